@@ -1,7 +1,7 @@
 import pytest
 
 from survmark.publish.drift import drift, write_expected
-from survmark.publish.results import Results, Value
+from survmark.publish.results import Claim, Results, Value
 
 
 @pytest.fixture
@@ -20,14 +20,10 @@ def moved(tmp_path):
         (0.7, 0.7 + 1e-9, None),
         (1e-17, -3e-16, None),
         (None, None, None),
-        (0.70, 0.75, 0.01),
-        ({"a": 1.0, "b": 1.0}, {"b": 1.5, "a": 1.0}, {"a": 0, "b": 0.1}),
-        ({"a": 1.0, "b": 1.0}, {"a": 1.0, "b": 1.5}, [0, 0.1]),
-        (["ESR1"], ["PGR"], 0.1),
-        ({"ESR1": 0.2}, {"PGR": 0.2}, 0.1),
+        ({"a": 1.0, "b": "x"}, {"b": "x", "a": 1.0}, 0.1),
     ],
 )
-def test_rounding_and_monte_carlo_error_pass(moved, old, new, error):
+def test_rounding_passes(moved, old, new, error):
     assert moved(old, new, error) == []
 
 
@@ -36,12 +32,12 @@ def test_rounding_and_monte_carlo_error_pass(moved, old, new, error):
     [
         (0.7, 0.7001, None, "c was 0.7 and is 0.7001: a drift of +0.0001"),
         (686, 685, None, "a drift of -1"),
-        (0.70, 0.76, 0.01, "a drift of +0.06, where 0.057 is allowed"),
+        (0.70, 0.701, 0.2, "a drift of +0.001"),
         (0.7, None, 0.01, "c was 0.7 and is None"),
-        ({"a": 1.0, "b": 1.0}, {"a": 1.5, "b": 1.5}, {"a": 0.01, "b": 1}, "c[a] was 1 and is 1.5"),
-        (["ESR1"], ["PGR"], None, "c[0] was 'ESR1' and is 'PGR'"),
+        ({"a": 1.0, "b": 1.0}, {"a": 1.5, "b": 1.0}, {"a": 1, "b": 1}, "c[a] was 1 and is 1.5"),
+        (["ESR1"], ["PGR"], 0.1, "c[0] was 'ESR1' and is 'PGR'"),
         ([1], [1, 2], None, "c[1] is new"),
-        ({"a": 1}, {}, None, "c[a] is no longer recorded"),
+        ({"a": 1}, {}, 0.1, "c[a] is no longer recorded"),
         ([1], 1, None, "c was [1] and is 1"),
     ],
 )
@@ -55,3 +51,12 @@ def test_a_lost_value_or_file_fails(tmp_path):
     assert drift(path, Results()) == ["no expected results are committed"]
     write_expected(path, Results(values={"c": Value(value=1, error=0.1)}), 1)
     assert drift(path, Results()) == ["c is no longer recorded"]
+
+
+def test_a_flipped_verdict_fails(tmp_path):
+    before, after = (
+        Results(claims={"size": Claim(claim="", published="", found="", verdict=verdict)})
+        for verdict in ("holds", "unclear")
+    )
+    write_expected(tmp_path / "page.json", before, 1)
+    assert drift(tmp_path / "page.json", after) == ["verdict on size was 'holds' and is 'unclear'"]

@@ -148,7 +148,7 @@ class Page:
         """Record a number, text, or a list, dict or Series of them in ``results.json``.
 
         ``error`` is the Monte Carlo standard error of a sampler or search, as one number or in the
-        shape of ``value``. Without it, ``survmark book --check`` holds the value to five digits.
+        shape of ``value``. It is for the reader: ``survmark book --check`` allows only rounding.
         """
         self.results.values[name] = Value(value=plain(value), error=plain(error))
         self._save()
