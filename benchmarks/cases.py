@@ -10,16 +10,18 @@ from typing import Any, NamedTuple
 import survmark
 from benchmarks.inputs import Shape
 from benchmarks.material import AT, Material
-from survmark.assays import affy, batch, ct_table, geo, merge, normalise, qpcr, repeats, structure
+from survmark.assays import affy, batch, ct_table, geo, merge, normalise, qpcr, repeats
 from survmark.cohort.describe import cohort_table
 from survmark.cohort.simulate import mask, simulate
-from survmark.cohort.spec import Spec
+from survmark.datasets.spec import Spec
 from survmark.imputation import gaps, multiple, single
 from survmark.metrics import accuracy, calibration, concordance, net_benefit
 from survmark.model.finish import finish_cox
-from survmark.selection import forward, random_sets, swarm_core
+from survmark.selection.blocks import forward
 from survmark.selection.strategies import named_strategy
-from survmark.validation import anatomy, groups, holdout, imputed_pairs, rescaling, split_table
+from survmark.studies.chacolla import holdout, random_sets, rescaling, structure, swarm_core
+from survmark.studies.emerson import imputed_pairs, split_table
+from survmark.validation import anatomy, groups
 
 Case = Callable[[Material], Callable[[], Any]]
 

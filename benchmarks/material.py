@@ -12,9 +12,9 @@ from pyarrow import csv
 from benchmarks.inputs import Shape, draw
 from survmark import Cohort, CoxModel, Model, fit_cox
 from survmark.assays.ct_table import read_ct
-from survmark.assays.example_chip import simulate_arrays
-from survmark.assays.example_plate import simulate_plate
 from survmark.model.finish import finish_cox
+from survmark.studies.chacolla.example_chip import simulate_arrays
+from survmark.studies.chacolla.example_plate import simulate_plate
 
 AT = 3.0  # a horizon that every stratum reaches
 

@@ -18,7 +18,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from survmark.cohort.nottingham import nottingham_index
+from survmark.datasets.nottingham import nottingham_index
 
 FOLDER = Path(__file__).parent
 PINS = {"SurvSet": "0.2.11", "scikit-survival": "0.28.0"}

@@ -25,35 +25,35 @@ import pandas as pd
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
 from survmark.assays.repeats import find_repeats
-from survmark.cohort.bundled import load_cohort
-from survmark.cohort.subgroups import subgroup
+from survmark.cohort.conditions import subgroup
+from survmark.datasets.bundled import load_cohort
 from survmark.metrics.calibration import calibration_slope
 from survmark.metrics.concordance import concordance_gain
 from survmark.metrics.estimate import Z95
 from survmark.model.finish import finish
-from survmark.plots.signature import (
+from survmark.publish.page import Page, text
+from survmark.resampling.noise import NoiseCheck
+from survmark.selection.panel import concordance_on, largest_panel, panel_coef, ranked_markers
+from survmark.selection.sign_average import sign_average_model
+from survmark.selection.swarm.search import swarm_model, swarm_search
+from survmark.studies.chacolla.figures import (
     concordance_dots,
     frequency_bars,
     risk_group_curves,
     train_test_boxes,
     yardstick_histograms,
 )
-from survmark.publish.page import Page, text
-from survmark.resampling.noise import NoiseCheck
-from survmark.selection.panel import concordance_on, largest_panel, panel_coef, ranked_markers
-from survmark.selection.random_sets import against_random
-from survmark.selection.sign_average import sign_average_model
-from survmark.selection.swarm import swarm_model, swarm_search
-from survmark.selection.swarm_core import core_signature
-from survmark.validation.holdout import held_out_scores, hold_out, random_splits, study_splits
-from survmark.validation.paired import corrected_test
-from survmark.validation.signature import (
+from survmark.studies.chacolla.holdout import held_out_scores, hold_out, random_splits, study_splits
+from survmark.studies.chacolla.random_sets import against_random
+from survmark.studies.chacolla.signature import (
     assess,
     readable_assessment,
     selection_bias,
     signature_methods,
     sweep_scores,
 )
+from survmark.studies.chacolla.swarm_core import core_signature
+from survmark.validation.paired import corrected_test
 
 # %% tags=["parameters"]
 # A bundled cohort's name, or the path of a table with one row a patient.

@@ -18,10 +18,10 @@ import pandas as pd
 from pydantic import NonNegativeInt, PositiveInt
 
 from survmark.imputation.multiple import FORMS
-from survmark.plots.blocks import bias_and_coverage, picks_by_rule
 from survmark.publish.page import Page
-from survmark.validation.coverage import coverage_study
-from survmark.validation.recovery import (
+from survmark.studies.emerson.coverage import coverage_study
+from survmark.studies.emerson.figures import bias_and_coverage, picks_by_rule
+from survmark.studies.emerson.recovery import (
     bayesian_rule,
     blocks_rule,
     marker_recovery,

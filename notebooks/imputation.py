@@ -19,38 +19,38 @@ import numpy as np
 import pandas as pd
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
-from survmark.cohort.bundled import load_cohort
 from survmark.cohort.simulate import mask
+from survmark.datasets.bundled import load_cohort
 from survmark.imputation.multiple import FORMS
-from survmark.imputation.pooling import pooled_cox
 from survmark.metrics.calibration import observed_over_expected
+from survmark.model.pooled import pooled_cox
 from survmark.model.step import prepared
-from survmark.plots.blocks import block_ranking, panel_frequency, validation_gains
-from survmark.plots.missing import (
-    chain_traces,
-    inclusion_by_chain,
-    missingness_pattern,
-    observed_against_imputed,
-)
 from survmark.plots.survival import kaplan_meier
 from survmark.plots.theme import readable
 from survmark.publish.page import Page, text
 from survmark.publish.primer import written_p
 from survmark.resampling.seeds import derive
-from survmark.selection.bayesian import bayesian_selection
-from survmark.selection.blocks import block_selection
-from survmark.selection.blocks_model import blocks_panel, imputed_model, marker_scaling
-from survmark.selection.forward import forward_selection, without_comparator
-from survmark.validation.imputed_pairs import validate_panel
-from survmark.validation.panel_stability import panel_stability
-from survmark.validation.recovery import bayesian_rule
-from survmark.validation.split import (
+from survmark.selection.bayesian.inclusion import bayesian_selection
+from survmark.selection.blocks.forward import forward_selection, without_comparator
+from survmark.selection.blocks.panel import blocks_panel, imputed_model, marker_scaling
+from survmark.selection.blocks.ranking import block_selection
+from survmark.studies.emerson.figures import block_ranking, panel_frequency, validation_gains
+from survmark.studies.emerson.imputation_figures import (
+    chain_traces,
+    inclusion_by_chain,
+    missingness_pattern,
+    observed_against_imputed,
+)
+from survmark.studies.emerson.imputed_pairs import validate_panel
+from survmark.studies.emerson.panel_stability import panel_stability
+from survmark.studies.emerson.recovery import bayesian_rule
+from survmark.studies.emerson.split import (
     require_separate,
     split_at_random,
     split_by_column,
     with_known_categories,
 )
-from survmark.validation.split_table import split_table
+from survmark.studies.emerson.split_table import split_table
 
 # %% tags=["parameters"]
 # A bundled cohort's name, or the path of a table with one row a patient.
@@ -794,9 +794,9 @@ for share in (0.2, 0.4):
 # half the values hidden. What C does the held-out half give, and what should it give?
 
 # %% tags=["solution"]
-from survmark.cox.fit import fit_cox
 from survmark.imputation.multiple import impute
 from survmark.metrics.concordance import concordance
+from survmark.model.cox import fit_cox
 
 found = {"no-outcome": [], "cox": []}
 for k in range(40):

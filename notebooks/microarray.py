@@ -21,19 +21,19 @@ from pydantic import NonNegativeInt, PositiveFloat
 
 from survmark.assays.affy import process_arrays
 from survmark.assays.batch import learn_batches
-from survmark.assays.example_chip import simulate_arrays
 from survmark.assays.geo import read_series_matrix
 from survmark.assays.matrix import batches_of
 from survmark.assays.merge import merge_series, pooled
 from survmark.assays.normalise import normalise_cohort
 from survmark.assays.repeats import find_repeats
-from survmark.assays.structure import compare_structures, expression_structure
-from survmark.cohort.bundled import load_cohort
 from survmark.cox.screen import screen
-from survmark.plots import arrays as plots
+from survmark.datasets.bundled import load_cohort
 from survmark.publish.page import Page
 from survmark.resampling.folds import balanced_folds
 from survmark.resampling.seeds import generator
+from survmark.studies.chacolla import array_figures as plots
+from survmark.studies.chacolla.example_chip import simulate_arrays
+from survmark.studies.chacolla.structure import compare_structures, expression_structure
 
 # %% tags=["parameters"]
 # A bundled cohort, a table, or a recipe of GEO series; chacolla-geo is the thesis's nine.

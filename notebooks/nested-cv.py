@@ -18,18 +18,18 @@ import pandas as pd
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
 from survmark import nested_cv, screen
+from survmark.cohort.conditions import parse_conditions
 from survmark.cohort.describe import cohort_table
-from survmark.cohort.subgroups import parse_conditions
 from survmark.cox.inference import hazard_ratios
 from survmark.model.finish import finish_cox
 from survmark.model.units import usual_horizon
 from survmark.plots.forest import forest
-from survmark.plots.nested import nested_panels
 from survmark.plots.theme import readable
 from survmark.publish.page import Page, text
 from survmark.resampling.noise import noise_check
-from survmark.selection.nested import keep_variables
-from survmark.validation.variable_sets import (
+from survmark.selection.nested.outer import keep_variables
+from survmark.studies.parisi.figures import nested_panels
+from survmark.studies.parisi.variable_sets import (
     TIE_RULES,
     comparison_table,
     false_positive_rates,

@@ -63,7 +63,7 @@ from scipy.optimize import minimize_scalar
 
 from survmark import Cohort, fit_cox
 from survmark.cohort.simulate import simulate
-from survmark.cohort.spec import Spec
+from survmark.datasets.spec import Spec
 from survmark.model.units import written_time
 from survmark.plots.forest import forest
 from survmark.plots.primer import line_chart, newton_steps, spread_chart

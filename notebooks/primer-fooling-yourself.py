@@ -69,7 +69,7 @@ from lifelines.statistics import multivariate_logrank_test
 
 from survmark import concordance, fit_cox, screen
 from survmark.cohort.simulate import simulate
-from survmark.cohort.spec import Spec
+from survmark.datasets.spec import Spec
 from survmark.metrics.calibration import calibration_slope
 from survmark.model.units import written_time
 from survmark.plots.primer import line_chart, spread_chart

@@ -62,11 +62,11 @@ from scipy.special import stdtrit
 
 from survmark import fit_cox, pooled_cox
 from survmark.cohort.simulate import mask, simulate
-from survmark.cohort.spec import Spec
+from survmark.datasets.spec import Spec
 from survmark.imputation.multiple import impute
-from survmark.imputation.pooling import pool_fits
 from survmark.imputation.rubin import rubin
 from survmark.imputation.single import fill_median
+from survmark.model.pooled import pool_fits
 from survmark.model.units import written_time
 from survmark.plots.forest import forest
 from survmark.plots.primer import spread_chart

@@ -16,16 +16,16 @@ from tempfile import TemporaryDirectory
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
 from survmark.assays.ct_table import read_ct
-from survmark.assays.example_plate import simulate_plate
 from survmark.assays.qpcr import average_replicates, relative_expression, standard_curves
-from survmark.cohort.bundled import load_cohort
 from survmark.cohort.names import respell
-from survmark.cohort.panels import CHACOLLA_GENES
+from survmark.datasets.bundled import load_cohort
+from survmark.datasets.panels import CHACOLLA_GENES
 from survmark.model.model import load_model
-from survmark.plots import qpcr as plots
 from survmark.publish.page import Page, text
 from survmark.selection.ridge import ridge_model
-from survmark.validation.rescaling import (
+from survmark.studies.chacolla import qpcr_figures as plots
+from survmark.studies.chacolla.example_plate import simulate_plate
+from survmark.studies.chacolla.rescaling import (
     add_clinical,
     rescaling_error,
     risk_calls,

@@ -20,7 +20,7 @@ import pandas as pd
 from benchmarks.studies.record import write_study
 from survmark.assays.affy import process_arrays
 from survmark.assays.cel import read_cel
-from survmark.assays.example_chip import simulate_arrays
+from survmark.studies.chacolla.example_chip import simulate_arrays
 
 # The CDF is parsed before the clock starts, as R users install it ready made.
 EXPRESSO = """

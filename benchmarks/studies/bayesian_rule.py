@@ -1,7 +1,7 @@
 """The Bayesian rule against stepMI: ``python -m benchmarks.studies.bayesian_rule``."""
 
 from benchmarks.studies.record import write_study
-from survmark.validation.recovery import Recovery, bayesian_rule, blocks_rule, marker_recovery
+from survmark.studies.emerson.recovery import Recovery, bayesian_rule, blocks_rule, marker_recovery
 
 EFFECTS = (4, 2, 1, 0.5)
 DATASETS, NULLS, STEP_MI_NULLS, ALLOCATIONS = 100, 250, 50, 20

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.studies.record import write_study
 from survmark import Cohort, compare, load_cohort, read_cohort
-from survmark.cohort.panels import PARISI_MARKERS
+from survmark.datasets.panels import PARISI_MARKERS
 
 PUBLISHED = ("nested", "blocks", "swarm")
 REPEATS = 3

@@ -4,7 +4,7 @@ import pandas as pd
 
 from benchmarks.studies.record import write_study
 from survmark.imputation.multiple import FORMS
-from survmark.validation.coverage import coverage_study
+from survmark.studies.emerson.coverage import coverage_study
 
 REPLICATES = 1000
 # Each effect, and the column on which the chance of a gap depends.

@@ -3,8 +3,8 @@
 from benchmarks.studies.record import write_study
 from survmark import Cohort, load_cohort, nested_cv, screen
 from survmark.resampling.noise import noise_check
-from survmark.selection.nested import keep_variables
-from survmark.validation.variable_sets import false_positive_rates
+from survmark.selection.nested.outer import keep_variables
+from survmark.studies.parisi.variable_sets import false_positive_rates
 
 DATASETS = 400
 PERMUTATIONS = 200

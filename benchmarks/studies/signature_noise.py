@@ -6,12 +6,12 @@ import pandas as pd
 
 from benchmarks.studies.record import write_study
 from survmark.assays.repeats import find_repeats
-from survmark.cohort.bundled import load_cohort
+from survmark.datasets.bundled import load_cohort
 from survmark.resampling.noise import NoiseCheck
 from survmark.resampling.seeds import generator
-from survmark.selection.swarm import swarm_model
-from survmark.validation.holdout import held_out_scores, random_splits, study_splits
-from survmark.validation.signature import selection_bias, signature_methods
+from survmark.selection.swarm.search import swarm_model
+from survmark.studies.chacolla.holdout import held_out_scores, random_splits, study_splits
+from survmark.studies.chacolla.signature import selection_bias, signature_methods
 
 PERMUTATIONS, SWARMS = 40, 3
 TARGET = "0.5, within three standard errors"

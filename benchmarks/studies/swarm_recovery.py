@@ -4,12 +4,12 @@ import numpy as np
 
 from benchmarks.studies.record import write_study
 from survmark.assays.repeats import find_repeats
-from survmark.cohort.bundled import load_cohort
 from survmark.cohort.simulate import simulate
-from survmark.cohort.spec import Spec
+from survmark.datasets.bundled import load_cohort
+from survmark.datasets.spec import Spec
 from survmark.resampling.seeds import generator
-from survmark.selection.swarm import swarm_search
-from survmark.validation.holdout import hold_out, random_splits
+from survmark.selection.swarm.search import swarm_search
+from survmark.studies.chacolla.holdout import hold_out, random_splits
 
 SPLITS, SEARCHES = 10, 10
 COHORTS, SWARMS = 20, 100

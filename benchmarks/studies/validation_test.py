@@ -6,13 +6,13 @@ import numpy as np
 
 from benchmarks.studies.record import write_study
 from survmark.cohort.simulate import simulate
-from survmark.cohort.spec import Spec
 from survmark.cohort.twins import EMERSON
+from survmark.datasets.spec import Spec
 from survmark.resampling.loops import run_tasks
 from survmark.resampling.seeds import derive
-from survmark.selection.blocks_model import blocks_panel
-from survmark.validation.imputed_pairs import validate_panel
-from survmark.validation.split import split_by_column
+from survmark.selection.blocks.panel import blocks_panel
+from survmark.studies.emerson.imputed_pairs import validate_panel
+from survmark.studies.emerson.split import split_by_column
 
 PAIRS = 10
 

@@ -12,7 +12,7 @@ from benchmarks.race import per, race
 from benchmarks.results import Row
 from benchmarks.targets import COMPILED
 from survmark import Cohort, fit_cox, swarm_search
-from survmark.selection.swarm import SwarmSearch
+from survmark.selection.swarm.search import SwarmSearch
 
 _SIZE, _PARTICLES, _EPOCHS = 10, 20, 200
 _SAMPLE = 20  # gene sets that a peer fits: the swarms' best, and random ones

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from survmark.assays.example_chip import simulate_arrays
 from survmark.cohort.cohort import Cohort
+from survmark.studies.chacolla.example_chip import simulate_arrays
 
 
 @pytest.fixture(scope="session")

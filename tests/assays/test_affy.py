@@ -10,7 +10,7 @@ from benchmarks.studies.affy_agreement import compare, copy_test3
 from survmark.assays.affy import process_arrays, tukey_biweight
 from survmark.assays.cdf import read_cdf
 from survmark.assays.cel import read_cel
-from survmark.assays.example_chip import simulate_arrays
+from survmark.studies.chacolla.example_chip import simulate_arrays
 
 
 @pytest.fixture

@@ -12,10 +12,10 @@ import pytest
 from survmark.assays.cdf import read_cdf
 from survmark.assays.cel import read_cel
 from survmark.assays.ct_table import read_ct
-from survmark.assays.example_chip import simulate_arrays
 from survmark.assays.geo import read_sample_table, read_series_matrix
 from survmark.assays.qpcr import average_replicates, standard_curves
 from survmark.assays.recipe import read_recipe, recipe_path
+from survmark.studies.chacolla.example_chip import simulate_arrays
 
 ROUNDS = int(os.environ.get("SURVMARK_FUZZ_ROUNDS", 100))
 TOKENS = [

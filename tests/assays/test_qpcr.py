@@ -4,8 +4,8 @@ import pytest
 from scipy.stats import linregress, t
 
 from survmark.assays.ct_table import read_ct
-from survmark.assays.example_plate import simulate_plate
 from survmark.assays.qpcr import average_replicates, relative_expression, standard_curves
+from survmark.studies.chacolla.example_plate import simulate_plate
 
 
 @pytest.fixture

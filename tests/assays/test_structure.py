@@ -4,7 +4,7 @@ from scipy.cluster.hierarchy import linkage
 
 from survmark.assays.merge import pooled
 from survmark.assays.normalise import normalise_cohort
-from survmark.assays.structure import expression_structure
+from survmark.studies.chacolla.structure import expression_structure
 
 
 @pytest.fixture

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from survmark.cohort.bundled import load_cohort
 from survmark.cohort.simulate import mask, simulate
-from survmark.cohort.spec import Clinical, Score, Spec
 from survmark.cohort.twins import CHACOLLA, EMERSON, PARISI
+from survmark.datasets.bundled import load_cohort
+from survmark.datasets.spec import Clinical, Score, Spec
 
 
 def test_a_seed_fixes_the_draw():

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from survmark import Cohort
-from survmark.cohort.subgroups import constant_variables, subgroup
+from survmark.cohort.conditions import constant_variables, subgroup
 
 FRAME = pd.DataFrame(
     {

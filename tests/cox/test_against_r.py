@@ -8,8 +8,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from survmark import fit_cox, mean_auc, screen, stepwise
-from survmark.cox.fit import checked_design
-from survmark.selection.nested_kernel import best_reduced_models
+from survmark.cox.inputs import checked_design
+from survmark.selection.nested.inner import best_reduced_models
 from tests.reference.cox_cases import cases
 
 R = json.loads((Path(__file__).parents[1] / "reference" / "cox.json").read_text())

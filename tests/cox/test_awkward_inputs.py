@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from survmark import fit_cox, screen, stepwise
 from survmark.cohort.cohort import Cohort
 from survmark.cox.engine import newton
-from survmark.cox.inference import benjamini_hochberg, harrell_r2
+from survmark.cox.inference import harrell_r2
 from survmark.cox.lanes import fit_each
 from survmark.cox.risk_sets import risk_sets
 from tests.cox.cohorts import cohort_of, random_frame
@@ -151,11 +151,6 @@ def test_stepwise_may_keep_nothing():
     assert model.variables == ()
     assert model.loglik == model.null_loglik
     assert model.predict(frame).eq(0).all()
-
-
-def test_benjamini_hochberg_by_hand():
-    q = benjamini_hochberg([0.04, np.nan, 0.01, 0.03, 0.5])
-    assert_allclose(q, [0.16 / 3, np.nan, 0.04, 0.16 / 3, 0.5])
 
 
 def test_harrell_r2_runs_from_zero_to_one():

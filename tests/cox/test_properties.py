@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from survmark import fit_cox, screen, stepwise
 from survmark.cox.elimination import eliminate
 from survmark.cox.engine import challenge, newton
-from survmark.cox.fit import checked_design
+from survmark.cox.inputs import checked_design
 from survmark.cox.likelihood import fast_exp, partial_loglik
 from survmark.cox.risk_sets import subset
 from tests.cox.cohorts import cohort_of, random_frame

@@ -3,11 +3,11 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from survmark.cohort.bundled import load_cohort
-from survmark.cox.fit import fit_cox
+from survmark.datasets.bundled import load_cohort
 from survmark.imputation.multiple import Imputations, impute
-from survmark.imputation.pooling import pool_fits, pooled_cox
+from survmark.model.cox import fit_cox
 from survmark.model.finish import finish
+from survmark.model.pooled import pool_fits, pooled_cox
 from survmark.model.steps import ConditionalFill
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from survmark.model.export import write_csv
+from survmark.io.export import write_csv
 from survmark.model.model import load_model
 from survmark.model.predict import predict_file
 from survmark.model.units import usual_time

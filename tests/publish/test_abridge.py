@@ -1,4 +1,4 @@
-from survmark.publish.abridge import abridged
+from survmark.publish.book.abridge import abridged
 
 CELLS = [
     "from survmark import fit_cox",

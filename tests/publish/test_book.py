@@ -26,7 +26,7 @@ chapters:
 """
 # The engine now takes Breslow's rule for ties whatever it is asked for.
 ENGINE_CHANGE = """
-import survmark.cox.fit as fit
+import survmark.model.cox as fit
 from survmark.cox.risk_sets import risk_sets
 fit.risk_sets = lambda time, event, stratum, ties: risk_sets(time, event, stratum, "breslow")
 page = Page()"""

@@ -1,6 +1,6 @@
 import pytest
 
-from survmark.publish.drift import drift, write_expected
+from survmark.publish.book.drift import drift, write_expected
 from survmark.publish.results import Claim, Results, Value
 
 

@@ -5,11 +5,11 @@ import pytest
 import yaml
 
 from survmark.cohort.simulate import mask, simulate
-from survmark.cohort.spec import Spec
+from survmark.datasets.spec import Spec
 from survmark.model.model import load_model
 from survmark.publish.cli import main
 from survmark.selection.panel import concordance_on
-from survmark.validation.holdout import random_splits
+from survmark.studies.chacolla.holdout import random_splits
 
 
 def test_the_chapter_runs_on_a_table_with_gaps_and_saves_the_model_that_it_reports(tmp_path):

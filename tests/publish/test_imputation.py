@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from survmark.cohort.simulate import simulate
-from survmark.cohort.spec import Spec
+from survmark.datasets.spec import Spec
 from survmark.metrics.concordance import concordance
 from survmark.model.model import load_model
 from survmark.publish.cli import main

@@ -1,7 +1,7 @@
 from nbformat.v4 import new_output
 
+from survmark.publish.book.layout import laid_out
 from survmark.publish.chapters import BookPage, Chapter
-from survmark.publish.layout import laid_out
 from survmark.publish.markup import inline_html
 from survmark.publish.results import Results
 

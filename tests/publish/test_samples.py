@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
+from survmark.publish.arguments import parser
 from survmark.publish.chapters import find_chapter
-from survmark.publish.cli import parser
 from survmark.publish.parameters import parse_value
 from survmark.publish.run import checked_parameters
 

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from survmark.publish.book.scoreboard import scoreboard
 from survmark.publish.chapters import BookPage, Chapter
 from survmark.publish.results import Claim, CohortSummary, Results
-from survmark.publish.scoreboard import scoreboard
 
 CHAPTER = Chapter(Path(__file__).with_name("tiny_chapter.py"))
 

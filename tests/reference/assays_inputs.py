@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from survmark.assays.example_chip import simulate_arrays
+from survmark.studies.chacolla.example_chip import simulate_arrays
 
 HERE = Path(__file__).parent
 

@@ -9,9 +9,9 @@ from scipy.special import betaln, logsumexp, softmax
 
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.simulate import simulate
-from survmark.cohort.spec import Spec
-from survmark.cox.fit import fit_cox
-from survmark.selection.bayesian import bayesian_selection, split_r_hat
+from survmark.datasets.spec import Spec
+from survmark.model.cox import fit_cox
+from survmark.selection.bayesian.inclusion import bayesian_selection, split_r_hat
 
 
 def cohort_of(frame, eta, rng, **roles):

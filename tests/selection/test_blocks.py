@@ -7,9 +7,9 @@ import pytest
 
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.simulate import mask, simulate
-from survmark.cohort.spec import Spec
+from survmark.datasets.spec import Spec
 from survmark.imputation.single import fill_median, fill_nearest
-from survmark.selection.blocks import block_selection
+from survmark.selection.blocks.ranking import block_selection
 
 R = json.loads((Path(__file__).parents[1] / "reference" / "blocks.json").read_text())
 MARKERS = [f"m{k}" for k in range(1, 9)]
@@ -70,7 +70,7 @@ def test_42_markers_are_dealt_as_published(monkeypatch):
         dealt.append(rows)
         return np.zeros((4, len(rows)))
 
-    monkeypatch.setattr("survmark.selection.blocks._block_means", note)
+    monkeypatch.setattr("survmark.selection.blocks.ranking._block_means", note)
     block_selection(simulate(Spec(markers=42), seed=0), allocations=1)
     assert sorted(map(len, dealt)) == [8, 8, 8, 9, 9]
     assert sorted(np.concatenate(dealt)) == list(range(42))

@@ -6,14 +6,14 @@ import pytest
 
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.simulate import simulate
-from survmark.cohort.spec import Spec
-from survmark.imputation.pooling import pooled_cox
+from survmark.datasets.spec import Spec
 from survmark.metrics.concordance import concordance
 from survmark.model.model import load_model
+from survmark.model.pooled import pooled_cox
 from survmark.model.step import prepared
 from survmark.resampling.noise import noise_check
-from survmark.selection.blocks_model import blocks_model, imputed_model, marker_scaling
-from survmark.validation.split import split_at_random
+from survmark.selection.blocks.panel import blocks_model, imputed_model, marker_scaling
+from survmark.studies.emerson.split import split_at_random
 
 SPEC = Spec(markers=20, correlation=0.2, effects={"M3": 1, "M11": -1}, missing=0.2)
 LIGHT = {"allocations": 2, "imputations": 2}

@@ -7,9 +7,9 @@ import pytest
 
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.simulate import mask
-from survmark.cox.fit import fit_cox
 from survmark.imputation.multiple import impute
-from survmark.selection.forward import forward_selection
+from survmark.model.cox import fit_cox
+from survmark.selection.blocks.forward import forward_selection
 
 R = json.loads((Path(__file__).parents[1] / "reference" / "blocks.json").read_text())
 FRAME = pd.DataFrame(R["training"])

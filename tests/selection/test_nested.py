@@ -5,7 +5,7 @@ from survmark import fit_cox, mean_auc, nested_cv
 from survmark.resampling.folds import balanced_folds
 from survmark.resampling.noise import noise_check
 from survmark.resampling.seeds import generator
-from survmark.selection.nested import stable_variables
+from survmark.selection.nested.outer import stable_variables
 from tests.cox.cohorts import cohort_of, random_frame
 
 

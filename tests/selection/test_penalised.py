@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.simulate import simulate
-from survmark.cohort.spec import Spec
-from survmark.cox.fit import fit_cox
 from survmark.cox.likelihood import expected_events, partial_loglik
+from survmark.datasets.spec import Spec
+from survmark.model.cox import fit_cox
 from survmark.resampling.folds import balanced_folds
 from survmark.resampling.seeds import generator
 from survmark.selection import lasso

@@ -9,20 +9,20 @@ from scipy.stats import truncnorm
 
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.simulate import mask, simulate
-from survmark.cohort.spec import Spec
-from survmark.cox.fit import fit_cox
 from survmark.cox.screen import screen
+from survmark.datasets.spec import Spec
 from survmark.metrics.concordance import concordance
+from survmark.model.cox import fit_cox
 from survmark.model.model import load_model
 from survmark.model.steps import Fill
 from survmark.resampling.folds import balanced_folds
 from survmark.resampling.seeds import generator
 from survmark.selection.lasso import lasso_model
 from survmark.selection.panel import top_markers_model
-from survmark.selection.random_sets import against_random, random_set_model
 from survmark.selection.ridge import ridge_model
 from survmark.selection.sign_average import sign_average_model
-from survmark.selection.swarm import swarm_model
+from survmark.selection.swarm.search import swarm_model
+from survmark.studies.chacolla.random_sets import against_random, random_set_model
 
 METHODS = {
     "swarm": partial(swarm_model, size=3, models=3, epochs=20),

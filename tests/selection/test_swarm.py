@@ -8,15 +8,15 @@ from hypothesis import strategies as st
 
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.simulate import simulate
-from survmark.cohort.spec import Spec
-from survmark.cox.fit import fit_cox
 from survmark.cox.screen import screen
+from survmark.datasets.spec import Spec
 from survmark.metrics.concordance import concordance
+from survmark.model.cox import fit_cox
 from survmark.resampling.seeds import generator
-from survmark.selection import swarm_flight
-from survmark.selection.swarm import swarm_search
-from survmark.selection.swarm_core import core_signature
-from survmark.selection.swarm_flight import MARGIN, move, scatter
+from survmark.selection.swarm import flight as swarm_flight
+from survmark.selection.swarm.flight import MARGIN, move, scatter
+from survmark.selection.swarm.search import swarm_search
+from survmark.studies.chacolla.swarm_core import core_signature
 
 LIGHT = dict(size=3, models=6, particles=8, epochs=25)
 

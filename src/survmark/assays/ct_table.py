@@ -10,7 +10,7 @@ import pandas as pd
 
 from survmark.cohort.cells import MISSING, as_number, bad_cell, categories, numbers
 from survmark.cohort.names import absent_column, fold, listing
-from survmark.cohort.table import naming, read_table
+from survmark.io.table import naming, read_table
 
 SAMPLE, STANDARD, NO_TEMPLATE, NO_RT = "sample", "standard", "no template", "no RT"
 

@@ -1,1 +1,1 @@
-"""The Cohort type, users' tables, and the bundled and simulated cohorts."""
+"""The Cohort and its Outcome, the design matrix, row conditions and simulation."""

@@ -11,9 +11,9 @@ from survmark.cohort.cells import learn_column
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.limits import check_size
 from survmark.cohort.names import listing
-from survmark.cohort.nottingham import nottingham_index
-from survmark.cohort.spec import Spec
-from survmark.cohort.store import read_expression, read_patients
+from survmark.datasets.nottingham import nottingham_index
+from survmark.datasets.spec import Spec
+from survmark.datasets.store import read_expression, read_patients
 
 # GSE1992 did not measure BIRC5; another proliferation gene lends its correlations.
 _STAND_INS = {"BIRC5": "UBE2C"}

@@ -6,8 +6,8 @@ deliberately not on the markers that the papers chose.
 
 from scipy.special import ndtr
 
-from survmark.cohort.panels import EMERSON_MARKERS, PARISI_MARKERS
-from survmark.cohort.spec import Clinical, Count, Measure, Score, Spec
+from survmark.datasets.panels import EMERSON_MARKERS, PARISI_MARKERS
+from survmark.datasets.spec import Clinical, Count, Measure, Score, Spec
 
 _UNDER_50 = float(ndtr((50 - 58) / 12))
 

@@ -7,6 +7,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import chdtrc, ndtr, ndtri
 
+from survmark.cox.engine import FITTED, Fit
+
 
 @dataclass(frozen=True)
 class ChiSquareTest:
@@ -45,11 +47,10 @@ def harrell_r2(loglik: ArrayLike, null_loglik: float, patients: int) -> np.ndarr
     return np.expm1(-2 * gain / patients) / np.expm1(2 * null_loglik / patients)
 
 
-def benjamini_hochberg(p: ArrayLike) -> np.ndarray:
-    """The false discovery rate q at which each test would just be called. NaN is not a test."""
-    p = np.asarray(p, dtype=float)
-    order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
-    scaled = p[order] * len(order) / np.arange(1, len(order) + 1)
-    q = np.full(len(p), np.nan)
-    q[order] = np.minimum.accumulate(scaled[::-1])[::-1]
-    return q
+def wald_test(fit: Fit) -> ChiSquareTest:
+    """The test that every coefficient that could be fitted is zero."""
+    fitted = fit.status == FITTED
+    covariance = fit.covariance[np.ix_(fitted, fitted)]
+    se = np.sqrt(covariance.diagonal())
+    z = fit.coef[fitted] / se
+    return ChiSquareTest(float(z @ np.linalg.solve(covariance / np.outer(se, se), z)), len(z))

@@ -6,8 +6,8 @@ import pandas as pd
 from survmark.cohort.block import positions
 from survmark.cohort.cohort import Cohort
 from survmark.cox.engine import ALIASED, FITTED, UNBOUNDED, newton
-from survmark.cox.fit import fit_cox, require_an_event
-from survmark.cox.inference import benjamini_hochberg, two_sided_p
+from survmark.cox.inference import two_sided_p, wald_test
+from survmark.cox.inputs import require_an_event
 from survmark.cox.lanes import fit_each
 from survmark.cox.risk_sets import risk_sets
 
@@ -26,6 +26,8 @@ def screen(cohort: Cohort, *, ties: str = "efron") -> pd.DataFrame:
     Raises:
         ValueError: A marker has a missing value, or there are no events.
     """
+    from scipy.stats import false_discovery_control  # slow to import
+
     markers = cohort.markers
     require_an_event(cohort)
     risk = risk_sets(cohort.time, cohort.event, cohort.stratum, ties)
@@ -45,9 +47,14 @@ def screen(cohort: Cohort, *, ties: str = "efron") -> pd.DataFrame:
     for name, levels in cohort.levels.items():
         if len(levels) > 2 and name in markers:
             j = markers.index(name)
-            model = fit_cox(cohort.select([name], ()), ties=ties, strict=False)
-            test = model.wald_test
-            note[j] = "unbounded" if model.unbounded else "category" if test.df else "constant"
+            x, zeros = cohort.select([name], ()).design().x, np.zeros(len(levels) - 1)
+            fit = newton(x, risk, np.arange(len(x)), zeros, zeros)
+            test = wald_test(fit)
+            note[j] = (
+                "unbounded" if UNBOUNDED in fit.status else "category" if test.df else "constant"
+            )
             coef[j], se[j], p[j] = np.nan, np.nan, test.p if note[j] == "category" else np.nan
-    table = {"coef": coef, "se": se, "z": coef / se, "p": p, "q": benjamini_hochberg(p)}
+    q, tested = p.copy(), ~np.isnan(p)
+    q[tested] = false_discovery_control(p[tested])
+    table = {"coef": coef, "se": se, "z": coef / se, "p": p, "q": q}
     return pd.DataFrame({**table, "note": note}, pd.Index(markers, dtype=object, name="marker"))

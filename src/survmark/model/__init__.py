@@ -1,1 +1,1 @@
-"""A finished model with its preprocessing, model.json, and the Strategy interface."""
+"""Steps, the Strategy that owns them, the fitted Model and model.json."""

@@ -8,9 +8,9 @@ import pandas as pd
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.design import expand
 from survmark.cox.baseline import baseline_hazard
-from survmark.cox.fit import CoxModel
 from survmark.model.arithmetic import weighted_sum
 from survmark.model.batches import run_for_reference
+from survmark.model.cox import CoxModel
 from survmark.model.fields import Levels
 from survmark.model.model import Baseline, Model, Training, term_values
 from survmark.model.step import Step, picked

@@ -10,9 +10,9 @@ from pydantic import Field, FiniteFloat, NonNegativeInt, ValidationError
 
 from survmark.cohort.design import expand
 from survmark.cohort.names import listing
+from survmark.io.export import write_text
 from survmark.model.arithmetic import weighted_sum
 from survmark.model.batches import Reference, calibrated_steps
-from survmark.model.export import write_text
 from survmark.model.fields import Levels, Names, Numbers, Part, require_one_each
 from survmark.model.step import run_steps
 from survmark.model.steps import AnyStep, BatchRescale

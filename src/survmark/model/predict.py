@@ -8,8 +8,8 @@ import pandas as pd
 
 from survmark.cohort.names import absent_column, fold, listing, respell
 from survmark.cohort.patients import require_distinct_ids
-from survmark.cohort.table import naming, read_table
-from survmark.model.export import write_csv
+from survmark.io.export import write_csv
+from survmark.io.table import naming, read_table
 from survmark.model.model import Model, load_model
 from survmark.model.table import Table
 from survmark.model.units import usual_time, written_time

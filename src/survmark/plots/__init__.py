@@ -1,1 +1,1 @@
-"""Figures: each takes results and returns a matplotlib figure."""
+"""Figures that more than one chapter uses."""

@@ -1,1 +1,1 @@
-"""Running notebooks, reports, the book and the command line."""
+"""A page, its parameters, reports and the command line."""

@@ -1,6 +1,7 @@
 """What each command does. Imports are local so that each command loads only what it uses."""
 
 import textwrap
+from collections.abc import Callable
 from pathlib import Path
 
 
@@ -79,7 +80,7 @@ def fetch(accessions: list[str]) -> None:
 
 
 def book(quick: bool, check: bool, update: bool, only: list[str] | None) -> None:
-    from survmark.publish.book import build_book
+    from survmark.publish.book.build import build_book
     from survmark.publish.chapters import book_root
 
     front = build_book(book_root(), quick=quick, check=check, update=update, only=only)
@@ -90,3 +91,13 @@ def students(out: Path) -> None:
     from survmark.publish.students import write_student_notebooks
 
     print(f"Wrote {len(write_student_notebooks(out))} notebooks to {out}")
+
+
+BY_NAME: dict[str, Callable[..., None]] = {
+    "list": list_chapters,
+    "run": run,
+    "predict": predict,
+    "fetch": fetch,
+    "book": book,
+    "students": students,
+}

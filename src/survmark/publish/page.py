@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from IPython.display import Markdown, display
 
-from survmark.model.export import write_csv
+from survmark.io.export import write_csv
 from survmark.plots.theme import readable, use_theme
 from survmark.publish.markup import grid_html, inline_html, table_html, text, verdict_html
 from survmark.publish.results import (

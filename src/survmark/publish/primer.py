@@ -6,7 +6,7 @@ import pandas as pd
 from survmark.cohort.cells import learn_column
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.names import listing
-from survmark.cox.fit import fit_cox
+from survmark.model.cox import fit_cox
 from survmark.model.units import usual_horizon
 from survmark.plots.theme import readable
 from survmark.publish.page import Page, text

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from survmark.assays.recipe import RECIPES, is_recipe, load_recipe
-from survmark.cohort.bundled import is_bundled, load_cohort
 from survmark.cohort.cohort import Cohort
-from survmark.cohort.read import read_cohort
+from survmark.datasets.bundled import is_bundled, load_cohort
+from survmark.io.read import read_cohort
 
 
 def open_cohort(

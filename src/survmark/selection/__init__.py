@@ -1,1 +1,1 @@
-"""One module for each way of choosing markers."""
+"""One module or folder for each way of choosing markers."""

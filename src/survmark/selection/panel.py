@@ -8,7 +8,7 @@ import pandas as pd
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.names import absent_column
 from survmark.cox.engine import UNBOUNDED, Fit, newton
-from survmark.cox.fit import checked_risk_sets
+from survmark.cox.inputs import checked_risk_sets
 from survmark.cox.risk_sets import RiskSets
 from survmark.cox.screen import screen
 from survmark.metrics.concordance import concordance

@@ -8,7 +8,7 @@ import pandas as pd
 
 from survmark.cohort.cohort import Cohort
 from survmark.cox.engine import FITTED, newton
-from survmark.cox.fit import checked_risk_sets
+from survmark.cox.inputs import checked_risk_sets
 from survmark.cox.likelihood import partial_loglik
 from survmark.cox.risk_sets import RiskSets, subset
 from survmark.resampling.folds import balanced_folds

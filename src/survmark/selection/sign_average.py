@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import log_ndtr
 
 from survmark.cohort.cohort import Cohort
-from survmark.cox.fit import checked_risk_sets
+from survmark.cox.inputs import checked_risk_sets
 from survmark.model.finish import finish
 from survmark.model.model import Model
 from survmark.model.step import Step, prepared

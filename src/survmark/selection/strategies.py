@@ -10,21 +10,21 @@ import numpy as np
 from survmark.assays.batch import SMALLEST_BATCH, Method
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.names import nearest_hint
-from survmark.cox.fit import CoxModel
-from survmark.cox.stepwise import stepwise
+from survmark.model.cox import CoxModel
 from survmark.model.finish import finish, finish_cox
 from survmark.model.model import Model
 from survmark.model.step import Step, prepared
 from survmark.model.steps import BatchRescale, ConditionalFill, Fill
 from survmark.model.strategy import Strategy
-from survmark.selection.bayesian import bayesian_selection
-from survmark.selection.blocks_model import blocks_model, imputed_model, measured_markers
+from survmark.selection.bayesian.inclusion import bayesian_selection
+from survmark.selection.blocks.panel import blocks_model, imputed_model, measured_markers
 from survmark.selection.lasso import lasso_model
-from survmark.selection.nested import keep_variables, stable_variables
+from survmark.selection.nested.outer import keep_variables, stable_variables
 from survmark.selection.panel import panel_coef
 from survmark.selection.ridge import ridge_model
 from survmark.selection.sign_average import sign_average_model
-from survmark.selection.swarm import swarm_model
+from survmark.selection.stepwise import stepwise
+from survmark.selection.swarm.search import swarm_model
 
 Adjust = Method | Literal["auto"] | None
 

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from survmark.cohort.cohort import Cohort
-from survmark.cox.fit import CoxModel, fit_cox
+from survmark.model.cox import CoxModel, fit_cox
 from survmark.model.model import Model
 from survmark.model.step import prepared
-from survmark.selection.nested import keep_variables
+from survmark.selection.nested.outer import keep_variables
 
 
 def equation_table(model: Model, cohort: Cohort) -> pd.DataFrame:

@@ -1,0 +1,1 @@
+"""The bundled cohorts, and what the simulated twins are made from."""

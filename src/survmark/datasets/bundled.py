@@ -1,0 +1,171 @@
+"""Load the real and simulated cohorts that ship with the package."""
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from survmark.cohort.cohort import Cohort
+from survmark.cohort.names import Names, nearest_hint
+from survmark.cohort.units import unit_name
+from survmark.datasets.panels import EMERSON_MARKERS, PARISI_MARKERS
+from survmark.datasets.store import read_expression, read_patients
+
+_SERIES = {"gse1992": "relapse", "gse4335": "death", "gse3143": "death"}
+_RECEPTORS = (("er", "pr"), ("age", "size", "grade", "nodes"), "years")
+# Markers, clinical variables, time unit and description.
+_TABLES: dict[str, tuple[Names, Names, str, str]] = {
+    "hepatoCellular": (
+        ("CXCL17*", "CD*", "Ki67"),
+        ("age", "size", "Vascularinvasion", "TNM"),
+        "months",
+        "Liver cancer patients (Li et al. 2014) with tissue markers, most of which were "
+        "measured for fewer than half of them. The event is death.",
+    ),
+    "rotterdam": (
+        *_RECEPTORS,
+        "Breast cancer patients of the Rotterdam tumour bank. The event is relapse or death. "
+        "Only a size class was recorded, so size and the Nottingham Prognostic Index use class "
+        "midpoints (1, 3.5 and, for the open class, 6 cm).",
+    ),
+    "gbsg": (
+        *_RECEPTORS,
+        "Node-positive patients of a German Breast Cancer Study Group trial. "
+        "The event is relapse or death.",
+    ),
+    "gse7390": (
+        "*_at",
+        ("age", "size", "er"),
+        "years",
+        "Node-negative breast cancer patients of GEO series GSE7390 (Desmedt et al. 2007), "
+        "with 76 probe sets. The event is distant metastasis.",
+    ),
+}
+_STUDIES = ("parisi", "emerson", "chacolla")
+
+#: Every name that :func:`load_cohort` takes. Series may also be joined, as ``gse1992+gse4335``.
+COHORTS = (*_SERIES, *_TABLES, *(f"{s}-{kind}" for kind in ("public", "twin") for s in _STUDIES))
+
+
+def is_bundled(name: object) -> bool:
+    """Say whether :func:`load_cohort` knows this name."""
+    return isinstance(name, str) and (name in COHORTS or set(name.split("+")) <= _SERIES.keys())
+
+
+def load_cohort(
+    name: str,
+    *,
+    time: str | None = None,
+    event: str | None = None,
+    markers: Names | None = None,
+    clinical: Names | None = None,
+    strata: str | None = None,
+    id: str | None = None,
+    event_value: Any = None,
+    time_unit: str | None = None,
+) -> Cohort:
+    """Return a bundled cohort.
+
+    Args:
+        name: One of ``COHORTS``, or series joined by ``+``, which are stacked on their common
+            columns and stratified by study.
+
+    The other arguments are those of :class:`~survmark.cohort.cohort.Cohort`. Any that is given
+    replaces the cohort's own choice.
+    """
+    cohort = _load(name)
+    own = dict(time=cohort.time_column, event=cohort.event_column)
+    own |= {role: column for role in ("strata", "id") if (column := getattr(cohort, role))}
+    given = dict(time=time, event=event, strata=strata, id=id, event_value=event_value)
+    roles = own | {role: value for role, value in given.items() if value is not None}
+    if roles != own:
+        cohort = _recast(cohort, roles, markers, clinical)
+    elif markers is not None or clinical is not None:
+        cohort = cohort.select(markers, clinical)
+    if time_unit is None:
+        return cohort
+    if cohort.time_unit not in (None, unit_name(time_unit)):
+        raise ValueError(f"Times in {name!r} are in {cohort.time_unit}. Leave time_unit unset.")
+    return cohort.labelled(time_unit=unit_name(time_unit))
+
+
+def _load(name: str) -> Cohort:
+    if not is_bundled(name):
+        raise ValueError(
+            f"There is no bundled cohort {name!r}.{nearest_hint(name, COHORTS)}"
+            f" Choose from {', '.join(COHORTS)}, or join the first three with '+'."
+        )
+    if name.endswith("-twin"):
+        from survmark.cohort.simulate import simulate
+        from survmark.cohort.twins import TWINS
+
+        return simulate(TWINS[name], seed=0)
+    if name in _TABLES:
+        markers, clinical, unit, description = _TABLES[name]
+        frame = read_patients(name)
+        cohort = Cohort(
+            frame, time="time", event="event", markers=markers, clinical=clinical, id="id"
+        ).labelled(time_unit=unit, description=description)
+    elif name == "parisi-public":
+        clinical = ("node_positive", "size", "grade", "age_over_50", "er")
+        cohort = _stack(["gse1992", "gse4335"], PARISI_MARKERS, clinical)
+    elif name == "emerson-public":
+        sets = {"gse4335": "train", "gse1992": "validation"}
+        cohort = _stack(list(sets), EMERSON_MARKERS, ("age", "size", "grade"), sets)
+    else:
+        cohort = _stack(list(_SERIES) if name == "chacolla-public" else name.split("+"))
+    return cohort.labelled(name=name)
+
+
+def _stack(
+    series: Sequence[str],
+    panel: Sequence[str] | None = None,
+    clinical: Sequence[str] = (),
+    sets: dict[str, str] | None = None,
+) -> Cohort:
+    if len(set(series)) < len(series):
+        raise ValueError(f"{'+'.join(series)!r} names a series twice.")
+    tables = [read_patients(name).assign(study=name) for name in series]
+    patients = pd.concat(tables, join="inner", ignore_index=True)
+    if sets:
+        patients["set"] = patients["study"].map(sets)
+    expression = [read_expression(name) for name in series]
+    first = expression[0].index if panel is None else pd.Index(panel)
+    genes = reduce(lambda kept, table: kept[kept.isin(table.index)], expression, first)
+    strata = "study" if len(series) > 1 else None
+    cohort = Cohort(
+        patients, time="time", event="event", markers=(), clinical=clinical, strata=strata, id="id"
+    ).with_markers(genes.tolist(), np.hstack([table.loc[genes] for table in expression]))
+
+    endpoints = [f"{_SERIES[name]} in {name.upper()}" for name in series]
+    description = "Breast cancer patients from GEO, with log gene expression. "
+    if panel is not None:
+        description += f"It stands in for {len(genes)} of the study's {len(panel)} proteins. "
+    description += f"The event is {' and '.join(endpoints)}."
+    if strata:
+        description += " Each series is a stratum with its own baseline hazard."
+    return cohort.labelled(time_unit="months", description=description)
+
+
+def _recast(
+    cohort: Cohort, roles: dict[str, Any], markers: Names | None, clinical: Names | None
+) -> Cohort:
+    taken = [roles.get(role) for role in ("time", "event", "strata", "id")]
+    recast = Cohort(
+        cohort.frame,
+        markers=[m for m in cohort.markers if m not in taken] if markers is None else markers,
+        clinical=[c for c in cohort.clinical if c not in taken] if clinical is None else clinical,
+        **roles,
+    )
+    description = cohort.description
+    if taken[:2] != [cohort.time_column, cohort.event_column]:
+        description += f" Here the outcome is instead that of columns {taken[0]} and {taken[1]}."
+    return recast.labelled(
+        name=cohort.name,
+        description=description,
+        simulated=cohort.simulated,
+        truth=cohort.truth,
+        time_unit=cohort.time_unit if taken[0] == cohort.time_column else None,
+    )

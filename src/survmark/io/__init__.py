@@ -1,0 +1,1 @@
+"""Tables and portal exports, to a Cohort; and writing files safely."""

@@ -1,0 +1,165 @@
+"""Read a table as people save it: CSV, TSV, xlsx or Parquet."""
+
+import os
+import zlib
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet
+
+from survmark.cohort.limits import check_size
+from survmark.cohort.names import fold, listing
+from survmark.io.layout import aligned, column_names, guess_header, named_header
+from survmark.io.numerals import tidy, typed_columns
+from survmark.io.records import (
+    JOIN,
+    SAMPLE_ROWS,
+    Record,
+    decoding,
+    open_bytes,
+    sheet_records,
+    text_records,
+)
+
+PathLike = str | os.PathLike[str]
+UNNAMED = "unnamed column"
+
+
+def read_table(
+    path: PathLike, *, text: Collection[str] = (), expect: Collection[str] = ()
+) -> pd.DataFrame:
+    """Read a CSV, TSV, xlsx or Parquet file, gzipped or not.
+
+    The separator, the decimal mark and the header are found from the file. Titles, ``#`` lines
+    and empty rows are passed over, and the usual spellings of a missing value become gaps.
+
+    Args:
+        path: The file.
+        text: Columns to keep as written even if they look like numbers, such as ids.
+        expect: Names that the header should hold. They pick the header row and the sheet.
+
+    Returns:
+        The table, indexed by each row's number in the file, so that messages can point at it.
+
+    Raises:
+        ValueError: The file is unreadable, ambiguous or past a limit.
+    """
+    path = Path(path).expanduser()
+    with naming(path):
+        if not path.is_file():
+            raise ValueError(f"There is no file at {path}.")
+        try:
+            frame = _read(path, {fold(name) for name in text}, expect)
+        except (OSError, EOFError, zlib.error) as error:
+            raise ValueError(f"It cannot be read ({error}). Save or download it again.") from error
+        if frame.empty:
+            raise ValueError("It is empty, or has no rows of data below its header.")
+        return frame
+
+
+@contextmanager
+def naming(path: PathLike) -> Iterator[None]:
+    """Put the file's name in front of any ValueError that is raised inside."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{Path(path).name}: {error}") from error
+
+
+def _read(path: Path, text: set[str], expect: Collection[str]) -> pd.DataFrame:
+    with open_bytes(path) as file:
+        signature = file.read(4)
+        file.seek(0)
+        if not signature:
+            return pd.DataFrame()
+        if signature == b"PAR1":
+            return _from_parquet(file)
+        if signature == b"\xd0\xcf\x11\xe0":
+            raise ValueError("This is an old or locked Excel file. Save it as xlsx or CSV.")
+        if signature == b"PK\x03\x04":
+            records = _pick_sheet(sheet_records(file), expect)
+            return _from_records(iter(records), None, text, expect)
+    return _from_records(*text_records(path), text, expect)
+
+
+def _from_parquet(file: IO[bytes]) -> pd.DataFrame:
+    with decoding("Parquet"):
+        parquet = pyarrow.parquet.ParquetFile(file)
+    check_size(parquet.metadata.num_rows, parquet.metadata.num_columns)
+    with decoding("Parquet"):
+        frame = parquet.read().to_pandas()
+    pa.default_memory_pool().release_unused()
+    labels = [name for name in frame.index.names if name is not None and name not in frame]
+    if labels:
+        frame = pd.concat([frame.index.to_frame()[labels], frame], axis=1, copy=False)
+    frame.columns = frame.columns.astype(str)
+    frame.index = pd.RangeIndex(1, len(frame) + 1)
+    return frame
+
+
+def _pick_sheet(sheets: Iterable[list[Record]], expect: Collection[str]) -> list[Record]:
+    """Return the first sheet with the expected names, or else the first that holds a table."""
+    fallback: list[Record] = []
+    for records in sheets:
+        is_table = len(records) > 1 and JOIN in records[0][1]
+        if named_header(records[:SAMPLE_ROWS], expect) is not None if expect else is_table:
+            return records
+        fallback = fallback or records
+    return fallback
+
+
+def _from_records(
+    records: Iterator[Record], separator: str | None, text: set[str], expect: Collection[str]
+) -> pd.DataFrame:
+    sample = list(islice(records, SAMPLE_ROWS))
+    if not sample:
+        return pd.DataFrame()
+    header = named_header(sample, expect)
+    header = guess_header(sample) if header is None else header
+    names = column_names(sample[header][1], sample[header + 1 :], separator)
+    numbers, body = [], bytearray()
+    for number, row in aligned(chain(sample[header + 1 :], records), names):
+        numbers.append(number)
+        body += f"{row}\n".encode()
+    if not numbers:
+        return pd.DataFrame()
+    check_size(len(numbers), len(names))
+    rows, columns = np.array(numbers), _named(names, _cells(body, len(names)))
+    del body
+    typed = typed_columns(columns, rows, separator, [c for c in columns if fold(c) in text])
+    del columns
+    pa.default_memory_pool().release_unused()
+    return pd.DataFrame(typed, index=rows)
+
+
+def _named(names: list[str], cells: list[pa.ChunkedArray]) -> dict[str, pa.ChunkedArray]:
+    """Pair names with columns, leaving out any that has neither a name nor a value."""
+    columns = {}
+    for place, (name, column) in enumerate(zip(names, cells, strict=True), start=1):
+        if name in columns:
+            raise ValueError(f"It has more than one column named {listing([name])}. Rename one.")
+        if name or tidy(column).null_count < len(column):
+            columns[name or f"{UNNAMED} {place}"] = column
+    return columns
+
+
+def _cells(body: bytearray, width: int) -> list[pa.ChunkedArray]:
+    names = [str(place) for place in range(width)]
+    table = pyarrow.csv.read_csv(
+        pa.py_buffer(body),
+        pyarrow.csv.ReadOptions(column_names=names, block_size=1 << 26, use_threads=False),
+        pyarrow.csv.ParseOptions(delimiter=JOIN, quote_char=False),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()),
+            null_values=["", "NA", "NaN", "nan"],
+            strings_can_be_null=True,
+        ),
+    )
+    return table.columns

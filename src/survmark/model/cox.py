@@ -1,0 +1,233 @@
+"""Fit a Cox model to a cohort."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from survmark.cohort.cells import key
+from survmark.cohort.cohort import Cohort
+from survmark.cohort.design import Design, encode, expand
+from survmark.cohort.names import absent_column, listing, respell
+from survmark.cox.baseline import baseline_hazard, hazard_at
+from survmark.cox.engine import ALIASED, FITTED, UNBOUNDED, Fit, newton
+from survmark.cox.inference import ChiSquareTest, harrell_r2, hazard_ratios, wald_test
+from survmark.cox.inputs import checked_design
+from survmark.cox.likelihood import expected_events, partial_loglik
+from survmark.cox.residuals import deviance_residuals
+from survmark.cox.risk_sets import RiskSets
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class CoxModel:
+    """A Cox proportional-hazards model and the cohort that it was fitted to."""
+
+    cohort: Cohort
+    ties: str
+    _design: Design = field(repr=False)
+    _risk: RiskSets = field(repr=False)
+    _fit: Fit = field(repr=False)
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """The clinical variables, then the markers."""
+        return self.cohort.variables
+
+    @property
+    def levels(self) -> dict[str, tuple[str, ...]]:
+        """Each category's levels; the first is the reference."""
+        return self.cohort.levels
+
+    @cached_property
+    def coef(self) -> pd.Series:
+        """Log hazard ratios, per unit of each column."""
+        return pd.Series(self._fit.coef, self._columns, name="coef")
+
+    @cached_property
+    def se(self) -> pd.Series:
+        """Standard errors; NaN for a column that is aliased or unbounded."""
+        variance = np.where(self._fit.status == FITTED, self._fit.covariance.diagonal(), np.nan)
+        return pd.Series(np.sqrt(variance), self._columns, name="se")
+
+    @property
+    def covariance(self) -> pd.DataFrame:
+        """The inverse of the (penalised) information matrix."""
+        return pd.DataFrame(self._fit.covariance, self._columns, self._columns, copy=True)
+
+    @property
+    def loglik(self) -> float:
+        """The partial log-likelihood, without any penalty."""
+        return self._fit.loglik
+
+    @cached_property
+    def null_loglik(self) -> float:
+        """The partial log-likelihood with every coefficient zero."""
+        return partial_loglik(np.zeros(len(self.cohort)), self._risk)
+
+    @property
+    def r2(self) -> float:
+        """Harrell's R2."""
+        return float(harrell_r2(self.loglik, self.null_loglik, len(self.cohort)))
+
+    @property
+    def likelihood_ratio_test(self) -> ChiSquareTest:
+        """The test that every coefficient is zero. Not valid after selection or with a penalty."""
+        df = int(np.count_nonzero(self._fit.status != ALIASED))
+        return ChiSquareTest(2 * (self.loglik - self.null_loglik), df)
+
+    @property
+    def wald_test(self) -> ChiSquareTest:
+        """The same hypothesis, judged from the coefficients and their covariance."""
+        return wald_test(self._fit)
+
+    @property
+    def aliased(self) -> tuple[str, ...]:
+        """Columns that sat out because they are constant or copy others (``strict=False``)."""
+        return self._with_status(ALIASED)
+
+    @property
+    def unbounded(self) -> tuple[str, ...]:
+        """Columns whose coefficient has no finite best value (``strict=False``)."""
+        return self._with_status(UNBOUNDED)
+
+    @cached_property
+    def centre(self) -> pd.Series:
+        """The training means: a patient with these values scores zero."""
+        return pd.Series(self._design.x.mean(axis=1), self._columns, name="centre")
+
+    @cached_property
+    def baseline(self) -> dict[str, pd.Series]:
+        """Each stratum's cumulative hazard, by time, for a patient who scores zero."""
+        return baseline_hazard(self.cohort, self._score(self._design.x), self.ties)
+
+    def table(self, level: float = 0.95) -> pd.DataFrame:
+        """Coefficients, standard errors, hazard ratios with intervals, and Wald tests."""
+        return hazard_ratios(self.coef, self.se, level)
+
+    def predict(self, frame: pd.DataFrame) -> pd.Series:
+        """Risk scores: log hazard ratios against the average training patient."""
+        values = encode(frame, self.variables, self.levels)
+        if np.isnan(values).any():
+            first = int(np.isnan(values).any(axis=1).argmax())
+            raise ValueError(
+                f"Column {self.variables[first]!r} has missing values in rows "
+                f"{listing(frame.index[np.isnan(values[first])])}. Keep the complete cases, or "
+                "fit with imputation (pooled_cox), whose model predicts through gaps."
+            )
+        x = expand(values, self.variables, self.levels).x
+        return pd.Series(self._score(x), frame.index, name="risk_score")
+
+    def survival(self, frame: pd.DataFrame, times: ArrayLike) -> pd.DataFrame:
+        """Predicted survival, a row for each patient and a column for each time.
+
+        It ignores competing causes, and is NaN beyond follow-up or in an unseen stratum.
+        """
+        at = np.atleast_1d(np.asarray(times, dtype=float))
+        hazard = np.full((len(frame), len(at)), np.nan)
+        stratum = self._stratum_keys(frame)
+        for label, curve in self.baseline.items():
+            rows = slice(None) if stratum is None else stratum == key(label)
+            hazard[rows] = hazard_at(curve.index, curve, at)
+        relative = np.exp(self.predict(frame).to_numpy())
+        return pd.DataFrame(np.exp(-hazard * relative[:, None]), frame.index, at)
+
+    def residuals(self, kind: Literal["martingale", "deviance"] = "martingale") -> pd.Series:
+        """A residual for each training patient: positive if the event came sooner than expected."""
+        if kind not in ("martingale", "deviance"):
+            raise ValueError(f"kind must be 'martingale' or 'deviance', not {kind!r}.")
+        event, expected = (
+            self.cohort.event,
+            expected_events(self._score(self._design.x), self._risk),
+        )
+        values = event - expected if kind == "martingale" else deviance_residuals(event, expected)
+        return pd.Series(values, name=kind)
+
+    def __repr__(self) -> str:
+        return f"{self._heading()}\n{self.table().to_string(float_format='{:.4g}'.format)}"
+
+    def _repr_html_(self) -> str:
+        return f"<p>{self._heading()}</p>{self.table().to_html(float_format='{:.3g}'.format)}"
+
+    def _heading(self) -> str:
+        return (
+            f"Cox model of {len(self.cohort):,} patients with {self.cohort.event.sum():,} events; "
+            f"log-likelihood {self.loglik:.2f}"
+        )
+
+    @cached_property
+    def _columns(self) -> pd.Index:
+        return pd.Index(self._design.columns, dtype=object)
+
+    def _stratum_keys(self, frame: pd.DataFrame) -> np.ndarray | None:
+        strata = self.cohort.strata
+        if strata is None:
+            return None
+        frame = respell(frame, [strata])
+        if strata not in frame.columns:
+            raise absent_column(strata, frame.columns)
+        return frame[strata].astype(object).map(key, na_action="ignore").to_numpy()
+
+    def _with_status(self, status: int) -> tuple[str, ...]:
+        return tuple(self._design.columns[j] for j in np.flatnonzero(self._fit.status == status))
+
+    def _score(self, x: np.ndarray) -> np.ndarray:
+        # Column by column, so that equal patients get equal scores to the last bit.
+        score = np.zeros(x.shape[1])
+        for values, mean, coef in zip(x, self.centre.to_numpy(), self._fit.coef, strict=True):
+            score += (values - mean) * coef
+        return score
+
+
+def fit_cox(
+    cohort: Cohort, *, ties: str = "efron", ridge: ArrayLike = 0.0, strict: bool = True
+) -> CoxModel:
+    """Fit a Cox model on all of a cohort's variables, stratified by its strata.
+
+    Args:
+        cohort: Patients with no gaps.
+        ties: ``"efron"`` or ``"breslow"``.
+        ridge: Subtracts ``ridge / 2`` times the squared coefficient of each column, scaled to
+            unit variance, as R's ``ridge(theta=)`` does. One number, or one for each column.
+        strict: If false, as inside a resampling loop, a column that cannot be estimated is listed
+            in ``aliased`` or ``unbounded`` and raises no error.
+
+    Raises:
+        ValueError: A value is missing, there are no events, or a column is constant, a
+            combination of others, or separates the events so that its coefficient is unbounded.
+    """
+    if strict:
+        cohort = cohort.observed_levels()
+    design, risk = checked_design(cohort, ties)
+    size = len(design.columns)
+    penalty = np.asarray(ridge, dtype=float)
+    if penalty.shape not in ((), (size,)) or not (np.isfinite(penalty) & (penalty >= 0)).all():
+        raise ValueError(f"ridge must be one number, or {size}, each zero or more; not {ridge!r}.")
+    penalty = np.zeros(size) + penalty
+    if penalty.any():
+        penalty *= design.x.var(axis=1, ddof=1)
+    fit = newton(design.x, risk, np.arange(size), np.zeros(size), penalty)
+    model = CoxModel(cohort, ties, design, risk, fit)
+    if strict and fit.status.any():
+        raise _not_estimable(model)
+    return model
+
+
+def _not_estimable(model: CoxModel) -> ValueError:
+    columns, events = len(model.coef), int(model.cohort.event.sum())
+    crowded = (
+        f" There are {columns:,} columns for {events:,} events." if columns > events / 2 else ""
+    )
+    if model.aliased:
+        within = " within each stratum" if model.cohort.strata else ""
+        return ValueError(
+            f"Column {listing(model.aliased)} is constant{within}, or a combination of the columns "
+            f"before it, so it has no coefficient of its own. Leave it out.{crowded}"
+        )
+    return ValueError(
+        f"The coefficient of {listing(model.unbounded)} is unbounded: it separates the events "
+        "perfectly, so the likelihood has no maximum. Merge rare categories, leave it out, or "
+        f"add a penalty (ridge=1).{crowded}"
+    )

@@ -1,0 +1,165 @@
+"""A Cox model of a cohort with gaps: impute, fit each copy, and pool."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from survmark.cohort.cohort import Cohort
+from survmark.cohort.design import encode, expand
+from survmark.imputation.collinear import require_independent, require_varying
+from survmark.imputation.multiple import FORMS, Imputations, impute, require_enough_events
+from survmark.imputation.normal_model import NormalModel, conditional_values, fit_normal
+from survmark.imputation.rubin import require_poolable, rubin
+from survmark.model.cox import fit_cox
+from survmark.resampling.loops import require_positive
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class PooledCox:
+    """Cox estimates pooled over imputations by Rubin's rules.
+
+    Attributes:
+        imputations: The completed cohorts, with their diagnostics.
+        estimates: Each imputation's coefficients.
+        covariance: The coefficients' total covariance, within and between imputations.
+        normal: The model that fills new patients' gaps.
+    """
+
+    imputations: Imputations
+    estimates: pd.DataFrame
+    covariance: pd.DataFrame
+    normal: NormalModel
+    _pooled: pd.DataFrame
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """The clinical variables, then the markers."""
+        return self.imputations.cohort.variables
+
+    @property
+    def levels(self) -> dict[str, tuple[str, ...]]:
+        """Each category's levels; the first is the reference."""
+        return self.imputations.cohort.levels
+
+    @property
+    def coef(self) -> pd.Series:
+        """Log hazard ratios, per unit of each column."""
+        return self._pooled["estimate"].rename("coef")
+
+    @property
+    def se(self) -> pd.Series:
+        """Standard errors, which include the uncertainty about the gaps."""
+        return self._pooled["se"].copy()
+
+    @property
+    def df(self) -> pd.Series:
+        """Degrees of freedom of each coefficient's t distribution."""
+        return self._pooled["df"].copy()
+
+    @property
+    def missing_information(self) -> pd.Series:
+        """The fraction of the information on each coefficient that the gaps cost."""
+        return self._pooled["missing_information"].copy()
+
+    def table(self) -> pd.DataFrame:
+        """Hazard ratios with 95% intervals (``low``, ``high``), tests and missing information."""
+        pooled = self._pooled
+        with np.errstate(over="ignore"):
+            ratios = np.exp(pooled[["estimate", "low", "high"]])
+        ratios = ratios.rename(columns={"estimate": "hazard_ratio"})
+        return pd.concat([self.coef, self.se, ratios, pooled[["p", "missing_information"]]], axis=1)
+
+    def predict(self, frame: pd.DataFrame) -> pd.Series:
+        """Risk scores: log hazard ratios against the average training patient.
+
+        No outcome is needed. Each gap is filled from that patient's other values alone.
+        """
+        variables, levels, normal = self.variables, self.levels, self.normal
+        values = encode(frame, variables, levels)
+        values = conditional_values(values, variables, levels, normal.mean, normal.covariance)
+        centred = expand(values, variables, levels).x - normal.mean.to_numpy()[:, None]
+        return pd.Series(
+            sum(centred * self.coef.to_numpy()[:, None]), frame.index, name="risk_score"
+        )
+
+    def __repr__(self) -> str:
+        return f"{self._heading()}\n{self.table().to_string(float_format='{:.4g}'.format)}"
+
+    def _repr_html_(self) -> str:
+        return f"<p>{self._heading()}</p>{self.table().to_html(float_format='{:.3g}'.format)}"
+
+    def _heading(self) -> str:
+        cohort = self.imputations.cohort
+        return (
+            f"Cox model of {len(cohort):,} patients with {cohort.event.sum():,} events, "
+            f"pooled over {len(self.imputations)} imputations ({FORMS[self.imputations.form]})"
+        )
+
+
+def pooled_cox(
+    cohort: Cohort,
+    *,
+    imputations: int = 20,
+    form: str = "cox",
+    steps: int | None = None,
+    ties: str = "efron",
+    seed: int = 0,
+) -> PooledCox:
+    """Fit a Cox model on all of a cohort's variables, with multiple imputation of the gaps.
+
+    Args:
+        cohort: Patients whose gaps are missing at random.
+        imputations: Aim for at least 100 times the largest fraction of missing information.
+        form: How to impute: see `survmark.imputation.multiple.impute`.
+        steps: Steps of the chain between imputations. Raise it if the traces wander.
+        ties: ``"efron"`` or ``"breslow"``.
+        seed: Fixes the draws.
+
+    Raises:
+        ValueError: A column is empty, constant or collinear, or the events are too few.
+    """
+    require_positive(imputations=imputations)
+    require_poolable(imputations)
+    cohort = cohort.observed_levels()
+    normal = _checked_normal(cohort)
+    completed = impute(
+        cohort, form=form, imputations=imputations, steps=steps, ties=ties, seed=seed
+    )
+    return _pool(completed, normal, ties)
+
+
+def pool_fits(imputations: Imputations, *, ties: str = "efron") -> PooledCox:
+    """Fit and pool the Cox model of all the variables, on imputations already made."""
+    require_poolable(len(imputations))
+    cohort = imputations.cohort.observed_levels()
+    if cohort is not imputations.cohort:
+        values = np.array([each.observed_levels().values for each in imputations])
+        imputations = replace(imputations, cohort=cohort, values=values)
+    return _pool(imputations, _checked_normal(cohort), ties)
+
+
+def _checked_normal(cohort: Cohort) -> NormalModel:
+    design = cohort.design()
+    require_enough_events(cohort, len(design.columns))
+    normal = fit_normal(cohort)
+    if np.isnan(design.x).any():
+        require_varying(design, cohort.stratum)
+        require_independent(design, normal.covariance.to_numpy())
+    return normal
+
+
+def _pool(imputations: Imputations, normal: NormalModel, ties: str) -> PooledCox:
+    cohort, count, names = imputations.cohort, len(imputations), normal.mean.index
+    copies = imputations if np.isnan(cohort.values).any() else [cohort]
+    fits = [(fit.coef, fit.covariance) for fit in (fit_cox(each, ties=ties) for each in copies)]
+    coefs, within = (np.array(part * (count // len(fits))) for part in zip(*fits, strict=True))
+    between = np.atleast_2d(np.cov(coefs, rowvar=False))
+    pooled = rubin(coefs, within.diagonal(axis1=1, axis2=2), cohort.event.sum() - len(names))
+    return PooledCox(
+        imputations,
+        pd.DataFrame(coefs, columns=names).rename_axis("imputation"),
+        pd.DataFrame(within.mean(axis=0) + (1 + 1 / count) * between, names, names),
+        normal,
+        pooled.set_axis(names),
+    )

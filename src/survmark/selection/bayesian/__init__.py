@@ -1,0 +1,1 @@
+"""Selection by posterior probability of inclusion."""

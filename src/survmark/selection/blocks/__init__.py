@@ -1,0 +1,1 @@
+"""Emerson's selection in random blocks, then forward."""

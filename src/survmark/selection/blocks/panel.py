@@ -1,0 +1,116 @@
+"""Emerson's whole procedure, from raw training patients to a finished model."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from survmark.cohort.cohort import Cohort
+from survmark.imputation.multiple import impute
+from survmark.model.finish import finish
+from survmark.model.model import Model
+from survmark.model.step import Step, prepared
+from survmark.model.steps import ConditionalFill, Log, Rescale
+from survmark.resampling.loops import require_positive
+from survmark.selection.blocks.forward import forward_selection
+from survmark.selection.blocks.ranking import block_selection
+from survmark.selection.panel import panel_coef
+
+
+def blocks_model(
+    cohort: Cohort,
+    seed: int = 0,
+    *,
+    steps: Sequence[Step] = (),
+    allocations: int = 10,
+    imputations: int = 10,
+    shortlist: int = 15,
+    size: int = 4,
+) -> Model:
+    """Shortlist markers in random blocks, build a panel by forward selection, and fit it.
+
+    The defaults are light enough for cross-validation. The paper has 1,000 allocations, and 100
+    imputations in the forward selection.
+
+    Args:
+        cohort: Raw training patients, with or without gaps.
+        seed: Fixes the allocations and imputations.
+        steps: Preprocessing to apply first. It should leave the gaps, which are imputed here.
+        allocations: Random allocations of the markers to blocks.
+        imputations: Completed sets at each stage.
+        shortlist: Markers that go on to forward selection.
+        size: Markers in the panel.
+    """
+    panel = blocks_panel(
+        prepared(cohort, steps),
+        seed,
+        allocations=allocations,
+        imputations=imputations,
+        shortlist=shortlist,
+        size=size,
+    )
+    return imputed_model(cohort, panel, steps=steps, imputations=imputations, seed=seed)
+
+
+def blocks_panel(
+    cohort: Cohort,
+    seed: int = 0,
+    *,
+    allocations: int = 10,
+    imputations: int = 10,
+    block_size: int = 9,
+    shortlist: int = 15,
+    size: int = 4,
+) -> tuple[str, ...]:
+    """The markers that :func:`blocks_model` chooses. One that nobody has is never chosen."""
+    require_positive(shortlist=shortlist, size=size)
+    cohort = measured_markers(cohort)
+    ranking = block_selection(
+        cohort, allocations=allocations, imputations=imputations, block_size=block_size, seed=seed
+    )
+    shortlisted = cohort.select(markers=ranking.top(shortlist))
+    return forward_selection(shortlisted, size=size, imputations=imputations, seed=seed).panel
+
+
+def imputed_model(
+    cohort: Cohort,
+    panel: Sequence[str],
+    *,
+    steps: Sequence[Step] = (),
+    imputations: int = 20,
+    seed: int = 0,
+    name: str = "Random blocks and forward selection",
+) -> Model:
+    """A model of the clinical variables and ``panel`` that also predicts for patients with gaps."""
+    ready = prepared(cohort, steps).select(markers=panel)
+    coef = imputed_coef(ready, imputations, seed)
+    fill = [ConditionalFill.learn(ready)] if ready.variables else []
+    return finish(cohort, coef, steps=[*steps, *fill], name=name)
+
+
+def imputed_coef(cohort: Cohort, imputations: int, seed: int) -> pd.Series:
+    """Coefficients averaged over Cox-compatible imputations.
+
+    They are those of ``pooled_cox``, but stay finite where it would refuse, as a resample needs.
+    """
+    copies = [cohort]
+    if np.isnan(cohort.values).any():
+        copies = list(impute(cohort, imputations=imputations, seed=seed))
+    coefs = [panel_coef(copy, cohort.markers) for copy in copies]
+    return pd.Series(np.mean(coefs, axis=0), coefs[0].index, name="coef")
+
+
+def marker_scaling(cohort: Cohort, *, log: bool) -> list[Step]:
+    """The steps that give numeric markers, or their logs, mean 0 and SD 1 in this cohort."""
+    markers = cohort.variables[len(cohort.clinical) :]
+    numeric = tuple(name for name in markers if name not in cohort.levels)
+    if not numeric:
+        return []
+    steps: list[Step] = [Log(columns=numeric)] if log else []
+    return [*steps, Rescale.learn(prepared(cohort, steps), numeric)]
+
+
+def measured_markers(cohort: Cohort) -> Cohort:
+    """The cohort without markers that none of its patients has, as can happen in a resample."""
+    empty = {cohort.variables[i] for i in np.flatnonzero(np.isnan(cohort.values).all(axis=1))}
+    return cohort.select(markers=[m for m in cohort.markers if m not in empty]) if empty else cohort

@@ -1,0 +1,1 @@
+"""Parisi's nested cross-validation."""

@@ -1,0 +1,226 @@
+"""Nested cross-validation with backward elimination (Parisi et al. 2010)."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from survmark.cohort.cohort import Cohort
+from survmark.cohort.design import Design
+from survmark.cox.engine import ALIASED, UNBOUNDED, newton
+from survmark.cox.inputs import checked_design
+from survmark.cox.risk_sets import RiskSets, subset
+from survmark.metrics.auc import Ties, tie_credit
+from survmark.model.cox import CoxModel, fit_cox
+from survmark.resampling.folds import balanced_folds
+from survmark.resampling.loops import require_positive, run_tasks
+from survmark.resampling.seeds import generator
+from survmark.selection.nested.inner import best_reduced_models, held_out_auc
+
+MAX_VARIABLES = 200  # an elimination path costs up to the fourth power of this
+
+
+@dataclass(frozen=True, repr=False)
+class NestedCV:
+    """The result of :func:`nested_cv`.
+
+    Attributes:
+        folds: A row for each outer fold of each repeat: the test scores ``full`` and ``reduced``
+            (NaN if the fold has no event to score), the reduced model's ``size``, and the
+            training scores ``full_training`` and ``reduced_training``.
+        stability: A row for each variable, most stable first: the share of outer reduced models
+            that hold it (``selected``), and its mean inner stability, as a plain share of the
+            kept models (``frequency``) and ``weighted`` by their scores.
+        flagged: For each variable, the number of training sets, inner and outer, in whose full
+            model it sat out (``constant``) or separated the events (``unbounded``).
+        model: The final model: the expected number of most stable variables, on all patients.
+            Its coefficients are chosen and estimated on the same data, so its p-values flatter it.
+    """
+
+    folds: pd.DataFrame
+    stability: pd.DataFrame
+    flagged: pd.DataFrame
+    model: CoxModel
+
+    @property
+    def size(self) -> int:
+        """The number of variables in the final model."""
+        return len(self.model.variables)
+
+    @property
+    def test_share(self) -> float:
+        """The share of patients in each outer test set."""
+        return 1 / self.folds.index.get_level_values("fold").nunique()
+
+    def means(self) -> pd.Series:
+        """The mean of each column of ``folds``."""
+        return self.folds.mean()
+
+    def monte_carlo_error(self) -> pd.Series:
+        """How far :meth:`means` would move with another seed; from the folds, if one repeat."""
+        by_repeat = self.folds.groupby("repeat").mean()
+        return (by_repeat if len(by_repeat) > 1 else self.folds).sem()
+
+    def __repr__(self) -> str:
+        full, reduced = self.folds[["full", "reduced"]].mean()
+        return (
+            f"Nested cross-validation over {len(self.folds):,} outer folds: mean test AUC "
+            f"{full:.3f} with all {len(self.stability)} variables, {reduced:.3f} reduced. "
+            f"Final model: {', '.join(self.model.variables)}."
+        )
+
+
+class _Problem(NamedTuple):
+    design: Design
+    risk: RiskSets
+    event: np.ndarray
+    stratum: np.ndarray
+    folds: int
+    inner_folds: int
+    credit: float
+    seed: int
+
+
+class _Choice(NamedTuple):
+    chosen: np.ndarray  # for each variable, whether the reduced model holds it
+    frequency: np.ndarray
+    weighted: np.ndarray
+    status: np.ndarray  # inner folds by columns
+
+
+def nested_cv(
+    cohort: Cohort,
+    *,
+    repeats: int = 100,
+    folds: int = 10,
+    inner_folds: int = 10,
+    ties: Ties = "half",
+    seed: int = 0,
+    n_jobs: int = 1,
+) -> NestedCV:
+    """Estimate how well the full model, and a reduced one chosen by elimination, predict.
+
+    In each outer training set, every inner fold eliminates variables by likelihood and keeps the
+    model with its best test score h. The reduced model has the h-weighted mean size of those
+    models and the variables that are most stable among them. The outer test set, which took no
+    part in this, then scores it by :func:`mean_auc`. Clinical variables and markers may both go.
+
+    Folds depend only on the outcomes and the seed, so runs on other variables of the same
+    patients are paired fold by fold.
+
+    Args:
+        cohort: Patients with no gaps, and two or more variables.
+        repeats: Number of random partitions into outer folds.
+        folds: Outer folds, balanced on events and strata.
+        inner_folds: Inner folds.
+        ties: Credit for tied scores, as in :func:`mean_auc`.
+        seed: Fixes the result, whatever ``n_jobs`` is.
+        n_jobs: Cores to use.
+    """
+    require_positive(repeats=repeats)
+    problem = _problem(cohort, folds, inner_folds, ties, seed)
+    tasks = [(repeat, fold) for repeat in range(repeats) for fold in range(folds)]
+    results = run_tasks(
+        _outer_fold, problem, tasks, n_jobs=n_jobs, label="Nested cross-validation", threads=True
+    )
+    scores, shares, flags = (np.array(part) for part in zip(*results, strict=True))
+    table = pd.DataFrame(
+        scores,
+        pd.MultiIndex.from_tuples(tasks, names=["repeat", "fold"]),
+        ["full", "reduced", "full_training", "reduced_training"],
+    )
+    if table["full"].isna().all():
+        raise ValueError("No test fold has an event to score. Use fewer folds or larger strata.")
+    table.insert(2, "size", shares[:, 0].sum(axis=1).astype(int))
+    names = pd.Index(cohort.variables, name="variable")
+    stability = pd.DataFrame(shares.mean(axis=0).T, names, ["selected", "frequency", "weighted"])
+    stability = stability.sort_values(["selected", "weighted"], ascending=False, kind="stable")
+    final = keep_variables(cohort, list(stability.index[: _rounded(table["size"].mean())]))
+    flagged = pd.DataFrame(flags.sum(axis=0).T, names, ["constant", "unbounded"])
+    return NestedCV(table, stability, flagged, fit_cox(final, strict=False))
+
+
+def stable_variables(cohort: Cohort, *, inner_folds: int = 10, seed: int = 0) -> Cohort:
+    """The cohort with the variables that one round of the inner cross-validation chooses."""
+    problem = _problem(cohort, inner_folds, inner_folds, "half", seed)
+    choice = _choose(problem, np.ones(len(cohort), dtype=bool), generator(seed, "inner folds"))
+    return keep_variables(cohort, [cohort.variables[j] for j in np.flatnonzero(choice.chosen)])
+
+
+def keep_variables(cohort: Cohort, names: Collection[str]) -> Cohort:
+    """The cohort with only these variables, each in the role that it had."""
+    return cohort.select(
+        markers=[name for name in cohort.markers if name in names],
+        clinical=[name for name in cohort.clinical if name in names],
+    )
+
+
+def _problem(cohort: Cohort, folds: int, inner_folds: int, ties: Ties, seed: int) -> _Problem:
+    require_positive(folds=folds, inner_folds=inner_folds)
+    if not 2 <= len(cohort.variables) <= MAX_VARIABLES:
+        raise ValueError(
+            f"Backward elimination takes 2 to {MAX_VARIABLES} variables, and the cohort has "
+            f"{len(cohort.variables):,}. Name the markers to use."
+        )
+    design, risk = checked_design(cohort, "efron")
+    if not 2 <= min(folds, inner_folds) <= max(folds, inner_folds) <= cohort.event.sum():
+        raise ValueError(
+            f"Use from 2 folds up to one for each of the cohort's {cohort.event.sum()} events, "
+            f"not {folds} outer and {inner_folds} inner folds."
+        )
+    credit = tie_credit(ties)
+    return _Problem(design, risk, cohort.event, cohort.stratum, folds, inner_folds, credit, seed)
+
+
+def _outer_fold(
+    problem: _Problem, task: tuple[int, int]
+) -> tuple[list[float], np.ndarray, np.ndarray]:
+    """Test and training scores, each variable's stability, and its count of flagged fits."""
+    repeat, fold = task
+    x, variable = problem.design.x, problem.design.variable
+    rng = generator(problem.seed, "outer folds", repeat)
+    training = balanced_folds(problem.event, problem.stratum, problem.folds, rng) != fold
+    choice = _choose(problem, training, generator(problem.seed, "inner folds", repeat, fold))
+
+    train, test = subset(problem.risk, training), subset(problem.risk, ~training)
+    models = [np.arange(len(variable)), np.flatnonzero(choice.chosen[variable])]
+    fits = [newton(x, train, c, np.zeros(len(c)), np.zeros(len(c))) for c in models]
+    scores = [
+        held_out_auc(x, patients, columns, fit.coef, problem.credit)
+        for patients in (test, train)
+        for columns, fit in zip(models, fits, strict=True)
+    ]
+    status = np.vstack([choice.status, fits[0].status])
+    firsts = np.searchsorted(variable, np.arange(len(choice.chosen)))
+    sat_out = np.logical_and.reduceat(status == ALIASED, firsts, axis=1)
+    unbounded = np.logical_or.reduceat(status == UNBOUNDED, firsts, axis=1)
+    return scores, np.array(choice[:3]), np.array([sat_out.sum(axis=0), unbounded.sum(axis=0)])
+
+
+def _choose(problem: _Problem, training: np.ndarray, rng: np.random.Generator) -> _Choice:
+    fold = np.full(len(training), -1)
+    fold[training] = balanced_folds(
+        problem.event[training], problem.stratum[training], problem.inner_folds, rng
+    )
+    scores, held, status = best_reduced_models(
+        problem.design.x,
+        subset(problem.risk, training),
+        problem.design.variable,
+        fold,
+        problem.inner_folds,
+        problem.credit,
+    )
+    held, scores = held[scores >= 0], scores[scores >= 0]
+    if not len(scores):
+        raise ValueError("No inner fold has an event to score. Use fewer folds or larger strata.")
+    weights = scores if scores.any() else np.ones(len(scores))
+    weighted = (held * weights[:, None]).sum(axis=0) / weights.sum()
+    chosen = np.zeros(len(weighted), dtype=bool)
+    chosen[np.argsort(-weighted, kind="stable")[: _rounded(weighted.sum())]] = True
+    return _Choice(chosen, held.mean(axis=0), weighted, status)
+
+
+def _rounded(size: float) -> int:
+    return int(size + 0.5)

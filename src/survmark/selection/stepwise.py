@@ -1,0 +1,24 @@
+"""Backward selection of markers by AIC."""
+
+import numpy as np
+
+from survmark.cohort.cohort import Cohort
+from survmark.cox.elimination import backward_aic
+from survmark.cox.inputs import checked_design
+from survmark.model.cox import CoxModel, fit_cox
+
+
+def stepwise(cohort: Cohort, *, ties: str = "efron", strict: bool = True) -> CoxModel:
+    """Drop markers one at a time while AIC falls, as ``MASS::stepAIC`` does, and fit the rest.
+
+    Clinical variables stay, and a category leaves whole. A marker that is constant or copies
+    another leaves first. The intervals and p-values of the result ignore the selection, so they
+    are too optimistic. ``ties`` and ``strict`` are as in :func:`fit_cox`.
+    """
+    design, risk = checked_design(cohort, ties)
+    size = len(design.columns)
+    forced = design.variable < len(cohort.clinical)
+    kept, _ = backward_aic(design.x, risk, np.arange(size), design.variable, forced, np.zeros(size))
+    names = {cohort.variables[variable] for variable in design.variable[kept]}
+    markers = [marker for marker in cohort.markers if marker in names]
+    return fit_cox(cohort.select(markers=markers), ties=ties, strict=strict)

@@ -1,0 +1,1 @@
+"""Chacolla's particle swarms."""

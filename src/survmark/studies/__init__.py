@@ -1,0 +1,1 @@
+"""Tables, simulations and figures that serve one study."""

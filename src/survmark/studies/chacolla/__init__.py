@@ -1,0 +1,1 @@
+"""Chacolla (2011): a swarm search over merged microarrays, taken to qPCR."""

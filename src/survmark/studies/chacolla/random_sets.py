@@ -1,0 +1,88 @@
+"""Random marker sets: the yardstick that a signature has to beat."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from survmark.cohort.cohort import Cohort
+from survmark.cox.inputs import checked_risk_sets
+from survmark.model.finish import finish
+from survmark.model.model import Model
+from survmark.model.step import Step, prepared
+from survmark.resampling.loops import require_positive
+from survmark.resampling.seeds import generator
+from survmark.selection.panel import (
+    candidates,
+    concordance_on,
+    finite_fit,
+    panel_coef,
+    variable_positions,
+)
+
+
+@dataclass(frozen=True, repr=False)
+class Yardstick:
+    """The held-out C of a signature, and of each of many ``random`` sets of its size."""
+
+    signature: float
+    random: pd.Series
+
+    @property
+    def share_as_good(self) -> float:
+        """The share of random sets that do at least as well as the signature."""
+        return float((self.random >= self.signature - 1e-12).mean())
+
+    def __repr__(self) -> str:
+        return (
+            f"Held-out C {self.signature:.3f}; {self.share_as_good:.0%} of {len(self.random):,} "
+            f"random sets do as well (median {self.random.median():.3f})"
+        )
+
+
+def against_random(
+    markers: Sequence[str],
+    splits: Iterable[tuple[Cohort, Cohort]],
+    *,
+    sets: int = 1000,
+    seed: int = 0,
+) -> Yardstick:
+    """Fit a signature, and random sets of as many markers, in just the same way; score them all.
+
+    Args:
+        markers: The signature. The test patients must have had no part in choosing it.
+        splits: Pairs of training and test patients from one cohort. C is averaged over them.
+        sets: How many random sets. The same ones serve in every split.
+        seed: Fixes the sets.
+    """
+    require_positive(sets=sets)
+    scores, rng = [], generator(seed, "random sets")
+    panels: list[np.ndarray] = []
+    for train, test in splits:
+        risk, design, new = checked_risk_sets(train, "efron"), train.design(), test.design().x
+        if not panels:
+            pool, clinical = candidates(train), np.arange(len(train.clinical))
+            own = np.setdiff1d(variable_positions(pd.Index(train.variables), markers), clinical)
+            drawn = [rng.choice(pool, min(len(own), len(pool)), replace=False) for _ in range(sets)]
+            starts = np.searchsorted(design.variable, np.arange(len(train.variables) + 1))
+            panels = [
+                np.array([row for v in (*clinical, *panel) for row in range(*starts[v : v + 2])])
+                for panel in (own, *drawn)
+            ]
+        fitted = (finite_fit(design.x, risk, rows).coef @ new[rows] for rows in panels)
+        scores.append([concordance_on(test, score) for score in fitted])
+    mean = np.mean(scores, axis=0)
+    return Yardstick(float(mean[0]), pd.Series(mean[1:], name="c_index"))
+
+
+def random_set_model(
+    cohort: Cohort, seed: int = 0, *, steps: Sequence[Step] = (), size: int = 10
+) -> Model:
+    """A Cox model on the clinical variables and ``size`` markers drawn at random."""
+    require_positive(size=size)
+    ready = prepared(cohort, steps)
+    ready.require_complete()
+    drawn = generator(seed, "random set").permutation(candidates(ready))[:size]
+    coef = panel_coef(ready, [ready.variables[k] for k in drawn])
+    return finish(cohort, coef, steps=steps, name="Random markers")

@@ -1,0 +1,1 @@
+"""Emerson et al. (2009): selection with multiple imputation."""

@@ -1,0 +1,156 @@
+"""Validate a panel on a second cohort, by Emerson's imputed pairs and by a sound test."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from survmark.cohort.cohort import Cohort
+from survmark.cohort.design import encode
+from survmark.cox.inference import ChiSquareTest
+from survmark.metrics.calibration import calibration_slope
+from survmark.metrics.concordance import concordance_gain, concordance_interval
+from survmark.metrics.estimate import Estimate
+from survmark.resampling.loops import require_positive
+from survmark.resampling.seeds import derive
+from survmark.selection.blocks.forward import without_comparator
+from survmark.selection.blocks.forward_fits import ImputedFits
+from survmark.selection.blocks.panel import imputed_coef
+from survmark.studies.emerson.frozen_score import filled_design, frozen_score_test
+from survmark.studies.emerson.split import require_separate
+
+_COMPARISONS = (
+    ("Markers", "Baseline"),
+    ("Comparator", "Baseline"),
+    ("Combined", "Comparator"),
+    ("Combined", "Markers"),
+)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class PanelValidation:
+    """How models fitted to training patients fare on validation patients.
+
+    The models are Baseline (the clinical variables), Markers (with the panel) and, if there is a
+    comparator, Comparator and Combined.
+
+    Attributes:
+        tests: A row for each ``model`` set ``against`` a smaller one. The default test gives
+            ``slope`` and ``p`` (see ``frozen_score_test``), and
+            ``c_gain`` is the gain in Harrell's C, each with 95% limits. As published,
+            ``median_gain`` in log-likelihood is doubled and read as a chi-square on ``df``, which
+            gives ``published_p``.
+        models: Each frozen model's ``c_index`` and calibration ``slope``, with 95% limits.
+        loglik_gain: For each imputed pair, each model's gain on Baseline.
+        r2_gain: The same in Harrell's R2.
+        against_comparator: The C of Markers minus that of Comparator, if there is one.
+    """
+
+    tests: pd.DataFrame
+    models: pd.DataFrame
+    loglik_gain: pd.DataFrame
+    r2_gain: pd.DataFrame
+    against_comparator: Estimate | None
+
+    def __repr__(self) -> str:
+        return self.tests.to_string(float_format="{:.3g}".format)
+
+    def _repr_html_(self) -> str:
+        return self.tests.to_html(float_format="{:.3g}".format)
+
+
+def validate_panel(
+    training: Cohort,
+    validation: Cohort,
+    panel: Sequence[str],
+    *,
+    comparator: str | None = None,
+    imputations: int = 100,
+    seed: int = 0,
+) -> PanelValidation:
+    """Fit a panel's models to the training patients, freeze them, and test them on the others.
+
+    The two cohorts are imputed apart, and validation outcomes never help to fill a gap.
+
+    Args:
+        training: The patients who chose the panel. Its clinical variables are the baseline.
+        validation: Other patients, with the same columns on the same scale.
+        panel: The markers.
+        comparator: A column, such as positive nodes, to set the panel against.
+        imputations: Imputed pairs for the published test, and imputations behind the frozen
+            coefficients of the default one.
+        seed: Fixes the imputations.
+    """
+    require_positive(imputations=imputations)
+    require_separate(training, validation)
+    clinical = without_comparator(training, comparator).clinical
+    if not panel or set(panel) & {*clinical, comparator}:
+        raise ValueError("panel must name markers, and no clinical variable or comparator.")
+    added = {"Baseline": (), "Markers": tuple(panel)}
+    if comparator is not None:
+        added |= {"Comparator": (comparator,), "Combined": (*panel, comparator)}
+    everything = [*added.values()][-1]
+    training = training.select(markers=everything, clinical=clinical)
+    validation = _coded_like(validation, training)
+
+    fitted = ImputedFits(training, imputations, derive(seed, "training"))
+    tested = ImputedFits(validation, imputations, derive(seed, "validation"))
+    loglik, coef, score, models = {}, {}, {}, {}
+    outcome, strata = (validation.time, validation.event), validation.stratum
+    for name, own in added.items():
+        variables = {*clinical, *own}
+        loglik[name] = tested.frozen_loglik(variables, fitted.fit(variables))
+        coef[name] = imputed_coef(training.select(markers=own), imputations, seed)
+        score[name] = coef[name].to_numpy() @ filled_design(validation.select(markers=own)).x
+        c = concordance_interval(*outcome, score[name], strata=strata)
+        slope = calibration_slope(*outcome, score[name], strata=strata)
+        models[name] = (c.value, c.low, c.high, slope.value, slope.low, slope.high)
+
+    tests = {}
+    for larger, smaller in _COMPARISONS if comparator is not None else _COMPARISONS[:1]:
+        extra = set(added[larger]) - set(added[smaller])
+        test = frozen_score_test(validation.select(markers=added[larger]), coef[larger], extra)
+        gain = concordance_gain(*outcome, score[larger], score[smaller], strata=strata)
+        median, df = np.median(loglik[larger] - loglik[smaller]), len(fitted.columns(extra))
+        tests[larger, smaller] = {
+            "slope": test.slope.value,
+            "slope_low": test.slope.low,
+            "slope_high": test.slope.high,
+            "p": test.p,
+            "c_gain": gain.value,
+            "c_gain_low": gain.low,
+            "c_gain_high": gain.high,
+            "median_gain": median,
+            "df": df,
+            "published_p": ChiSquareTest(2 * median, df).p,
+        }
+    by_pair = pd.DataFrame(loglik).rename_axis("pair")
+    measures = ["c_index", "c_low", "c_high", "slope", "slope_low", "slope_high"]
+    return PanelValidation(
+        pd.DataFrame.from_dict(tests, orient="index").rename_axis(["model", "against"]),
+        pd.DataFrame.from_dict(models, orient="index", columns=measures).rename_axis("model"),
+        _over_baseline(by_pair),
+        _over_baseline(by_pair.apply(tested.r2, raw=True)),
+        None
+        if comparator is None
+        else concordance_gain(*outcome, score["Markers"], score["Comparator"], strata=strata),
+    )
+
+
+def _coded_like(validation: Cohort, training: Cohort) -> Cohort:
+    """The validation patients with the training variables, and categories numbered alike."""
+    validation = validation.select(markers=training.markers, clinical=training.clinical)
+    if validation.levels == training.levels:
+        return validation
+    frame = validation.frame
+    time, event, strata = validation.time_column, validation.event_column, validation.strata
+    outcome = frame[[time, event, *filter(None, [strata])]]
+    values = encode(frame, training.variables, training.levels)
+    bare = Cohort(outcome, time=time, event=event, markers=(), strata=strata)
+    coded = bare.with_markers(training.variables, values, training.levels)
+    return coded.select(markers=training.markers, clinical=training.clinical)
+
+
+def _over_baseline(fit: pd.DataFrame) -> pd.DataFrame:
+    return fit.drop(columns="Baseline").sub(fit["Baseline"], axis=0)

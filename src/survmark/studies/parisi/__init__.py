@@ -1,0 +1,1 @@
+"""Parisi et al. (2010): nested cross-validation."""

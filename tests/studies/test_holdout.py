@@ -1,0 +1,102 @@
+from functools import partial
+
+import numpy as np
+import pytest
+from lifelines import CoxPHFitter
+from lifelines.statistics import logrank_test
+from lifelines.utils import concordance_index
+
+from survmark.cohort.simulate import mask, simulate
+from survmark.datasets.spec import Spec
+from survmark.model.finish import finish
+from survmark.resampling.noise import NoiseCheck
+from survmark.resampling.seeds import generator
+from survmark.selection.panel import panel_coef
+from survmark.selection.swarm.search import swarm_model
+from survmark.studies.chacolla.figures import risk_group_curves
+from survmark.studies.chacolla.holdout import held_out_scores, hold_out, random_splits, study_splits
+from survmark.studies.chacolla.signature import (
+    assess,
+    readable_assessment,
+    selection_bias,
+    signature_methods,
+)
+
+SWARM = partial(swarm_model, size=5, models=2, epochs=30)
+
+
+@pytest.fixture(scope="module")
+def cohort():
+    spec = Spec(
+        patients=180,
+        markers=300,
+        effects={"M1": 1.0},
+        noise=0.5,
+        batches={"a": 60, "b": 80, "c": 40},
+        batch_effect=1.0,
+    )
+    return simulate(spec, seed=0)
+
+
+def test_splits_are_balanced_and_studies_are_left_out_whole(cohort):
+    first, second = random_splits(cohort, 2).values()
+    assert first.sum() == 90 and (first != second).any()
+    assert abs(cohort.event[first].sum() - cohort.event[~first].sum()) <= 1
+    assert [held.sum() for held in study_splits(cohort, 9).values()] == [60, 80, 40]
+    assert list(study_splits(cohort, 1)) == ["b"]
+    assert not study_splits(cohort.take(cohort.stratum == 0), 9)
+
+
+@pytest.mark.parametrize("adjust", ["standardise", "combat", None])
+def test_nothing_about_test_patients_reaches_the_training_side(cohort, adjust):
+    gappy = mask(cohort, 0.05, seed=0)
+    for held in (*random_splits(gappy, 1).values(), gappy.stratum == 2):
+        changed = gappy.with_values(np.where(held, 7 * gappy.values + 3, gappy.values))
+        before, after = hold_out(gappy, held, adjust), hold_out(changed, held, adjust)
+        np.testing.assert_array_equal(before.train.values, after.train.values)
+        assert np.isfinite(before.test.values).all()
+
+
+def test_a_left_out_study_is_put_on_the_training_scale(cohort):
+    test = hold_out(cohort, cohort.stratum == 2).test
+    np.testing.assert_allclose(test.values.mean(axis=1), 0, atol=1e-12)
+    np.testing.assert_allclose(test.values.std(axis=1, ddof=1), 1)
+
+
+def test_every_method_scores_a_half_on_noise(cohort):
+    methods = signature_methods([10, 100], 5, models=2, epochs=30)
+    scores = []
+    for k in range(20):
+        noise = cohort.permuted(generator(0, k))
+        splits = {**random_splits(noise, 1, seed=k), **study_splits(noise, 1)}
+        scores.append(held_out_scores(noise, methods, splits, seed=k))
+    assert all(NoiseCheck(c).passed for c in np.transpose([run["test"] for run in scores]))
+    assert not any(NoiseCheck(c).passed for c in np.transpose([run["train"] for run in scores]))
+
+
+def test_choosing_before_splitting_fails_the_noise_check(cohort):
+    noise = selection_bias(cohort, SWARM)
+    assert [NoiseCheck(noise[name].to_numpy()).passed for name in noise] == [False, False, True]
+    assert noise.mean().iloc[:2].min() > 0.6
+
+
+def test_an_assessment_uses_the_training_median_and_agrees_with_lifelines():
+    cohort = simulate(Spec(patients=160, markers=3, effects={"M1": 0.8}), seed=0)
+    held = np.arange(160) >= 80
+    cohort = cohort.with_values(cohort.values + 0.5 * held)  # so the two medians differ
+    train, test = cohort.take(~held), cohort.take(held)
+    model = finish(train, panel_coef(train, ["M1"]))
+    sets = {"test": test, "no events": cohort.take(cohort.event == 0), "nobody": cohort.take([])}
+    table = assess(model, sets)
+
+    frame = test.frame[["time", "event"]].assign(high=test.values[0] > np.median(train.values[0]))
+    high, low = frame[frame.high], frame[~frame.high]
+    expected = [
+        concordance_index(test.time, -test.values[0], test.event),
+        CoxPHFitter().fit(frame, "time", "event").hazard_ratios_["high"],
+        logrank_test(high.time, low.time, high.event, low.event).p_value,
+    ]
+    np.testing.assert_allclose(table.loc["test", ["c_index", "hazard_ratio", "p"]], expected, 1e-4)
+    assert readable_assessment(table)["C (95% CI)"].tolist()[1:] == ["not estimable"] * 2
+    titles = {axes.get_title("left") for axes in risk_group_curves(model, sets).axes}
+    assert titles == {"test", "no events", "Number at risk"}

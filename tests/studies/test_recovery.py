@@ -1,0 +1,78 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from survmark.cohort.simulate import simulate
+from survmark.datasets.spec import Spec
+from survmark.model.cox import fit_cox
+from survmark.studies.emerson.panel_stability import PanelStability, panel_stability
+from survmark.studies.emerson.recovery import (
+    Rule,
+    bayesian_rule,
+    marker_recovery,
+    published_rules,
+    simulated_cohort,
+)
+
+
+def test_picks_are_counted_against_the_truth():
+    rules = {
+        "all": Rule(lambda cohort, seed: cohort.markers),
+        "strongest": Rule(lambda cohort, seed: [cohort.truth.idxmax()]),
+        "none": Rule(lambda cohort, seed: []),
+    }
+    table = marker_recovery(rules, effects=[1, 2, 1], datasets=3).table
+    assert table.to_numpy().tolist() == [[3, 3, 3, 9, 117, 3], [0, 3, 0, 3, 0, 3], [0] * 6]
+    assert table.columns.is_unique
+    assert marker_recovery(rules, effects=[], datasets=2).table["false picks"].to_list() == [
+        84,
+        2,
+        0,
+    ]
+
+
+def test_rules_share_cohorts_and_only_a_complete_one_sees_every_value():
+    seen = []
+    note = lambda cohort, seed: seen.append(cohort.values) or []  # noqa: E731
+    marker_recovery({"gaps": Rule(note), "whole": Rule(note, complete=True)}, datasets=1)
+    gaps = np.isnan(seen[0])
+    assert gaps.mean() == pytest.approx(0.2, abs=0.02)
+    assert np.array_equal(seen[0][~gaps], seen[1][~gaps])
+    assert not np.isnan(seen[1]).any()
+
+
+def test_cohorts_have_the_stated_effects_on_markers_that_vary():
+    cohorts = [simulated_cohort([2, 0.5], patients=3000, seed=seed) for seed in range(4)]
+    assert len({cohort.truth.idxmax() for cohort in cohorts}) > 1
+    true = cohorts[0].truth.nlargest(2)
+    fit = fit_cox(cohorts[0].select(markers=list(true.index)))
+    assert (np.abs(fit.coef - true) < 3.5 * fit.se).all()
+    assert cohorts[0].event.mean() == pytest.approx(110 / 236, abs=0.03)
+
+
+def test_every_supplied_rule_finds_an_overwhelming_marker():
+    rules = published_rules(5) | {"Bayesian": bayesian_rule(chains=1, sweeps=40)}
+    table = marker_recovery(rules, effects=[2], datasets=2, patients=500).table
+    assert (table["β = 2"] == 2).all()
+
+
+def test_an_effect_of_zero_is_refused():
+    with pytest.raises(ValueError, match="other than 0"):
+        marker_recovery(published_rules(), effects=[1, 0])
+
+
+def test_stability_by_hand():
+    found = PanelStability({"rule": [frozenset(p) for p in ("ab", "ab", "ac", "")]})
+    assert found.frequency["rule"].to_dict() == {"a": 0.75, "b": 0.5, "c": 0.25}
+    expected = pd.Series({"distinct": 3, "empty": 1, "size": 1.5, "overlap": (1 + 2 / 3) / 6})
+    pd.testing.assert_series_equal(found.summary.loc["rule"], expected, check_names=False)
+
+
+def test_stability_gives_every_rule_the_same_four_fifths():
+    def patients(cohort, seed):
+        return cohort.column("id").astype(str).to_list()
+
+    cohort = simulate(Spec(patients=50), seed=0)
+    found = panel_stability(cohort, {"one": patients, "two": patients}, repeats=3)
+    assert found.panels["one"] == found.panels["two"]
+    assert found.summary.loc["one", ["distinct", "size"]].to_list() == [3, 40]
