@@ -54,8 +54,8 @@ def _on_scores(*functions: Callable[..., Any]) -> dict[str, Case]:
     return {f.__name__: lambda m, f=f: partial(f, *m.scored, strata=m.strata) for f in functions}
 
 
-def _on_risks(*functions: Callable[..., Any]) -> dict[str, Case]:
-    return {f.__name__: lambda m, f=f: partial(f, *m.predicted, strata=m.strata) for f in functions}
+def _on_measures(inputs: str, *measures: Callable[..., Any]) -> dict[str, Case]:
+    return {f.__name__: lambda m, f=f: partial(f, *getattr(m, inputs)) for f in measures}
 
 
 def _reader(file: str) -> Case:
@@ -131,20 +131,18 @@ _GENOME: dict[str, Case] = {
 }
 
 _MEASURES: dict[str, Case] = {
-    **_on_scores(survmark.concordance, concordance.concordance_interval),
-    **_on_scores(concordance.uno_concordance, survmark.mean_auc, calibration.calibration_slope),
+    **_on_scores(survmark.concordance, survmark.mean_auc),
+    **_on_measures("ranked", concordance.concordance_interval, concordance.uno_concordance),
+    **_on_measures("ranked", calibration.calibration_slope),
     "concordance_gain": lambda m: partial(
-        concordance.concordance_gain, *m.scored, m.cohort.values[1], strata=m.strata
+        concordance.concordance_gain, *m.ranked, m.cohort.values[1]
     ),
-    **_on_risks(accuracy.auc_at, accuracy.brier_score, accuracy.scaled_brier),
-    **_on_risks(calibration.observed_over_expected),
-    "calibration_curve": lambda m: partial(calibration.calibration_curve, *m.predicted),
+    **_on_measures("predicted", accuracy.auc_at, accuracy.brier_score, accuracy.scaled_brier),
+    **_on_measures("predicted", calibration.observed_over_expected, calibration.calibration_curve),
     "decision_curve": lambda m: partial(
-        net_benefit.decision_curve, *m.scored[:2], {"Model": m.predicted[2]}, AT
+        net_benefit.decision_curve, m.cohort.outcome, {"Model": m.predicted[1]}, AT
     ),
-    "compare_groups": lambda m: partial(
-        groups.compare_groups, *m.scored[:2], m.scored[2] > 0, m.strata
-    ),
+    "compare_groups": lambda m: partial(groups.compare_groups, m.cohort.outcome, m.ranked[1] > 0),
 }
 
 _TABLES: dict[str, Case] = {

@@ -12,6 +12,7 @@ from pyarrow import csv
 from benchmarks.inputs import Shape, draw
 from survmark import Cohort, CoxModel, Model, fit_cox
 from survmark.assays.ct_table import read_ct
+from survmark.cohort.outcome import Outcome
 from survmark.model.finish import finish_cox
 from survmark.studies.chacolla.example_chip import simulate_arrays
 from survmark.studies.chacolla.example_plate import simulate_plate
@@ -62,10 +63,14 @@ class Material:
         return self.cohort.time, self.cohort.event, self.cohort.values[0]
 
     @property
-    def predicted(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
-        """Time, event, a chance of the event by a horizon, and that horizon."""
-        time, event, score = self.scored
-        return time, event, -np.expm1(-0.3 * np.exp(score / 2)), AT
+    def ranked(self) -> tuple[Outcome, np.ndarray]:
+        """The outcome and a risk score."""
+        return self.cohort.outcome, self.cohort.values[0]
+
+    @property
+    def predicted(self) -> tuple[Outcome, np.ndarray, float]:
+        """The outcome, a chance of the event by a horizon, and that horizon."""
+        return self.cohort.outcome, -np.expm1(-0.3 * np.exp(self.cohort.values[0] / 2)), AT
 
     @property
     def strata(self) -> np.ndarray | None:

@@ -10,12 +10,12 @@ from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
 from survmark import Strategy, compare, screen, stepwise
 from survmark.cohort.describe import cohort_table
+from survmark.cohort.units import written_time
 from survmark.cox.inference import hazard_ratios
 from survmark.imputation.gaps import missingness
 from survmark.imputation.single import fill_median
 from survmark.metrics.calibration import calibration_curve
 from survmark.metrics.net_benefit import decision_curve
-from survmark.model.units import written_time
 from survmark.plots.comparison import size_against_performance, stability_map, strategy_intervals
 from survmark.plots.forest import forest
 from survmark.plots.performance import calibration_plot, decision_plot
@@ -282,14 +282,14 @@ else:
 # %% tags=["hide-input"]
 held_out = result.predictions
 known = held_out[["risk", "clinical_risk"]].notna().all(axis="columns").to_numpy()
-outcome = patients.time[known], patients.event[known]
+outcome = patients.outcome.take(known)
 risks = {result.recommended: held_out["risk"][known]}
 if patients.clinical:
     risks["clinical"] = held_out["clinical_risk"][known]
-by_horizon = outcome[0] <= result.at
-assessable = by_horizon.any() and outcome[1][by_horizon].any() and not by_horizon.all()
+by_horizon = outcome.time <= result.at
+assessable = by_horizon.any() and outcome.event[by_horizon].any() and not by_horizon.all()
 if assessable:
-    curve = calibration_curve(*outcome, risks[result.recommended], result.at)
+    curve = calibration_curve(outcome, risks[result.recommended], result.at)
     page.figure(
         "calibration",
         calibration_plot(curve, time_unit=patients.time_unit),
@@ -299,7 +299,7 @@ if assessable:
     )
     page.figure(
         "decision-curve",
-        decision_plot(decision_curve(*outcome, risks, result.at)),
+        decision_plot(decision_curve(outcome, risks, result.at)),
         caption="Net benefit of treating patients above each threshold of risk. A model is useful "
         "only at thresholds where it beats treating all, treating none and any simpler model.",
         alt="Decision curves of the recommended model, the clinical model and treating everyone.",
@@ -310,7 +310,7 @@ else:
     page.warn(f"Absolute risks cannot be checked at {text(horizon)}: choose another `predict_at`.")
 
 # %% tags=["hide-input"]
-groups = compare_groups(patients.time, patients.event, held_out["risk_group"], patients.stratum)
+groups = compare_groups(patients.outcome, held_out["risk_group"])
 split = (
     f" Hazard ratio, high against low: {groups.hazard_ratio:.2f} ({groups.low:.2f} to "
     f"{groups.high:.2f})."
@@ -319,9 +319,7 @@ split = (
 )
 page.figure(
     "risk-groups",
-    kaplan_meier(
-        patients.time, patients.event, held_out["risk_group"], time_unit=patients.time_unit
-    ),
+    kaplan_meier(patients.outcome, held_out["risk_group"]),
     caption=f"Held-out patients, split at the median score of each fold's training set.{split}",
     alt="Kaplan-Meier curves of the held-out low-risk and high-risk groups, with numbers at risk.",
 )

@@ -28,12 +28,12 @@ from survmark.assays.repeats import find_repeats
 from survmark.cohort.conditions import subgroup
 from survmark.datasets.bundled import load_cohort
 from survmark.metrics.calibration import calibration_slope
-from survmark.metrics.concordance import concordance_gain
+from survmark.metrics.concordance import concordance_gain, harrell_c
 from survmark.metrics.estimate import Z95
 from survmark.model.finish import finish
 from survmark.publish.page import Page, text
 from survmark.resampling.noise import NoiseCheck
-from survmark.selection.panel import concordance_on, largest_panel, panel_coef, ranked_markers
+from survmark.selection.panel import largest_panel, panel_coef, ranked_markers
 from survmark.selection.sign_average import sign_average_model
 from survmark.selection.swarm.search import swarm_model, swarm_search
 from survmark.studies.chacolla.figures import (
@@ -259,7 +259,7 @@ page.say(
     f"averages {main['train'].mean():.3f} in the training half and **{main['test'].mean():.3f}** "
     f"in the test half. The fittest of them scores {main['train'].iloc[0]:.3f} and "
     f"{main['test'].iloc[0]:.3f}. A model refitted on the {size} most frequent genes scores "
-    f"{concordance_on(raw_test, frequent.predict(raw_test)):.3f} in the test half."
+    f"{harrell_c(raw_test.outcome, frequent.predict(raw_test)):.3f} in the test half."
 )
 if (fits := search.models["fits"].mean()) < len(ranking) / 2:
     page.say(
@@ -459,7 +459,7 @@ show_assessment(
     "The signature's C, the hazard ratio of its high-risk group, and the log-rank test.",
 )
 tested = results.loc["Test half"]
-slope = calibration_slope(test.time, test.event, signature.predict(raw_test), strata=test.stratum)
+slope = calibration_slope(test.outcome, signature.predict(raw_test))
 page.say(
     f"From the training half to the test half, C goes from {results['c_index'].iloc[0]:.3f} to "
     f"**{tested['c_index']:.3f}**. The calibration slope there is {slope:.2f}: at 1 the "
@@ -495,7 +495,7 @@ if not (studies or parts):
 # %%
 def gain_over(other):
     scores = (model.predict(raw_test) for model in (signature, other))
-    return concordance_gain(test.time, test.event, *scores, strata=test.stratum)
+    return concordance_gain(test.outcome, *scores)
 
 
 shorter = built.markers[: max(1, size - 2)]
@@ -844,7 +844,7 @@ page.say(f"Genes in both lists: {text(', '.join(sorted(shared))) or 'none'}.")
 
 # %% tags=["solution"]
 panels = {count: sign_average_model(train, seed, size=count) for count in (1, 10, 100)}
-by_count = {count: concordance_on(test, model.predict(test)) for count, model in panels.items()}
+by_count = {count: harrell_c(test.outcome, model.predict(test)) for count, model in panels.items()}
 page.table(
     "sign average size",
     pd.Series(by_count, name="Test C").rename_axis("Genes"),
@@ -866,7 +866,8 @@ shuffled = patients.permuted(np.random.default_rng(seed))
 kept = ranked_markers(hold_out(shuffled, np.zeros(len(held), bool), adjust).train).index[:100]
 leak = hold_out(shuffled.select(markers=kept.tolist()), held, adjust)
 page.say(
-    f"Test C on noise: {concordance_on(leak.test, one_swarm(leak.train).predict(leak.test)):.3f}."
+    f"Test C on noise: "
+    f"{harrell_c(leak.test.outcome, one_swarm(leak.train).predict(leak.test)):.3f}."
 )
 
 # %% [markdown] tags=["solution"]

@@ -476,10 +476,10 @@ page.record("validation C", validation.models["c_index"], error=0.002)
 
 # %%
 frozen = model.calibrated_to(raw_validation) if rescale_validation else model
-outcome = raw_validation.time, raw_validation.event
+outcome = raw_validation.outcome.unstratified()
 page.figure(
     "risk groups",
-    kaplan_meier(*outcome, frozen.risk_group(raw_validation), time_unit=patients.time_unit),
+    kaplan_meier(outcome, frozen.risk_group(raw_validation)),
     caption="Validation patients, divided at the training median of the saved model's score. The "
     "score includes any clinical variables, so a gap between the curves is not the markers' alone.",
     alt="Survival curves of the low and high risk groups among the validation patients.",
@@ -496,7 +496,7 @@ if risk.isna().any():
     )
 else:
     try:
-        ratio = observed_over_expected(*outcome, risk, at)
+        ratio = observed_over_expected(outcome, risk, at)
         page.say(
             f"By {when} the model predicts a mean risk of {risk.mean():.0%}, ignoring competing "
             f"causes. Observed over predicted risk is {ratio:.2f}."

@@ -22,12 +22,10 @@ from survmark.cohort.conditions import parse_conditions
 from survmark.cohort.describe import cohort_table
 from survmark.cox.inference import hazard_ratios
 from survmark.model.finish import finish_cox
-from survmark.model.units import usual_horizon
 from survmark.plots.forest import forest
 from survmark.plots.theme import readable
 from survmark.publish.page import Page, text
 from survmark.resampling.noise import noise_check
-from survmark.selection.nested.outer import keep_variables
 from survmark.studies.parisi.figures import nested_panels
 from survmark.studies.parisi.variable_sets import (
     TIE_RULES,
@@ -263,7 +261,7 @@ if chosen.model.unbounded:
 else:
     model = finish_cox(patients, chosen.model, name="Nested cross-validation")
     page.model(model)
-    horizon = predict_at or usual_horizon(patients)
+    horizon = predict_at or patients.outcome.usual_horizon()
     risk = model.absolute_risk(patients, horizon).groupby(model.risk_group(patients), observed=True)
     shares = " and ".join(f"{share:.0%} in the {group}" for group, share in risk.mean().items())
     page.say(
@@ -333,7 +331,7 @@ page.table("ties", credit, caption="Mean test AUC under each rule, on the same f
 # %%
 rates = None
 if null_datasets:
-    few = keep_variables(patients, list(chosen.stability.index[:5]))
+    few = patients.keep(list(chosen.stability.index[:5]))
     rates = false_positive_rates(
         few, datasets=null_datasets, repeats=repeats, seed=seed, n_jobs=n_jobs
     )
@@ -498,7 +496,7 @@ if patients.truth is not None:
 # Rerun the main set with `repeats` of 1, 4 and 16. What happens to each test's p-value, and why?
 
 # %% tags=["solution"]
-main_patients = keep_variables(patients, list(chosen.stability.index))
+main_patients = patients.keep(list(chosen.stability.index))
 reruns = {
     f"{count} × {folds}": nested_cv(main_patients, **settings | {"repeats": count})
     for count in (1, 4, 16)
@@ -541,7 +539,7 @@ def nested(shuffled, seed):
 
 def shortcut(shuffled, seed):
     p = screen(shuffled.select(markers=shuffled.variables, clinical=()))["p"]
-    best = keep_variables(shuffled, list(p.nsmallest(3).index))
+    best = shuffled.keep(list(p.nsmallest(3).index))
     return nested_cv(best, repeats=1, seed=seed).folds["full"].mean()
 
 

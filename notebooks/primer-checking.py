@@ -66,9 +66,9 @@ from lifelines.utils import survival_table_from_events
 from scipy.stats import chi2
 
 from survmark import Cohort, fit_cox
-from survmark.cohort.outcome import read_events
+from survmark.cohort.events import read_events
+from survmark.cohort.units import written_time
 from survmark.metrics.spline import spline_terms
-from survmark.model.units import written_time
 from survmark.plots.primer import line_chart
 from survmark.publish.page import Page, text
 from survmark.publish.primer import (

@@ -63,8 +63,8 @@ from scipy.optimize import minimize_scalar
 
 from survmark import Cohort, fit_cox
 from survmark.cohort.simulate import simulate
+from survmark.cohort.units import written_time
 from survmark.datasets.spec import Spec
-from survmark.model.units import written_time
 from survmark.plots.forest import forest
 from survmark.plots.primer import line_chart, newton_steps, spread_chart
 from survmark.publish.page import Page, text

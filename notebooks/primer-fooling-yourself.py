@@ -69,9 +69,9 @@ from lifelines.statistics import multivariate_logrank_test
 
 from survmark import concordance, fit_cox, screen
 from survmark.cohort.simulate import simulate
+from survmark.cohort.units import written_time
 from survmark.datasets.spec import Spec
 from survmark.metrics.calibration import calibration_slope
-from survmark.model.units import written_time
 from survmark.plots.primer import line_chart, spread_chart
 from survmark.plots.survival import kaplan_meier
 from survmark.publish.page import Page, text
@@ -153,13 +153,7 @@ discovery = multivariate_logrank_test(shuffled.time, group, shuffled.event)
 # %% tags=["remove-input"]
 page.figure(
     "discovery",
-    kaplan_meier(
-        shuffled.time,
-        shuffled.event,
-        group,
-        time_unit=patients.time_unit,
-        note=f"Log-rank p = {discovery.p_value:.1g}",
-    ),
+    kaplan_meier(shuffled.outcome, group, note=f"Log-rank p = {discovery.p_value:.1g}"),
     caption=f"A {panel_size}-marker signature for **shuffled outcomes**. It predicts nothing.",
     alt="Two Kaplan-Meier curves for risk groups that were built from shuffled outcomes.",
 )
@@ -377,7 +371,7 @@ def slope_in_new_patients(design, replicate):
     study = simulate(spec, seed=derive(seed, "events", size, replicate))
     train, test = study.take(np.arange(size)), study.take(np.arange(size, len(study)))
     score = fit_cox(train, ridge=ridge, strict=False).coef.to_numpy() @ test.values
-    return calibration_slope(test.time, test.event, score).value
+    return calibration_slope(test.outcome, score).value
 
 
 def typical_slope(*design):

@@ -61,6 +61,8 @@ from lifelines.utils import concordance_index
 from sklearn.metrics import roc_curve
 
 from survmark import concordance, fit_cox, mean_auc
+from survmark.cohort.outcome import Outcome
+from survmark.cohort.units import written_time
 from survmark.metrics.accuracy import auc_at, brier_score, scaled_brier
 from survmark.metrics.calibration import (
     calibration_curve,
@@ -70,7 +72,6 @@ from survmark.metrics.calibration import (
 from survmark.metrics.concordance import concordance_gain, concordance_interval, uno_concordance
 from survmark.metrics.horizon import Horizon
 from survmark.metrics.net_benefit import TREAT_ALL, decision_curve
-from survmark.model.units import written_time
 from survmark.plots.performance import calibration_plot, decision_plot
 from survmark.plots.primer import line_chart, spread_chart
 from survmark.publish.page import Page, text
@@ -134,7 +135,7 @@ np.testing.assert_allclose(np.mean(pairs), 0.9)
 # lifelines expects a higher number for a LONGER time, so risks need a minus sign.
 np.testing.assert_allclose(concordance_index(six.time, -six.risk, six.event), 0.9)
 
-by_year_4 = six.time, six.event, six.risk, 4
+by_year_4 = Outcome.of(six.time, six.event), six.risk, 4
 np.testing.assert_allclose(auc_at(*by_year_4).value, 22 / 27)
 np.testing.assert_allclose(observed_over_expected(*by_year_4).value, 0.375 / 0.325)
 np.testing.assert_allclose(brier_score(*by_year_4).value, 0.158, atol=5e-4)
@@ -155,7 +156,7 @@ np.testing.assert_allclose(brier_score(*by_year_4).value, 0.158, atol=5e-4)
 # $3/8 - 5/8 \times 1/3 = 1/6$, and treating nobody gives 0.
 
 # %%
-benefit = decision_curve(six.time, six.event, {"Model": six.risk}, 4, thresholds=[0.25])
+benefit = decision_curve(Outcome.of(six.time, six.event), {"Model": six.risk}, 4, thresholds=[0.25])
 np.testing.assert_allclose(benefit.net_benefit, [1 / 3, 1 / 6])
 
 # %% [markdown]
@@ -193,16 +194,16 @@ models = {"With markers": fit_cox(train, strict=False)}
 if 0 < len(train.clinical) < len(train.variables):
     models["Clinical only"] = fit_cox(train.select(markers=[]), strict=False)
 
-new, outcome, within = test.frame, (test.time, test.event), {"strata": test.stratum}
+new, outcome = test.frame, test.outcome
 scores = {name: model.predict(new) for name, model in models.items()}
 risks = {name: 1 - model.survival(new, horizon).iloc[:, 0] for name, model in models.items()}
 measures = {
     name: {
-        "Harrell's C": concordance_interval(*outcome, scores[name], **within),
-        "AUC": auc_at(*outcome, scores[name], horizon, **within),
-        "Observed / expected": observed_over_expected(*outcome, risks[name], horizon, **within),
-        "Calibration slope": calibration_slope(*outcome, scores[name], **within),
-        "Scaled Brier score": scaled_brier(*outcome, risks[name], horizon, **within),
+        "Harrell's C": concordance_interval(outcome, scores[name]),
+        "AUC": auc_at(outcome, scores[name], horizon),
+        "Observed / expected": observed_over_expected(outcome, risks[name], horizon),
+        "Calibration slope": calibration_slope(outcome, scores[name]),
+        "Scaled Brier score": scaled_brier(outcome, risks[name], horizon),
     }
     for name in models
 }
@@ -235,17 +236,14 @@ print(f"{concordance_index(test.time, -scores['With markers'], test.event):.3f}"
 # time.
 
 # %%
-known = Horizon(*outcome, horizon, test.stratum)  # cases and weights, as in the table by hand
+known = Horizon(outcome, horizon)  # cases and weights, as in the table by hand
 weight = known.weight * (test.stratum == np.bincount(test.stratum).argmax())
 roc = {name: roc_curve(known.case, score, sample_weight=weight) for name, score in scores.items()}
 
 followed = pd.Series(test.time).groupby(test.stratum).quantile(0.9).min()
 times = np.linspace(0, max(followed, horizon), 13)[1:-1]
 times = times[times >= np.sort(test.time[test.event == 1])[4]]  # wait for five events
-auc = {
-    name: [auc_at(*outcome, score, t, **within).value for t in times]
-    for name, score in scores.items()
-}
+auc = {name: [auc_at(outcome, score, t).value for t in times] for name, score in scores.items()}
 
 # %% tags=["remove-input"]
 grid = np.linspace(0, 1, 401)
@@ -270,7 +268,7 @@ page.figure(
 c_index = full["Harrell's C"].value
 page.say(f"The model with markers puts {c_index:.0%} of comparable pairs in the right order.")
 if "Clinical only" in scores:
-    gain = concordance_gain(*outcome, *scores.values(), **within)
+    gain = concordance_gain(outcome, *scores.values())
     page.say(
         f"The markers change C by {gain:+.3f}. "
         + (
@@ -293,7 +291,7 @@ if "Clinical only" in scores:
 # between.
 
 # %%
-calibration = calibration_curve(*outcome, risks["With markers"], horizon, seed=seed)
+calibration = calibration_curve(outcome, risks["With markers"], horizon, seed=seed)
 
 # %% tags=["remove-input"]
 page.figure(
@@ -328,8 +326,8 @@ page.say(
 # *treat none*.
 
 # %%
-decisions = decision_curve(*outcome, risks, horizon)
-at_threshold = decision_curve(*outcome, risks, horizon, thresholds=[threshold]).set_index("model")
+decisions = decision_curve(outcome, risks, horizon)
+at_threshold = decision_curve(outcome, risks, horizon, thresholds=[threshold]).set_index("model")
 
 # %% tags=["remove-input"]
 page.figure(
@@ -384,7 +382,7 @@ for name, design in designs.items():
     study = perfect_model(100_000, generator(seed, "designs"), **design)
     by_design[name] = {
         "Harrell's C": concordance(*study),
-        "Uno's C to 5 years": uno_concordance(*study, at=5).value,
+        "Uno's C to 5 years": uno_concordance(Outcome.of(*study[:2]), study[2], at=5).value,
     }
 
 # %% tags=["remove-input"]
@@ -449,7 +447,7 @@ spoilt = {name: 1 - np.exp(-0.5 * np.exp(value)) for name, value in log_hazards.
 
 
 def benefit_at(cut):
-    curve = decision_curve(times, events, spoilt, 5, thresholds=[cut])
+    curve = decision_curve(Outcome.of(times, events), spoilt, 5, thresholds=[cut])
     return curve.set_index("model").net_benefit
 
 
@@ -457,9 +455,9 @@ verdicts = pd.DataFrame(
     {
         name: {
             "Harrell's C": concordance(times, events, log_hazards[name]),
-            "Observed / expected": observed_over_expected(times, events, risk, 5).value,
-            "Slope": calibration_slope(times, events, log_hazards[name]).value,
-            "Scaled Brier": scaled_brier(times, events, risk, 5).value,
+            "Observed / expected": observed_over_expected(Outcome.of(times, events), risk, 5).value,
+            "Slope": calibration_slope(Outcome.of(times, events), log_hazards[name]).value,
+            "Scaled Brier": scaled_brier(Outcome.of(times, events), risk, 5).value,
         }
         for name, risk in spoilt.items()
     }

@@ -61,7 +61,8 @@ from lifelines import KaplanMeierFitter, NelsonAalenFitter
 from lifelines.statistics import logrank_test, multivariate_logrank_test
 from lifelines.utils import restricted_mean_survival_time
 
-from survmark.model.units import written_time
+from survmark.cohort.outcome import Outcome
+from survmark.cohort.units import written_time
 from survmark.plots.primer import line_chart
 from survmark.plots.survival import kaplan_meier
 from survmark.publish.page import Page, text
@@ -219,7 +220,7 @@ comparison = multivariate_logrank_test(data.time, data.group, data.event)
 # %% tags=["remove-input"]
 page.figure(
     "curves",
-    kaplan_meier(data.time, data.event, data.group, time_unit=patients.time_unit),
+    kaplan_meier(Outcome.of(data.time, data.event, unit=patients.time_unit), data.group),
     caption="Kaplan-Meier curves. Each band is a 95% interval for one time at a time, "
     "not for the whole curve at once.",
     alt=f"Kaplan-Meier curves by {groups.name}, with bands and the numbers at risk beneath.",
@@ -243,7 +244,7 @@ page.say(
     )
 )
 if patients.strata:
-    within = compare_groups(data.time, data.event, data.group, patients.stratum)
+    within = compare_groups(Outcome.of(data.time, data.event, strata=patients.stratum), data.group)
     page.warn(
         f"The curves and that test pool the strata ({text(patients.strata)}), so they mix "
         "differences between strata with those between groups. Adding up observed and expected "
@@ -359,7 +360,7 @@ def draw_trial(rates, rng, size=150):
     early, late = (np.where(arm, rate, 0.15) for rate in rates)
     first, second = rng.exponential(1 / early), 2 + rng.exponential(1 / late)
     relapse, censoring = np.where(first < 2, first, second), rng.uniform(5, 10, len(arm))
-    return np.minimum(relapse, censoring), relapse <= censoring, arm
+    return Outcome.of(np.minimum(relapse, censoring), relapse <= censoring), arm
 
 
 def is_significant(rates, replicate):
@@ -442,7 +443,7 @@ for relapsed in (0, 1):
 for name in patients.variables[:6]:
     if patients.column(name).nunique() > 1:
         split = as_groups(patients.column(name)).dropna()
-        result = compare_groups(data.time[split.index], data.event[split.index], split)
+        result = compare_groups(Outcome.of(data.time[split.index], data.event[split.index]), split)
         print(f"{split.name}: chi-square {result.chi_square:.1f} on {result.df} df")
 
 # %% [markdown] tags=["solution"]
@@ -467,7 +468,8 @@ print(f"estimate {with_dropout(0.2)[-1]:.0%}, truth {truth[-1]:.0%}")
 # risk. Should you report whichever is smaller?
 
 # %% tags=["solution"]
-trial_time, trial_event, arm = draw_trial(worlds["Crossing hazards"], generator(seed, "one"), 2000)
+trial, arm = draw_trial(worlds["Crossing hazards"], generator(seed, "one"), 2000)
+trial_time, trial_event = trial.time, trial.event
 for weights in (None, "wilcoxon"):
     result = multivariate_logrank_test(trial_time, arm, trial_event, weightings=weights)
     print(f"{weights or 'log-rank'}: {written_p(result.p_value)}")

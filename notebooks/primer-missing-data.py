@@ -62,12 +62,12 @@ from scipy.special import stdtrit
 
 from survmark import fit_cox, pooled_cox
 from survmark.cohort.simulate import mask, simulate
+from survmark.cohort.units import written_time
 from survmark.datasets.spec import Spec
 from survmark.imputation.multiple import impute
 from survmark.imputation.rubin import rubin
 from survmark.imputation.single import fill_median
 from survmark.model.pooled import pool_fits
-from survmark.model.units import written_time
 from survmark.plots.forest import forest
 from survmark.plots.primer import spread_chart
 from survmark.publish.page import Page, text
@@ -193,7 +193,7 @@ by_stratum = "stratum" if patients.strata else None
 # %%
 gappy = mask(patients, missing_share, seed=seed)
 lacks = gappy.column(target).isna()
-difference = compare_groups(gappy.time, gappy.event, lacks, gappy.stratum)
+difference = compare_groups(gappy.outcome, lacks)
 
 # %% tags=["remove-input"]
 if not lacks.any():

@@ -63,8 +63,8 @@ from lifelines import ExponentialFitter, KaplanMeierFitter, LogNormalFitter, Wei
 from scipy.special import gamma
 from scipy.stats import chi2
 
-from survmark.model.units import written_time
-from survmark.plots.primer import follow_up, line_chart
+from survmark.cohort.units import written_time
+from survmark.plots.primer import follow_up_plot, line_chart
 from survmark.publish.page import Page, text
 from survmark.publish.primer import lesson_horizon, six_patients
 from survmark.resampling.loops import run_tasks
@@ -97,7 +97,7 @@ six = six_patients()
 page.table("six-patients", six, caption="Six patients. Time is in years; event 1 is a relapse.")
 page.figure(
     "follow-up",
-    follow_up(six, entry=[2013, 2012, 2014, 2012, 2012, 2011], closing=2018),
+    follow_up_plot(six, entry=[2013, 2012, 2014, 2012, 2012, 2011], closing=2018),
     caption="The same follow-up on two clocks. B moved abroad; E and F were well at the close.",
     alt="Six horizontal lines by calendar year, and again aligned at surgery. "
     "Three end in a relapse and three are censored.",

@@ -24,10 +24,10 @@ import pandas as pd
 from pydantic import Field, NonNegativeInt, PositiveFloat
 
 from survmark import concordance, fit_cox, load_model, validate
+from survmark.cohort.units import conversion, written_time
 from survmark.model.finish import finish_cox
 from survmark.model.step import prepared
 from survmark.model.steps import Cap, Spline
-from survmark.model.units import conversion, written_time
 from survmark.plots.performance import calibration_plot, decision_plot
 from survmark.plots.survival import kaplan_meier
 from survmark.plots.theme import readable
@@ -205,7 +205,7 @@ shown = patients.censor(result.at)
 risk_groups = result.predictions["risk_group"].cat.rename_categories(["Low risk", "High risk"])
 page.figure(
     "risk-groups",
-    kaplan_meier(shown.time, shown.event, risk_groups, time_unit=patients.time_unit),
+    kaplan_meier(shown.outcome, risk_groups),
     caption="Kaplan-Meier curves with 95% bands. The cut is the *training* patients' median "
     "score, so the groups are unequal if the new patients are sicker or healthier.",
     alt="Survival curves of the model's risk groups, with numbers at risk.",

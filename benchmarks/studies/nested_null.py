@@ -3,7 +3,6 @@
 from benchmarks.studies.record import write_study
 from survmark import Cohort, load_cohort, nested_cv, screen
 from survmark.resampling.noise import noise_check
-from survmark.selection.nested.outer import keep_variables
 from survmark.studies.parisi.variable_sets import false_positive_rates
 
 DATASETS = 400
@@ -15,7 +14,7 @@ def nested(cohort: Cohort, seed: int) -> float:
 
 
 def leaky(cohort: Cohort, seed: int) -> float:
-    best = keep_variables(cohort, list(screen(cohort)["p"].nsmallest(3).index))
+    best = cohort.keep(list(screen(cohort)["p"].nsmallest(3).index))
     return nested_cv(best, repeats=1, seed=seed).folds["full"].mean()
 
 

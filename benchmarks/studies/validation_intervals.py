@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.studies.record import write_study
+from survmark.cohort.outcome import Outcome
 from survmark.metrics.accuracy import auc_at, brier_score, scaled_brier
 from survmark.metrics.calibration import (
     calibration_curve,
@@ -30,16 +31,18 @@ def measured(patients: int, stretch: float, rng: np.random.Generator) -> dict[st
     time, event = np.minimum(onset, end), onset <= end
     score = stretch * truth
     risk = 1 - np.exp(-AT / 10 * np.exp(score))
-    benefit = decision_curve(time, event, {"model": risk}, AT, thresholds=THRESHOLD).iloc[0]
+    benefit = decision_curve(
+        Outcome.of(time, event), {"model": risk}, AT, thresholds=THRESHOLD
+    ).iloc[0]
     return {
-        "harrell_c": concordance_interval(time, event, score),
-        "uno_c": uno_concordance(time, event, score),
-        "auc": auc_at(time, event, score, AT),
-        "slope": calibration_slope(time, event, score),
-        "observed_expected": observed_over_expected(time, event, risk, AT),
-        "ici": calibration_curve(time, event, risk, AT).ici,
-        "brier": brier_score(time, event, risk, AT),
-        "scaled_brier": scaled_brier(time, event, risk, AT),
+        "harrell_c": concordance_interval(Outcome.of(time, event), score),
+        "uno_c": uno_concordance(Outcome.of(time, event), score),
+        "auc": auc_at(Outcome.of(time, event), score, AT),
+        "slope": calibration_slope(Outcome.of(time, event), score),
+        "observed_expected": observed_over_expected(Outcome.of(time, event), risk, AT),
+        "ici": calibration_curve(Outcome.of(time, event), risk, AT).ici,
+        "brier": brier_score(Outcome.of(time, event), risk, AT),
+        "scaled_brier": scaled_brier(Outcome.of(time, event), risk, AT),
         "net_benefit": Estimate(benefit["net_benefit"], np.nan, benefit["low"], benefit["high"]),
     }
 

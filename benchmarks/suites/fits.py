@@ -34,7 +34,7 @@ def run(smoke: bool) -> Iterator[Row]:
 
 def _in_a_loop(work: str, kind: str, shape: Shape, budget: float) -> Iterator[Row]:
     cohort = in_time_order(draw(shape))
-    risk = risk_sets(cohort.time, cohort.event, cohort.stratum)
+    risk = risk_sets(cohort.outcome)
     columns = np.arange(shape.markers)
     call = partial(_fit_repeatedly, cohort.values, risk, columns)
     call()  # compiles here, where it is not timed

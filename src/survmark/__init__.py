@@ -8,6 +8,7 @@ from typing import Any
 
 _HOMES = {
     "Cohort": "cohort.cohort",
+    "Outcome": "cohort.outcome",
     "read_cohort": "io.read",
     "load_cohort": "datasets.bundled",
     "use_cluster": "resampling.loops",

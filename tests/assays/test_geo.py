@@ -189,7 +189,7 @@ def test_the_thesis_recipe_runs_against_a_mirror(mirror, series_matrix):
     serve_thesis(mirror, series_matrix, samples_of)
     cohort = load_recipe("chacolla-geo")
     frame = cohort.frame
-    assert (len(cohort), len(cohort.stratum_labels), cohort.time_unit) == (29, 10, "years")
+    assert (len(cohort), len(cohort.outcome.stratum_labels), cohort.time_unit) == (29, 10, "years")
     assert sorted(set(cohort.time.round(9))) == [1, 2, 3]
     assert frame.loc[frame["patient"] == "101B88", "study"].tolist() == ["GSE4922", "GSE7390"]
     assert (frame["treated"] == "yes").sum() == 4

@@ -15,7 +15,7 @@ def test_features_are_matched_by_name_and_linear_series_are_logged(cohort_of):
     assert merged.cohort.markers == ("a", "c")
     np.testing.assert_allclose(merged.cohort.values, np.hstack([LOGS[[0, 2]], LOGS[[2, 0]]]))
     assert merged.series["scale"].tolist() == ["log", "linear: log2 taken"]
-    assert merged.cohort.stratum_labels == ("one", "two")
+    assert merged.cohort.outcome.stratum_labels == ("one", "two")
     assert merged.cohort.column("age").tolist() == list(range(1, 9))
     assert "only_here" not in merged.cohort.frame
 

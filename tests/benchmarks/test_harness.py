@@ -114,7 +114,7 @@ def test_each_hard_input_is_hard_in_the_way_that_it_is_named():
     cohorts = {kind: draw(shape) for kind, shape in kinds(Shape(1000, 3)).items()}
     assert len(np.unique(cohorts["plain"].time)) > 990
     assert len(np.unique(cohorts["heavy ties"].time)) <= 10
-    assert len(cohorts["many strata"].stratum_labels) == 40
+    assert len(cohorts["many strata"].outcome.stratum_labels) == 40
     assert cohorts["rare events"].event.sum() == 100
     assert np.corrcoef(cohorts["strong correlation"].values).min() > 0.87
 

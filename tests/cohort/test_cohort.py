@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from survmark.cohort.cohort import Cohort
-from survmark.cohort.design import encode, expand, tie_times
+from survmark.cohort.design import encode, expand
+from survmark.cohort.outcome import tie_times
 
 ODD_NAMES = ["HLA-A", "Ki-67 (%)", "1007_s_at", "größe", "<b>x</b>", "=1+1", "a[1]", "HLA-A*02"]
 

@@ -176,7 +176,7 @@ def test_screening_is_exact_for_skewed_markers_with_strong_effects():
     time = np.ceil(5 * rng.exponential(size=300) / np.exp(signal[:, 0]))
     frame = pd.DataFrame(markers).add_prefix("m").assign(time=time, event=rng.random(300) < 0.6)
     cohort = Cohort(frame, time="time", event="event", markers="m*")
-    risk = risk_sets(cohort.time, cohort.event, cohort.stratum)
+    risk = risk_sets(cohort.outcome)
     coef, variance = fit_each(cohort.values, risk, np.arange(70))
     settled = np.flatnonzero(~np.isnan(variance))
     assert len(settled) > 20

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from survmark.cohort.outcome import Outcome
 from survmark.cox.risk_sets import risk_sets
 
 
@@ -13,4 +14,4 @@ def test_a_long_cohort_is_sorted_by_stratum_time_event_and_row(strata, times):
     rng = np.random.default_rng(0)
     time, event, stratum = (rng.integers(high, size=3000) for high in (times, 2, strata))
     expected = sorted(range(3000), key=lambda row: (stratum[row], -time[row], event[row], row))
-    assert_array_equal(risk_sets(time / 7, event, stratum).order, expected)
+    assert_array_equal(risk_sets(Outcome(time / 7, event, 0 * event, stratum)).order, expected)

@@ -32,9 +32,9 @@ def test_real_cohorts_match_their_sources(name, patients, events, markers):
 @pytest.mark.parametrize("name", ["gse4335+gse1992", "parisi-public", "emerson-public"])
 def test_pooled_series_are_stratified_and_state_their_events(name):
     cohort = load_cohort(name)
-    assert cohort.stratum_labels == ("gse1992", "gse4335")
+    assert cohort.outcome.stratum_labels == ("gse1992", "gse4335")
     assert "relapse in GSE1992" in cohort.description and "death in GSE4335" in cohort.description
-    for study in cohort.stratum_labels:
+    for study in cohort.outcome.stratum_labels:
         part, alone = cohort.where(cohort.column("study") == study, study), load_cohort(study)
         for column in ("id", "time", "grade", "ESR1"):
             pd.testing.assert_series_equal(part.column(column), alone.column(column))

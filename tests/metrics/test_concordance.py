@@ -4,6 +4,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
+from survmark.cohort.outcome import Outcome
 from survmark.metrics.concordance import (
     NoComparablePairs,
     concordance,
@@ -31,13 +32,16 @@ def test_harrell_and_uno_equal_r_with_tied_times_and_scores(case):
     arguments = (*OUTCOME, PATIENTS[case["score"]])
     strata = PATIENTS["stratum"] if case["stratified"] else None
     assert concordance(*arguments, strata=strata) == pytest.approx(case["harrell"]["value"])
-    assert matches(concordance_interval(*arguments, strata=strata), case["harrell"])
-    assert matches(uno_concordance(*arguments, strata=strata), case["uno"])
-    assert matches(uno_concordance(*arguments, strata=strata, at=10), case["uno_at"])
+    checked = Outcome.of(*OUTCOME, strata=strata), arguments[2]
+    assert matches(concordance_interval(*checked), case["harrell"])
+    assert matches(uno_concordance(*checked), case["uno"])
+    assert matches(uno_concordance(*checked, at=10), case["uno_at"])
 
 
 def test_paired_gain_equals_r():
-    assert matches(concordance_gain(*OUTCOME, PATIENTS["x"], PATIENTS["other"]), R["gain"])
+    assert matches(
+        concordance_gain(Outcome.of(*OUTCOME), PATIENTS["x"], PATIENTS["other"]), R["gain"]
+    )
 
 
 @given(cohorts)
@@ -55,7 +59,7 @@ def test_times_that_differ_by_rounding_are_tied():
 
 
 def test_an_event_after_all_censoring_has_a_finite_weight():
-    assert uno_concordance([1, 2, 2, 3], [1, 0, 0, 1], [4, 3, 2, 1]).value == 1
+    assert uno_concordance(Outcome.of([1, 2, 2, 3], [1, 0, 0, 1]), [4, 3, 2, 1]).value == 1
 
 
 def test_series_are_read_by_position_and_never_changed():

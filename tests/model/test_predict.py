@@ -4,10 +4,10 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from survmark.cohort.units import usual_time
 from survmark.io.export import write_csv
 from survmark.model.model import load_model
 from survmark.model.predict import predict_file
-from survmark.model.units import usual_time
 
 MODEL = Path(__file__).with_name("version-1.json")
 CLEAN = """code,study,nodes,grade,HLA-A,Ki-67 (%)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from survmark.cohort.outcome import Outcome
 from survmark.metrics.calibration import calibration_curve
 from survmark.metrics.net_benefit import decision_curve
 from survmark.plots.forest import forest
@@ -20,7 +21,9 @@ def drawn(figure):
 
 
 def test_curve_and_numbers_at_risk_by_hand():
-    curves, table = drawn(kaplan_meier([1, 1, 6, 6, 8, 9], [1, 0, 1, 1, 0, 1], time_unit="years"))
+    curves, table = drawn(
+        kaplan_meier(Outcome.of([1, 1, 6, 6, 8, 9], [1, 0, 1, 1, 0, 1], unit="years"))
+    )
     assert curves.lines[0].get_ydata() == pytest.approx([1, 5 / 6, 5 / 12, 5 / 12, 0])
     at_risk = {text.get_position()[0]: text.get_text() for text in table.texts}
     assert at_risk == {0: "6", 2: "4", 4: "4", 6: "4", 8: "2"}
@@ -29,7 +32,7 @@ def test_curve_and_numbers_at_risk_by_hand():
 
 def test_every_group_is_in_the_legend_whatever_its_name():
     groups = np.array(AWKWARD)[PATIENTS["four"]]
-    curves, _ = drawn(kaplan_meier_panels({AWKWARD[0]: (*OUTCOME, groups)}))
+    curves, _ = drawn(kaplan_meier_panels({AWKWARD[0]: (Outcome.of(*OUTCOME), groups)}))
     assert len(curves.get_legend().get_texts()) == 4
 
 
@@ -42,10 +45,12 @@ def test_forest_writes_each_row_even_without_an_estimate():
 
 def test_performance_figures_draw_the_results_given():
     risk = PATIENTS["risk"]
-    curve = calibration_curve(*OUTCOME, risk, AT)
+    curve = calibration_curve(Outcome.of(*OUTCOME), risk, AT)
     axes = drawn(calibration_plot(curve, time_unit="months"))[0]
     assert axes.get_ylabel() == "Observed risk by 10.5 months"
     assert (axes.lines[1].get_ydata() == curve.curve["observed"]).all()
-    axes = drawn(decision_plot(decision_curve(*OUTCOME, {"a": risk, "_b": risk / 2}, AT)))[0]
+    axes = drawn(
+        decision_plot(decision_curve(Outcome.of(*OUTCOME), {"a": risk, "_b": risk / 2}, AT))
+    )[0]
     names = [text.get_text().strip() for text in axes.get_legend().get_texts()]
     assert names == ["a", "_b", "Treat all", "Treat none"]

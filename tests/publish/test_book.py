@@ -26,9 +26,9 @@ chapters:
 """
 # The engine now takes Breslow's rule for ties whatever it is asked for.
 ENGINE_CHANGE = """
-import survmark.model.cox as fit
+import survmark.cox.inputs as fit
 from survmark.cox.risk_sets import risk_sets
-fit.risk_sets = lambda time, event, stratum, ties: risk_sets(time, event, stratum, "breslow")
+fit.risk_sets = lambda outcome, ties: risk_sets(outcome, "breslow")
 page = Page()"""
 
 

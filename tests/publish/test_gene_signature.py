@@ -6,9 +6,9 @@ import yaml
 
 from survmark.cohort.simulate import mask, simulate
 from survmark.datasets.spec import Spec
+from survmark.metrics.concordance import harrell_c
 from survmark.model.model import load_model
 from survmark.publish.cli import main
-from survmark.selection.panel import concordance_on
 from survmark.studies.chacolla.holdout import random_splits
 
 
@@ -28,5 +28,5 @@ def test_the_chapter_runs_on_a_table_with_gaps_and_saves_the_model_that_it_repor
     assert any("so these hold 8" in warning for warning in results["warnings"])
     model, test = load_model(out / "model.json"), cohort.take(random_splits(cohort, 1)["Split 1"])
     reported = results["values"]["test C of the saved model"]["value"]
-    assert concordance_on(test, model.predict(test.frame)) == pytest.approx(reported)
+    assert harrell_c(test.outcome, model.predict(test.frame)) == pytest.approx(reported)
     assert model.training.patients == 100 and np.sign(model.coef["M1"]) == 1

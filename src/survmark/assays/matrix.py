@@ -15,7 +15,7 @@ def numeric_markers(cohort: Cohort) -> tuple[pd.Index, np.ndarray]:
 def batches_of(cohort: Cohort) -> dict[str, np.ndarray]:
     """Return the patients' positions in each stratum that has any."""
     return {
-        cohort.stratum_labels[code]: np.flatnonzero(cohort.stratum == code)
+        cohort.outcome.stratum_labels[code]: np.flatnonzero(cohort.stratum == code)
         for code in np.unique(cohort.stratum)
     }
 

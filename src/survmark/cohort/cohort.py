@@ -2,18 +2,28 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from survmark.cohort.block import Block, positions
-from survmark.cohort.design import Design, Levels, expand, learn, tie_times
+from survmark.cohort.design import Design, Levels, expand, learn
+from survmark.cohort.events import read_events, read_times
 from survmark.cohort.limits import check_size
 from survmark.cohort.names import Names, absent_column, as_names, listing, resolve, respell
-from survmark.cohort.outcome import read_events, read_times
+from survmark.cohort.outcome import Outcome
 from survmark.cohort.patients import read_strata, require_distinct_ids
+
+
+class Origin(NamedTuple):
+    """What a prepared cohort was made from, so that a model of it can never lose its steps."""
+
+    raw: "Cohort"
+    steps: tuple[Any, ...]
+    rows: np.ndarray  # each patient's position in raw, which is cut down only when it is needed
 
 
 class Cohort:
@@ -36,15 +46,13 @@ class Cohort:
         variables: The clinical variables, then the other markers.
         values: Variables by patients. NaN is a gap, and a category is its level's position.
         levels: Each category's levels; the first is the reference.
-        stratum: Each patient's position in ``stratum_labels``.
+        outcome: Times, events and strata.
+        origin: If steps have prepared ``values``, those steps and the cohort before them.
         flow: Each step that left patients out, with the number that remained.
         truth: A simulated cohort's true log hazard ratios.
     """
 
-    time: np.ndarray
-    event: np.ndarray
-    stratum: np.ndarray
-    stratum_labels: tuple[str, ...]
+    outcome: Outcome
     time_column: str
     event_column: str
     strata: str | None
@@ -58,7 +66,7 @@ class Cohort:
     name: str = "cohort"
     description: str = ""
     simulated: bool = False
-    time_unit: str | None = None
+    origin: Origin | None = None
     truth: pd.Series | None = None
     _position: dict[str, int]
     _others: pd.DataFrame  # the columns that were never variables, under the user's row labels
@@ -104,12 +112,10 @@ class Cohort:
             flow.append(("With a follow-up time and an outcome", len(frame)))
         values, levels = learn(frame, self.variables)
         stratum, labels = read_strata(frame, strata)
+        outcome = Outcome.of(times[known], events[known])
         others = [i for i, c in enumerate(columns) if not (c in self._position or c in roles[:2])]
         vars(self).update(
-            time=tie_times(times[known]),
-            event=events[known].astype(np.int64),
-            stratum=stratum,
-            stratum_labels=labels,
+            outcome=replace(outcome, stratum=stratum, stratum_labels=labels),
             values=values,
             levels=levels,
             flow=tuple(flow),
@@ -124,12 +130,32 @@ class Cohort:
         return len(self.time)
 
     def __repr__(self) -> str:
-        strata = f", {len(self.stratum_labels)} strata" if self.strata else ""
+        strata = f", {len(self.outcome.stratum_labels)} strata" if self.strata else ""
         return (
             f"<{'Simulated cohort' if self.simulated else 'Cohort'} {self.name!r}: "
             f"{len(self):,} patients, {self.event.sum():,} events, {len(self.markers):,} markers, "
             f"{len(self.clinical)} clinical variables{strata}>"
         )
+
+    @property
+    def time(self) -> np.ndarray:
+        """Follow-up times."""
+        return self.outcome.time
+
+    @property
+    def event(self) -> np.ndarray:
+        """1 where follow-up ended with the event, and otherwise 0."""
+        return self.outcome.event
+
+    @property
+    def stratum(self) -> np.ndarray:
+        """Each patient's stratum, as a code."""
+        return self.outcome.stratum
+
+    @property
+    def time_unit(self) -> str | None:
+        """What the times are measured in, if that is known."""
+        return self.outcome.unit
 
     @property
     def frame(self) -> pd.DataFrame:
@@ -168,9 +194,8 @@ class Cohort:
         picked = np.asarray(rows)
         picked = np.arange(len(self))[picked if picked.size else []]
         return self._with(
-            time=self.time[picked],
-            event=self.event[picked],
-            stratum=self.stratum[picked],
+            outcome=self.outcome.take(picked),
+            origin=self.origin and self.origin._replace(rows=self.origin.rows[picked]),
             values=self.values.take(picked, axis=1),
             _rows=self._rows[picked],
             _former=tuple(block.take(picked) for block in self._former),
@@ -197,6 +222,12 @@ class Cohort:
         else:
             values, levels = self._gather(named["_position"])
         return self._with(**named, values=values, levels=levels, _former=blocks)
+
+    def keep(self, names: Collection[str]) -> "Cohort":
+        """Return the cohort with only these of its variables, each in the role that it had."""
+        return self.select(
+            *([n for n in role if n in names] for role in (self.markers, self.clinical))
+        )
 
     def complete_cases(self) -> "Cohort":
         """Return the patients with no gap in any variable."""
@@ -231,20 +262,17 @@ class Cohort:
 
     def censor(self, at: float | None) -> "Cohort":
         """Return the cohort with follow-up stopped at a time; an event at that time counts."""
-        if at is None:
-            return self
-        if not at > 0:
-            raise ValueError(f"The time at which to censor must be positive, not {at}.")
-        return self._with(time=np.minimum(self.time, at), event=self.event * (self.time <= at))
+        return self if at is None else self._with(outcome=self.outcome.censor(at))
 
-    def with_outcome(self, time: ArrayLike, event: ArrayLike) -> "Cohort":
-        """Return the same patients with other times and events (0 or 1)."""
-        times, events = tie_times(time), np.asarray(event)
-        if not times.shape == events.shape == self.time.shape:
+    def with_outcome(
+        self, time: ArrayLike, event: ArrayLike, competing: ArrayLike | None = None
+    ) -> "Cohort":
+        """Return the same patients, in the same strata, with other times and events (0 or 1)."""
+        if not np.shape(time) == np.shape(event) == self.time.shape:
             raise ValueError(f"Give one time and one event for each of {len(self)} patients.")
-        if not (np.isfinite(times) & (times >= 0) & ((events == 0) | (events == 1))).all():
-            raise ValueError("Times must be finite and not negative, and events 0 or 1.")
-        return self._with(time=times, event=events.astype(np.int64))
+        new = Outcome.of(time, event, competing=competing, unit=self.time_unit)
+        labels = self.outcome.stratum_labels
+        return self._with(outcome=replace(new, stratum=self.stratum, stratum_labels=labels))
 
     def with_values(self, values: ArrayLike) -> "Cohort":
         """Return the same patients with another array of ``values``, such as imputed ones."""
@@ -275,19 +303,21 @@ class Cohort:
 
     def permuted(self, rng: np.random.Generator) -> "Cohort":
         """Return the cohort with outcomes shuffled within strata, so that nothing predicts them."""
-        shuffled = rng.permutation(len(self))
-        donor = np.empty_like(shuffled)
-        donor[np.argsort(self.stratum, kind="stable")] = shuffled[
-            np.argsort(self.stratum[shuffled], kind="stable")
-        ]
-        return self._with(time=self.time[donor], event=self.event[donor], truth=None)
+        return self._with(outcome=self.outcome.permuted(rng), truth=None)
 
     def labelled(self, **labels: Any) -> "Cohort":
         """Return the cohort with another name, description, simulated, time_unit, truth or flow."""
         unknown = labels.keys() - {"name", "description", "simulated", "time_unit", "truth", "flow"}
         if unknown:
             raise TypeError(f"labelled() cannot set {listing(sorted(unknown))}.")
+        if "time_unit" in labels:
+            labels["outcome"] = replace(self.outcome, unit=labels.pop("time_unit"))
         return self._with(**labels)
+
+    def after(self, steps: Sequence[Any], source: "Cohort") -> "Cohort":
+        """Return the cohort, noting that these steps made its values from those of ``source``."""
+        raw, earlier, rows = source.origin or Origin(source, (), np.arange(len(source)))
+        return self._with(origin=Origin(raw, (*earlier, *steps), rows))
 
     def _with(self, **changes: Any) -> "Cohort":
         other = object.__new__(Cohort)

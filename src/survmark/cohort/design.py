@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from survmark.cohort.cells import bad_cell, categories, is_numeric, key, learn_column, numbers
 from survmark.cohort.names import absent_column, listing, respell
@@ -26,22 +25,6 @@ class Design:
     x: np.ndarray
     columns: tuple[str, ...]
     variable: np.ndarray
-
-
-def tie_times(time: ArrayLike) -> np.ndarray:
-    """Return times with those that differ only by rounding made equal, as R's ``aeqSurv`` does."""
-    times = np.array(time, dtype=np.float64)
-    distinct = np.unique(times)
-    distinct = distinct[np.isfinite(distinct)]
-    if len(distinct) < 2:
-        return times
-    tolerance = np.sqrt(np.finfo(np.float64).eps) * max(1.0, np.abs(distinct).mean())
-    apart = np.diff(distinct) > tolerance
-    if apart.all():
-        return times
-    cuts = distinct[np.append(True, apart)]
-    tied = cuts[np.searchsorted(cuts, times, side="right") - 1]
-    return np.where(np.isfinite(times), tied, times)
 
 
 def learn(

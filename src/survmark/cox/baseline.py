@@ -17,7 +17,7 @@ def baseline_hazard(
     A series is indexed by the stratum's event times, then its last follow-up time if that is
     later. Tied events follow ``ties``, as in R's ``survfit``. Centre the predictor first.
     """
-    risk = risk_sets(cohort.time, cohort.event, cohort.stratum, ties)
+    risk = risk_sets(cohort.outcome, ties)
     hazard, jump, expected = np.empty((3, len(cohort)))
     evaluate(np.asarray(linear_predictor, dtype=float)[risk.order], risk, hazard, jump, expected)
     jumps = np.bincount(risk.through, jump[: len(risk.through)], minlength=len(cohort))
@@ -26,7 +26,7 @@ def baseline_hazard(
         time, step = risk.time[start:stop][::-1], jumps[start:stop][::-1]
         shown = step > 0
         shown[-1] |= not shown[time == time[-1]].any()
-        label = cohort.stratum_labels[cohort.stratum[risk.order[start]]]
+        label = cohort.outcome.stratum_labels[cohort.stratum[risk.order[start]]]
         curves[label] = pd.Series(
             step.cumsum()[shown], pd.Index(time[shown], name="time"), name="cumulative_hazard"
         )

@@ -23,7 +23,7 @@ def checked_risk_sets(cohort: Cohort, ties: str) -> RiskSets:
     """The cohort's risk sets, or an error if it has gaps or no events."""
     cohort.require_complete()
     require_an_event(cohort)
-    return risk_sets(cohort.time, cohort.event, cohort.stratum, ties)
+    return risk_sets(cohort.outcome, ties)
 
 
 def require_an_event(cohort: Cohort) -> None:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from survmark.cohort.outcome import Outcome
 from survmark.compiled import kernel
 
 _MANY_ROWS = 1000
@@ -29,12 +30,11 @@ class RiskSets(NamedTuple):
     efron: bool
 
 
-def risk_sets(
-    time: np.ndarray, event: np.ndarray, stratum: np.ndarray, ties: str = "efron"
-) -> RiskSets:
+def risk_sets(outcome: Outcome, ties: str = "efron") -> RiskSets:
     """Sort the patients once. ``ties`` is ``"efron"`` or ``"breslow"``."""
     if ties not in ("efron", "breslow"):
         raise ValueError(f"ties must be 'efron' or 'breslow', not {ties!r}.")
+    time, event, stratum = outcome.time, outcome.event, outcome.stratum
     order = _sorted_rows(time, event, stratum)
     boundaries = np.flatnonzero(np.diff(stratum[order])) + 1
     starts = np.concatenate(([0], boundaries, [len(order)])).astype(np.uint32)

@@ -30,7 +30,7 @@ def screen(cohort: Cohort, *, ties: str = "efron") -> pd.DataFrame:
 
     markers = cohort.markers
     require_an_event(cohort)
-    risk = risk_sets(cohort.time, cohort.event, cohort.stratum, ties)
+    risk = risk_sets(cohort.outcome, ties)
     position = positions(cohort.variables)
     rows = np.array([position[name] for name in markers], dtype=np.int64)
     coef, variance = fit_each(cohort.values, risk, rows)

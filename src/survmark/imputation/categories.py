@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from survmark.imputation.compatible import Outcome
+from survmark.imputation.compatible import CoxState
 
 
 @dataclass
@@ -24,7 +24,7 @@ class Category:
         z: np.ndarray,
         mean: np.ndarray,
         precision: np.ndarray,
-        outcome: Outcome | None,
+        outcome: CoxState | None,
         rng: np.random.Generator,
     ) -> None:
         """Redraw the gaps in ``z`` by linear discriminant analysis.

@@ -20,7 +20,7 @@ from survmark.imputation.conditional import Gaps, move, whiten
 PRIOR_SCALE = 0.35
 
 
-class Outcome(NamedTuple):
+class CoxState(NamedTuple):
     """One draw of the Cox model. Imputation keeps ``expected`` up to date as values move."""
 
     coef: np.ndarray  # for every row of the standardised design
@@ -81,7 +81,7 @@ def fill_compatibly(
     gaps: Gaps,
     mean: np.ndarray,
     precision: np.ndarray,
-    outcome: Outcome,
+    outcome: CoxState,
     rng: np.random.Generator,
 ) -> None:
     """Draw each patient's gaps from their conditional normal times their Cox likelihood.

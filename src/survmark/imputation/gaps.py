@@ -37,6 +37,6 @@ def incomplete_variables(cohort: Cohort) -> list[int]:
     return np.flatnonzero(np.isnan(cohort.values).any(axis=1)).tolist()
 
 
-def stratum_rows(cohort: Cohort) -> np.ndarray:
+def stratum_indicators(cohort: Cohort) -> np.ndarray:
     """An indicator row for each stratum but the first, to let strata differ in their means."""
     return (cohort.stratum == np.unique(cohort.stratum)[1:, None]).astype(np.float64)

@@ -11,7 +11,7 @@ from survmark.cox.engine import newton
 from survmark.cox.likelihood import expected_events
 from survmark.cox.risk_sets import risk_sets
 from survmark.imputation.compatible import (
-    Outcome,
+    CoxState,
     draw_coefficients,
     draw_expected,
     draw_ridge,
@@ -104,7 +104,7 @@ def impute(
             f"{MAX_CELLS:,} cells. Ask for fewer imputations, or choose markers first."
         )
     rng = generator(seed, "impute")
-    risk = risk_sets(cohort.time, cohort.event, cohort.stratum, ties)
+    risk = risk_sets(cohort.outcome, ties)
     names = cohort.design().columns
     predictors = None
     if form == "outcome":
@@ -127,7 +127,7 @@ def impute(
             fit = newton(sampler.x, risk, columns, mode, penalty)
             mode, coef[columns] = fit.coef, draw_coefficients(fit.coef, fit.covariance, rng)
             penalty = draw_ridge(coef[columns], rng)
-            outcome = Outcome(coef, cohort.event, draw_expected(coef @ sampler.x, risk, rng))
+            outcome = CoxState(coef, cohort.event, draw_expected(coef @ sampler.x, risk, rng))
         sampler.advance(rng, outcome)
         history.append(((sampler.x[traced] * weights).sum(axis=1), coef[traced]))
         if step > 0 and (step - 1) % steps == 0:

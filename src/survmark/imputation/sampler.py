@@ -7,13 +7,13 @@ import numpy as np
 
 from survmark.cohort.cohort import Cohort
 from survmark.imputation.categories import Category
-from survmark.imputation.compatible import Outcome, fill_compatibly
+from survmark.imputation.compatible import CoxState, fill_compatibly
 from survmark.imputation.conditional import Gaps, fill_gaps, find_gaps
 from survmark.imputation.gaps import (
     discrete_values,
     incomplete_variables,
     require_observed,
-    stratum_rows,
+    stratum_indicators,
 )
 from survmark.imputation.normal import (
     START_ITERATIONS,
@@ -42,10 +42,10 @@ class _Group:
     mean: np.ndarray
     precision: np.ndarray
 
-    def advance(self, outcome: Outcome | None, rng: np.random.Generator) -> None:
+    def advance(self, outcome: CoxState | None, rng: np.random.Generator) -> None:
         z, mean, precision = self.z, self.mean, self.precision
         if outcome is not None:
-            outcome = Outcome(outcome.coef[self.rows], outcome.event, outcome.expected)
+            outcome = CoxState(outcome.coef[self.rows], outcome.event, outcome.expected)
         for category in self.categories:
             category.draw(z, mean, precision, outcome, rng)
         if outcome is None:
@@ -82,7 +82,7 @@ class Sampler:
         widest: int = 300,
     ) -> None:
         require_observed(cohort)
-        design, strata = cohort.design(), stratum_rows(cohort)
+        design, strata = cohort.design(), stratum_indicators(cohort)
         extra = [] if predictors is None else [predictors]
         self.x, self.missing, self.centre, self.scale = standardise(
             np.vstack([design.x, strata, *extra])
@@ -103,7 +103,7 @@ class Sampler:
         """Whether there is anything to draw."""
         return bool(self._groups)
 
-    def advance(self, rng: np.random.Generator, outcome: Outcome | None = None) -> None:
+    def advance(self, rng: np.random.Generator, outcome: CoxState | None = None) -> None:
         """Redraw the gaps, compatibly with ``outcome`` if given, and then the normal models."""
         self._steps += 1
         turns = -(-len(self._groups) // _IDLE_GROUPS)

@@ -3,28 +3,21 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from survmark.metrics.censoring import stratum_rows
+from survmark.cohort.arrays import checked_numbers
+from survmark.cohort.outcome import Outcome, stratum_rows
 from survmark.metrics.concordance import NoComparablePairs
 from survmark.metrics.estimate import Estimate
 from survmark.metrics.horizon import Horizon
-from survmark.metrics.inputs import checked_numbers
 
 
-def auc_at(
-    time: ArrayLike,
-    event: ArrayLike,
-    score: ArrayLike,
-    at: float,
-    *,
-    strata: ArrayLike | None = None,
-) -> Estimate:
+def auc_at(outcome: Outcome, score: ArrayLike, at: float) -> Estimate:
     """The chance that a patient with the event by ``at`` outscores one still free of it.
 
     This is Uno's cumulative/dynamic AUC, with the weights of
     :class:`~survmark.metrics.horizon.Horizon`. Pairs are formed within strata, and tied scores
     earn half credit.
     """
-    horizon = Horizon(time, event, at, strata)
+    horizon = Horizon(outcome, at)
     scores = checked_numbers(score, "score", len(horizon.time))
     credit, pairs = np.zeros((2, len(scores)))
     for rows in stratum_rows(horizon.stratum):
@@ -43,37 +36,23 @@ def auc_at(
     return Estimate.jackknife(value, influence, (0, 1))
 
 
-def brier_score(
-    time: ArrayLike,
-    event: ArrayLike,
-    risk: ArrayLike,
-    at: float,
-    *,
-    strata: ArrayLike | None = None,
-) -> Estimate:
+def brier_score(outcome: Outcome, risk: ArrayLike, at: float) -> Estimate:
     """The mean squared error of ``risk``, the predicted chance of the event by ``at``.
 
     Lower is better. Censoring is estimated from these patients, within any strata.
     """
-    horizon = Horizon(time, event, at, strata)
+    horizon = Horizon(outcome, at)
     value, influence = horizon.mean((horizon.case - horizon.checked_risk(risk)) ** 2)
     return Estimate.jackknife(value, influence, (0, 1))
 
 
-def scaled_brier(
-    time: ArrayLike,
-    event: ArrayLike,
-    risk: ArrayLike,
-    at: float,
-    *,
-    strata: ArrayLike | None = None,
-) -> Estimate:
+def scaled_brier(outcome: Outcome, risk: ArrayLike, at: float) -> Estimate:
     """The share of the Brier score saved, against giving everyone their stratum's observed risk.
 
     1 is perfect, 0 is no better than that, and a misleading model falls below 0. It is also
     called the index of prediction accuracy.
     """
-    horizon = Horizon(time, event, at, strata)
+    horizon = Horizon(outcome, at)
     cases = np.bincount(horizon.stratum, horizon.weight * horizon.case)
     observed = cases / np.bincount(horizon.stratum)
     error, influence = horizon.mean((horizon.case - horizon.checked_risk(risk)) ** 2)

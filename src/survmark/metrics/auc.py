@@ -5,9 +5,10 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from survmark.cohort.arrays import checked_numbers
+from survmark.cohort.outcome import Outcome
 from survmark.compiled import kernel
 from survmark.cox.risk_sets import RiskSets, risk_sets
-from survmark.metrics.inputs import checked_numbers, checked_outcome
 
 Ties = Literal["half", "staircase"]
 
@@ -37,9 +38,9 @@ def mean_auc(
     Raises:
         ValueError: If a value is missing, the lengths differ, or no event has a control.
     """
-    times, events, stratum = checked_outcome(time, event, strata)
-    score = checked_numbers(risk, "risk", len(times))
-    value = average_auc(score, risk_sets(times, events, stratum), tie_credit(ties))
+    outcome = Outcome.of(time, event, strata=strata)
+    score = checked_numbers(risk, "risk", len(outcome))
+    value = average_auc(score, risk_sets(outcome), tie_credit(ties))
     if np.isnan(value):
         raise ValueError(
             "No event can be scored: the AUC needs an event, and another patient of the same "

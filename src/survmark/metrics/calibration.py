@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from survmark.cohort.arrays import checked_numbers
+from survmark.cohort.outcome import Outcome
 from survmark.cox.engine import FITTED, newton
 from survmark.cox.risk_sets import risk_sets
 from survmark.metrics.estimate import Z95, Estimate
 from survmark.metrics.horizon import Horizon
-from survmark.metrics.inputs import checked_numbers, checked_outcome
 from survmark.metrics.spline import spline_terms
 from survmark.resampling.seeds import generator
 
@@ -44,19 +45,12 @@ class CalibrationCurve:
         return f"Calibration at {self.at:g}: ICI {self.ici}, E50 {self.e50:.3f}, E90 {self.e90:.3f}"
 
 
-def observed_over_expected(
-    time: ArrayLike,
-    event: ArrayLike,
-    risk: ArrayLike,
-    at: float,
-    *,
-    strata: ArrayLike | None = None,
-) -> Estimate:
+def observed_over_expected(outcome: Outcome, risk: ArrayLike, at: float) -> Estimate:
     """The Kaplan-Meier risk by ``at`` over the mean predicted risk; above 1, predictions are low.
 
     The interval is formed on the log scale, by the infinitesimal jackknife.
     """
-    horizon = Horizon(time, event, at, strata)
+    horizon = Horizon(outcome, at)
     chance = horizon.checked_risk(risk)
     expected = float(chance.mean())
     if expected == 0:
@@ -67,24 +61,21 @@ def observed_over_expected(
     return Estimate(ratio, float(ratio * log_se), ratio / factor, ratio * factor)
 
 
-def calibration_slope(
-    time: ArrayLike, event: ArrayLike, score: ArrayLike, *, strata: ArrayLike | None = None
-) -> Estimate:
+def calibration_slope(outcome: Outcome, score: ArrayLike) -> Estimate:
     """The Cox coefficient of a risk score that is on the log hazard scale, with Wald's interval.
 
     1 is right, and less means that the scores are spread too widely, as after overfitting. It is
     NaN if the score is constant or orders the events perfectly.
     """
-    times, events, stratum = checked_outcome(time, event, strata)
-    x = checked_numbers(score, "score", len(times))[None]
-    fit = newton(x, risk_sets(times, events, stratum), np.arange(1), np.zeros(1), np.zeros(1))
+    x = checked_numbers(score, "score", len(outcome))[None]
+    fit = newton(x, risk_sets(outcome), np.arange(1), np.zeros(1), np.zeros(1))
     if fit.status[0] != FITTED:
         return Estimate(np.nan, np.nan, np.nan, np.nan)
     return Estimate.normal(fit.coef[0], np.sqrt(fit.covariance[0, 0]))
 
 
 def calibration_curve(
-    time: ArrayLike, event: ArrayLike, risk: ArrayLike, at: float, *, seed: int = 0
+    outcome: Outcome, risk: ArrayLike, at: float, *, seed: int = 0
 ) -> CalibrationCurve:
     """Smooth the observed risk by ``at`` against ``risk``, the predicted chance of the event.
 
@@ -97,7 +88,7 @@ def calibration_curve(
     percentile of that distance, over draws of the curve that ``seed`` fixes. It errs on the wide
     side, and ``se`` is that margin over 1.96.
     """
-    horizon = Horizon(time, event, at)
+    horizon = Horizon(outcome.unstratified(), at)
     chance = horizon.checked_risk(risk)
     smoother = _Smoother(horizon, chance)
     distance = np.abs(_as_risk(smoother.log_hazard(chance)[0]) - chance)
@@ -120,7 +111,7 @@ class _Smoother:
 
     def __init__(self, horizon: Horizon, chance: np.ndarray) -> None:
         self._knots = np.quantile(_as_log_hazard(chance), [0.1, 0.5, 0.9]).tolist()
-        risk = risk_sets(horizon.time, horizon.case, horizon.stratum)
+        risk = risk_sets(horizon.outcome)
         for terms in range(2 if np.diff(self._knots).min() > 1e-8 else 1, -1, -1):
             self._terms = terms
             x, zero = self._design(chance), np.zeros(self._terms)

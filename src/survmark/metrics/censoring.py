@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from survmark.cohort.outcome import Outcome, stratum_rows
+
 
 class Censoring:
     """The Kaplan-Meier estimate of censoring, within each stratum.
@@ -13,11 +15,12 @@ class Censoring:
             throughout, so it is never zero.
     """
 
-    def __init__(self, time: np.ndarray, event: np.ndarray, stratum: np.ndarray) -> None:
+    def __init__(self, outcome: Outcome) -> None:
+        time = outcome.time
         self.followed = np.empty(len(time))
-        self._censored = 1 - event
+        self._censored = 1 - outcome.event
         self._strata = []
-        for rows in stratum_rows(stratum):
+        for rows in stratum_rows(outcome.stratum):
             _, position, leaving = np.unique(time[rows], return_inverse=True, return_counts=True)
             lost = np.bincount(position, self._censored[rows])
             later = len(rows) - leaving.cumsum()
@@ -38,9 +41,3 @@ class Censoring:
             own = (mean_later - exposure)[position] * self._censored[rows]
             effect[rows] = own - (exposure.cumsum() - exposure)[position]
         return effect
-
-
-def stratum_rows(stratum: np.ndarray) -> list[np.ndarray]:
-    """The row numbers of each stratum that has patients."""
-    order = np.argsort(stratum, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(stratum[order])) + 1)

@@ -3,10 +3,11 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from survmark.cohort.arrays import checked_numbers
+from survmark.cohort.outcome import Outcome
 from survmark.compiled import kernel
 from survmark.metrics.censoring import Censoring
 from survmark.metrics.estimate import Estimate
-from survmark.metrics.inputs import checked_numbers, checked_outcome
 
 
 class NoComparablePairs(ValueError):
@@ -26,65 +27,49 @@ def concordance(
         ValueError: If a value is missing, the lengths differ, or no pair can be compared
             (:class:`NoComparablePairs`).
     """
-    times, events, stratum = checked_outcome(time, event, strata)
-    return _influence(times, events, stratum, risk, np.ones(len(times)))[0]
+    return harrell_c(Outcome.of(time, event, strata=strata), risk)
 
 
-def concordance_interval(
-    time: ArrayLike, event: ArrayLike, risk: ArrayLike, *, strata: ArrayLike | None = None
-) -> Estimate:
+def harrell_c(outcome: Outcome, risk: ArrayLike) -> float:
+    """:func:`concordance` for an outcome that has been checked already."""
+    return _influence(outcome, risk, np.ones(len(outcome)))[0]
+
+
+def concordance_interval(outcome: Outcome, risk: ArrayLike) -> Estimate:
     """Harrell's C with its infinitesimal-jackknife standard error and 95% interval."""
-    times, events, stratum = checked_outcome(time, event, strata)
-    value, influence = _influence(times, events, stratum, risk, np.ones(len(times)))
+    value, influence = _influence(outcome, risk, np.ones(len(outcome)))
     return Estimate.jackknife(value, influence, (0, 1))
 
 
-def concordance_gain(
-    time: ArrayLike,
-    event: ArrayLike,
-    risk: ArrayLike,
-    reference: ArrayLike,
-    *,
-    strata: ArrayLike | None = None,
-) -> Estimate:
+def concordance_gain(outcome: Outcome, risk: ArrayLike, reference: ArrayLike) -> Estimate:
     """Harrell's C of ``risk`` minus that of ``reference``, paired on the same patients.
 
     The interval holds for scores fixed in advance, not for ones fitted to these patients.
     """
-    times, events, stratum = checked_outcome(time, event, strata)
-    weight = np.ones(len(times))
-    reference = checked_numbers(reference, "reference", len(times))
-    value, influence = _influence(times, events, stratum, risk, weight)
-    base, base_influence = _influence(times, events, stratum, reference, weight)
+    weight = np.ones(len(outcome))
+    reference = checked_numbers(reference, "reference", len(outcome))
+    value, influence = _influence(outcome, risk, weight)
+    base, base_influence = _influence(outcome, reference, weight)
     return Estimate.jackknife(value - base, influence - base_influence)
 
 
-def uno_concordance(
-    time: ArrayLike,
-    event: ArrayLike,
-    risk: ArrayLike,
-    *,
-    at: float | None = None,
-    strata: ArrayLike | None = None,
-) -> Estimate:
+def uno_concordance(outcome: Outcome, risk: ArrayLike, *, at: float | None = None) -> Estimate:
     """Uno's C, which does not depend on the pattern of censoring, over events up to ``at``.
 
     Each pair is weighted by the inverse square of the chance of being followed to its event
     (R's ``timewt = "n/G2"``). That chance is estimated from these same patients, so it is never
     zero. Late events weigh heavily: give an ``at`` to which many patients are followed.
     """
-    times, events, stratum = checked_outcome(time, event, strata)
-    weight = Censoring(times, events, stratum).followed ** -2.0
+    weight = Censoring(outcome).followed ** -2.0
     if at is not None:
-        weight[times > checked_numbers([at], "at")[0]] = 0
-    value, influence = _influence(times, events, stratum, risk, weight)
+        weight[outcome.time > checked_numbers([at], "at")[0]] = 0
+    value, influence = _influence(outcome, risk, weight)
     return Estimate.jackknife(value, influence, (0, 1))
 
 
-def _influence(
-    time: np.ndarray, event: np.ndarray, stratum: np.ndarray, risk: ArrayLike, weight: np.ndarray
-) -> tuple[float, np.ndarray]:
+def _influence(outcome: Outcome, risk: ArrayLike, weight: np.ndarray) -> tuple[float, np.ndarray]:
     """The concordance, and its derivative with respect to each patient's weight."""
+    time, event, stratum = outcome.time, outcome.event, outcome.stratum
     score = checked_numbers(risk, "risk", len(time))
     by_time, by_score = np.lexsort((-event, time, stratum)), np.lexsort((score, stratum))
     credit, pairs = _count_pairs(time, event, stratum, score, weight, by_time, by_score)

@@ -1,10 +1,13 @@
 """Who has had the event by a set time, allowing for patients who were censored before it."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from survmark.metrics.censoring import Censoring, stratum_rows
-from survmark.metrics.inputs import checked_numbers, checked_outcome, refuse
+from survmark.cohort.arrays import checked_numbers, refuse
+from survmark.cohort.outcome import Outcome, stratum_rows
+from survmark.metrics.censoring import Censoring
 
 
 class Horizon:
@@ -18,20 +21,19 @@ class Horizon:
         ValueError: If there is no case or no control, or a stratum is not followed to ``at``.
     """
 
-    def __init__(
-        self, time: ArrayLike, event: ArrayLike, at: float, strata: ArrayLike | None = None
-    ) -> None:
-        times, events, self.stratum = checked_outcome(time, event, strata)
+    def __init__(self, outcome: Outcome, at: float) -> None:
+        times, events, self.stratum = outcome.time.copy(), outcome.event, outcome.stratum
         if not 0 < at < np.inf:
             raise ValueError(f"The time at which to judge predictions must be positive, not {at}.")
         self.at = float(at)
         times[np.isclose(times, at, rtol=1e-9, atol=0)] = at
-        self.time, self.case = np.minimum(times, at), events * (times <= at)
+        self.outcome = replace(outcome, time=times).censor(at)
+        self.time, self.case = self.outcome.time, self.outcome.event
         self.control = (self.time == at) & (self.case == 0)
         for rows in stratum_rows(self.stratum):
             last = rows[times[rows] == times[rows].max()]
             if times[last[0]] < at and not (self.control.any() and events[last].all()):
-                who = "No patient" if strata is None else "In one stratum, no patient"
+                who = "No patient" if len(rows) == len(times) else "In one stratum, no patient"
                 raise ValueError(
                     f"{who} is followed to time {at:g}: the longest follow-up is "
                     f"{times[last[0]]:g}. Choose an earlier time, in the cohort's own unit."
@@ -39,7 +41,7 @@ class Horizon:
         if not (self.case.any() and self.control.any()):
             who = "Every patient still followed" if self.case.any() else "No patient"
             raise ValueError(f"{who} has the event by time {at:g}. Choose another time.")
-        self._censoring = Censoring(self.time, self.case, self.stratum)
+        self._censoring = Censoring(self.outcome)
         self.weight = (self.case + self.control) / self._censoring.followed
 
     def mean(self, values: np.ndarray) -> tuple[float, np.ndarray]:

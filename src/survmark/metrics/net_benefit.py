@@ -6,16 +6,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from survmark.cohort.arrays import checked_numbers
+from survmark.cohort.outcome import Outcome
 from survmark.metrics.estimate import Z95
 from survmark.metrics.horizon import Horizon
-from survmark.metrics.inputs import checked_numbers
 
 TREAT_ALL = "Treat all"
 
 
 def decision_curve(
-    time: ArrayLike,
-    event: ArrayLike,
+    outcome: Outcome,
     risks: Mapping[str, ArrayLike],
     at: float,
     *,
@@ -28,8 +28,7 @@ def decision_curve(
     not followed to ``at``. Treating nobody scores 0.
 
     Args:
-        time: Follow-up times.
-        event: 1 for an event, 0 for censoring.
+        outcome: The patients' follow-up. Strata play no part.
         risks: For each model's name, every patient's predicted chance of the event by ``at``.
         at: The time.
         thresholds: Risks between 0 and 1; by default, each whole percentage.
@@ -38,7 +37,7 @@ def decision_curve(
         A row for each model (then ``"Treat all"``) and threshold: ``model``, ``threshold``,
         ``treated`` (the share of patients), ``net_benefit`` and its 95% limits ``low``, ``high``.
     """
-    horizon = Horizon(time, event, at)
+    horizon = Horizon(outcome.unstratified(), at)
     cuts = np.arange(1, 100) / 100 if thresholds is None else np.atleast_1d(thresholds)
     cuts = checked_numbers(cuts, "thresholds")
     if not len(cuts) or ((cuts <= 0) | (cuts >= 1)).any():

@@ -15,7 +15,7 @@ from survmark.model.fields import Levels
 from survmark.model.model import Baseline, Model, Training, term_values
 from survmark.model.step import Step, picked
 from survmark.model.steps import ConditionalFill
-from survmark.model.table import Table, positions
+from survmark.model.table import Table, positions_in
 
 
 def finish(
@@ -101,7 +101,7 @@ def _pruned(
     """The raw variables and the parts of the steps that the terms need."""
     names = variables + tuple(name for step in steps for name in step.makes)
     design = expand(np.empty((len(names), 0)), names, levels)
-    needed = set(picked(names, design.variable[positions(design.columns, terms)].tolist()))
+    needed = set(picked(names, design.variable[positions_in(design.columns, terms)].tolist()))
     kept: list[Step] = []
     for whole in reversed(steps):
         if step := whole.pruned(needed, levels):
@@ -113,7 +113,7 @@ def _pruned(
 def _baselines(cohort: Cohort, scores: np.ndarray, ties: str) -> dict[str, Baseline]:
     hazards, baselines = baseline_hazard(cohort, scores, ties), {}
     for code in np.unique(cohort.stratum):
-        label = cohort.stratum_labels[code]
+        label = cohort.outcome.stratum_labels[code]
         times, hazard = hazards[label].index.to_numpy(), hazards[label].to_numpy()
         rises = np.diff(hazard, prepend=0.0) > 0
         baselines[label] = Baseline(

@@ -10,14 +10,14 @@ from pydantic import Field, FiniteFloat, NonNegativeInt, ValidationError
 
 from survmark.cohort.design import expand
 from survmark.cohort.names import listing
+from survmark.cohort.units import written_time
 from survmark.io.export import write_text
 from survmark.model.arithmetic import weighted_sum
 from survmark.model.batches import Reference, calibrated_steps
 from survmark.model.fields import Levels, Names, Numbers, Part, require_one_each
 from survmark.model.step import run_steps
 from survmark.model.steps import AnyStep, BatchRescale
-from survmark.model.table import Patients, Table, group_rows, positions
-from survmark.model.units import written_time
+from survmark.model.table import Patients, Table, group_rows, positions_in
 
 FORMAT, VERSION = "survmark-model", 1
 
@@ -103,6 +103,11 @@ class Model(Part):
     def follow_up(self) -> float:
         """The latest time at which any stratum has an absolute risk."""
         return max(baseline.follow_up for baseline in self.baselines.values())
+
+    @property
+    def shortest_follow_up(self) -> float:
+        """The latest time at which every stratum has an absolute risk."""
+        return min(baseline.follow_up for baseline in self.baselines.values())
 
     def predict(self, patients: Patients) -> pd.Series:
         """Risk scores: log hazard ratios against the average training patient."""
@@ -201,7 +206,7 @@ class Model(Part):
 def term_values(table: Table, terms: tuple[str, ...]) -> np.ndarray:
     """The terms' values, a row each, from a table that has been through the steps."""
     design = expand(table.values, table.names, table.levels)
-    rows = positions(design.columns, terms)
+    rows = positions_in(design.columns, terms)
     values = design.x if terms == design.columns else design.x[rows]
     if not np.isfinite(values).all():
         term = (~np.isfinite(values)).any(axis=1).argmax()
@@ -234,7 +239,7 @@ def load_model(path: str | Path) -> Model:
         # Scoring nobody checks that the steps and terms fit together.
         nobody = pd.DataFrame(columns=list(model.inputs))
         table = Table(nobody, model.variables, np.empty((len(model.variables), 0)), model.levels)
-        positions(table.names, model.reference.columns)
+        positions_in(table.names, model.reference.columns)
         term_values(run_steps(model.steps, table), model.terms)
     except ValidationError as error:
         first = error.errors()[0]

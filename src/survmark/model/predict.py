@@ -8,11 +8,11 @@ import pandas as pd
 
 from survmark.cohort.names import absent_column, fold, listing, respell
 from survmark.cohort.patients import require_distinct_ids
+from survmark.cohort.units import usual_time, written_time
 from survmark.io.export import write_csv
 from survmark.io.table import naming, read_table
 from survmark.model.model import Model, load_model
 from survmark.model.table import Table
-from survmark.model.units import usual_time, written_time
 
 _ID_NAMES = ("id", "patient_id", "patient id", "sample_id", "sample id", "patient", "sample")
 
@@ -91,8 +91,7 @@ def predict_file(
 
 def _checked_time(model: Model, at: float | None) -> float:
     if at is None:
-        shortest = min(baseline.follow_up for baseline in model.baselines.values())
-        return usual_time(shortest, model.time_unit)
+        return usual_time(model.shortest_follow_up, model.time_unit)
     if not 0 < at <= model.follow_up * (1 + 1e-9):
         raise ValueError(
             f"There is no absolute risk by {written_time(at, model.time_unit)}: the training "

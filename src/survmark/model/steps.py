@@ -17,7 +17,7 @@ from survmark.metrics.spline import spline_terms
 from survmark.model.arithmetic import moments
 from survmark.model.fields import Levels, Matrix, Numbers, Scales, require_one_each
 from survmark.model.step import Step, picked
-from survmark.model.table import Table, group_rows, positions
+from survmark.model.table import Table, group_rows, positions_in
 
 
 class Log(Step):
@@ -93,7 +93,7 @@ class Rescale(Step):
         if columns is None:
             columns = [name for name in cohort.markers if name not in cohort.levels]
         names = tuple(columns)
-        _, mean, sd = moments(cohort.values[positions(cohort.variables, names)])
+        _, mean, sd = moments(cohort.values[positions_in(cohort.variables, names)])
         return cls(columns=names, centres=mean.tolist(), scales=np.where(sd > 0, sd, 1).tolist())
 
     def run(self, table: Table) -> None:
@@ -197,7 +197,7 @@ class Fill(Step):
         return cls(columns=cohort.variables, values=values)
 
     def run(self, table: Table) -> None:
-        rows = positions(table.names, self.columns)
+        rows = positions_in(table.names, self.columns)
         for column in np.flatnonzero(np.isnan(table.values).any(axis=1)[rows]):
             name, value = self.columns[column], self.values[column]
             if name in table.levels and value in table.levels[name]:

@@ -12,7 +12,7 @@ from survmark.cohort.cells import categories, key
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.design import encode
 from survmark.cohort.names import respell
-from survmark.metrics.censoring import stratum_rows
+from survmark.cohort.outcome import stratum_rows
 from survmark.model.fields import Levels
 
 Patients: TypeAlias = pd.DataFrame | Cohort
@@ -33,7 +33,7 @@ class Table:
         if isinstance(patients, Cohort) and set(names) <= set(patients.variables):
             coded = (set(levels) | set(patients.levels)).intersection(names)
             if all(patients.levels.get(name) == levels.get(name) for name in coded):
-                values = patients.values[positions(patients.variables, names)]
+                values = patients.values[positions_in(patients.variables, names)]
                 return cls(patients, names, values, levels)
         return cls(patients, names, encode(_frame(patients), names, levels), levels)
 
@@ -45,7 +45,7 @@ class Table:
 
     def rows(self, names: Sequence[str]) -> np.ndarray | slice:
         """An index into ``values``; a slice, which copies nothing, if the names lie together."""
-        rows = positions(self.names, names)
+        rows = positions_in(self.names, names)
         if len(rows) and (np.diff(rows) == 1).all():
             return slice(rows[0], rows[-1] + 1)
         return rows
@@ -62,7 +62,7 @@ class Table:
         return block.decoded(self.values[self.names.index(name)], self.levels.get(name))
 
 
-def positions(among: tuple[str, ...], names: Sequence[str]) -> np.ndarray:
+def positions_in(among: tuple[str, ...], names: Sequence[str]) -> np.ndarray:
     """Where each name stands in ``among``."""
     if among[: len(names)] == names:
         return np.arange(len(names))
@@ -81,7 +81,7 @@ def group_rows(
     A label that differs from a ``known`` one only in case or spacing takes its spelling.
     """
     if isinstance(patients, Cohort) and patients.strata == column:
-        codes, labels = patients.stratum, patients.stratum_labels
+        codes, labels = patients.stratum, patients.outcome.stratum_labels
     else:
         frame = respell(_frame(patients), [column])
         if column not in frame:

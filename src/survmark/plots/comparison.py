@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from survmark.plots.theme import GREY, PALETTE, label, new_figure
+from survmark.plots.theme import GREY, PALETTE, figure_text, new_figure
 from survmark.validation.compare import Comparison
 
 _SHAPES = "osD^vP*X<>"
@@ -23,7 +23,7 @@ def strategy_intervals(comparison: Comparison) -> Figure:
         own = differences[differences.index.get_level_values("against") == against]
         _draw_intervals(panel, own.droplevel("against").reindex(summary.index), 0)
         panel.set(title=f"Against {against}", xlabel="Difference in C")
-    axes[0].set_yticks(range(len(summary)), [label(name) for name in summary.index])
+    axes[0].set_yticks(range(len(summary)), [figure_text(name) for name in summary.index])
     axes[0].set_ylim(len(summary) - 0.4, -0.6)
     return figure
 
@@ -33,7 +33,9 @@ def size_against_performance(summary: pd.DataFrame) -> Figure:
     figure, axes = new_figure(height=3.6)
     for k, (name, row) in enumerate(summary.iterrows()):
         style = {"color": PALETTE[k % len(PALETTE)], "marker": _SHAPES[k % len(_SHAPES)]}
-        axes.plot(row["markers"], row["c_index"], ls="", markersize=8, label=label(name), **style)
+        axes.plot(
+            row["markers"], row["c_index"], ls="", markersize=8, label=figure_text(name), **style
+        )
     most = max(summary["markers"].max(), 2)
     axes.set_xscale("symlog", linthresh=1, linscale=0.4)
     steps = (1, 2, 5) if most < 200 else (1,)
@@ -47,7 +49,7 @@ def size_against_performance(summary: pd.DataFrame) -> Figure:
 
 def stability_map(stability: pd.DataFrame, most: int = 20) -> Figure:
     """How often each strategy chose each of the ``most`` chosen markers."""
-    shown = stability.head(most).rename(index=label, columns=label)
+    shown = stability.head(most).rename(index=figure_text, columns=figure_text)
     figure, axes = new_figure(height=1.3 + 0.25 * len(shown))
     bar = {"label": "Models that hold it", "format": PercentFormatter(1), "shrink": 0.8}
     words = {"annot": True, "fmt": ".0%", "annot_kws": {"size": 8}}

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from survmark.plots.theme import GREY, PALETTE, label, new_figure
+from survmark.plots.theme import GREY, PALETTE, figure_text, new_figure
 
 _MOST_ROWS = 100
 _WIDEST = 1000.0
@@ -36,7 +36,7 @@ def forest(table: pd.DataFrame, *, xlabel: str = "Hazard ratio (95% CI)") -> Fig
     ticks = _ticks(left, right)
     axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
     axes.xaxis.set_minor_locator(NullLocator())
-    axes.set_yticks(rows, [label(name) for name in table.index])
+    axes.set_yticks(rows, [figure_text(name) for name in table.index])
     beside = axes.secondary_yaxis("right")
     beside.set_yticks(rows, [_written(*row) for row in numbers])
     for side, name in ((axes, "left"), (beside, "right")):

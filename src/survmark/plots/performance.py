@@ -7,10 +7,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from survmark.cohort.units import written_time
 from survmark.metrics.calibration import CalibrationCurve
 from survmark.metrics.net_benefit import TREAT_ALL
-from survmark.model.units import written_time
-from survmark.plots.theme import GREY, PALETTE, label, new_figure
+from survmark.plots.theme import GREY, PALETTE, figure_text, new_figure
 
 
 def calibration_plot(
@@ -30,7 +30,7 @@ def calibration_plot(
     axes.plot([0, 1], [0, 1], color=GREY, linewidth=1, linestyle="--", label="Perfect calibration")
     for number, (name, result) in enumerate(named.items()):
         colour, curve = PALETTE[number % len(PALETTE)], result.curve
-        axes.plot(curve["predicted"], curve["observed"], color=colour, label=label(name))
+        axes.plot(curve["predicted"], curve["observed"], color=colour, label=figure_text(name))
         axes.fill_between("predicted", "low", "high", data=curve, color=colour, alpha=0.15, lw=0)
         spread.hist(result.predicted, np.linspace(0, top, 51), color=colour, alpha=0.6)
     if len(named) == 1:
@@ -38,7 +38,7 @@ def calibration_plot(
         axes.vlines(groups["predicted"], groups["low"], groups["high"], color="black", lw=0.9)
         words = "Kaplan-Meier, in groups\nof similar predicted risk"
         axes.plot(groups["predicted"], groups["observed"], "ko", markersize=4, label=words)
-    when = label(written_time(result.at, time_unit))
+    when = figure_text(written_time(result.at, time_unit))
     axes.set(xlim=(0, top), ylim=(0, top), ylabel=f"Observed risk by {when}")
     spread.set(xlabel=f"Predicted risk by {when}", ylabel="Patients")
     axes.legend(loc="upper left", bbox_to_anchor=(1.02, 1))
@@ -54,7 +54,7 @@ def decision_plot(curves: pd.DataFrame) -> Figure:
     by_model = models.groupby("model", sort=False)
     for number, (name, curve) in enumerate(by_model):
         colour = PALETTE[number % len(PALETTE)]
-        axes.plot(curve["threshold"], curve["net_benefit"], color=colour, label=label(name))
+        axes.plot(curve["threshold"], curve["net_benefit"], color=colour, label=figure_text(name))
         if len(by_model) == 1:
             axes.fill_between(
                 "threshold", "low", "high", data=curve, color=colour, alpha=0.15, lw=0

@@ -9,12 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, PercentFormatter, StrMethodFormatter
 
-from survmark.plots.theme import GREY, PALETTE, label, new_figure
+from survmark.plots.theme import GREY, PALETTE, figure_text, new_figure
 
 _DASHES = ("-", "--", "-.", (0, (1, 1)), (0, (5, 1, 1, 1, 1, 1)))
 
 
-def follow_up(patients: pd.DataFrame, entry: Sequence[float], closing: float) -> Figure:
+def follow_up_plot(patients: pd.DataFrame, entry: Sequence[float], closing: float) -> Figure:
     """Draw each patient's ``time`` and ``event`` by the calendar, and again from her own start."""
     figure, panels = new_figure(1, 2, 3.0, sharey=True)
     rows, had = np.arange(len(patients)), patients["event"].to_numpy() == 1
@@ -89,13 +89,17 @@ def line_chart(
         for name, column in frame.items():
             number = names.index(name)
             look = {"color": PALETTE[number % len(PALETTE)], "ls": _DASHES[number % len(_DASHES)]}
-            axes.plot(column.dropna(), label=label(name), markersize=4, **look, **(style or {}))
+            axes.plot(
+                column.dropna(), label=figure_text(name), markersize=4, **look, **(style or {})
+            )
         if points is not None:
             axes.vlines(points["x"], points["low"], points["high"], color="black", linewidth=0.9)
-            axes.plot(points["x"], points["y"], "ko", ms=4, label=label(points["name"].iloc[0]))
+            axes.plot(
+                points["x"], points["y"], "ko", ms=4, label=figure_text(points["name"].iloc[0])
+            )
         if reference:
             axes.axhline(reference[1], color=GREY, linewidth=1, zorder=0, label=reference[0])
-        axes.set(title=label(title), xlabel=label(xlabel))
+        axes.set(title=figure_text(title), xlabel=figure_text(xlabel))
     for axes in panels[0]:  # only now, or the first panel would freeze a shared axis
         axes.set(**settings)
         for axis in (axes.xaxis, axes.yaxis):
@@ -105,7 +109,7 @@ def line_chart(
         if percent:
             axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     for axes, words in zip(panels[0], [ylabel] if shared else ylabel, strict=False):
-        axes.set_ylabel(label(words))
+        axes.set_ylabel(figure_text(words))
     _key(figure, panels[0])
     return figure
 
@@ -124,11 +128,11 @@ def spread_chart(
             axes.plot(values, row + jitter, ".", color=PALETTE[0], alpha=0.45, ms=5, mew=0)
         axes.plot(frame.mean(), range(len(methods)), "D", color=PALETTE[1], ms=6, label="Mean")
         axes.axvline(reference[1], color="black", linewidth=1, label=reference[0])
-        axes.set(title=label(title), ylim=(len(methods) - 0.5, -0.5))
-        axes.set_yticks(range(len(methods)), map(label, methods))
+        axes.set(title=figure_text(title), ylim=(len(methods) - 0.5, -0.5))
+        axes.set_yticks(range(len(methods)), map(figure_text, methods))
         axes.tick_params(axis="y", length=0)
     for axes in grid[-1]:
-        axes.set_xlabel(label(xlabel))
+        axes.set_xlabel(figure_text(xlabel))
     _key(figure, grid[0])
     return figure
 

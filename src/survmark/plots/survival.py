@@ -9,19 +9,17 @@ from matplotlib.figure import Figure, FigureBase
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from survmark.metrics.inputs import checked_outcome
-from survmark.plots.theme import PALETTE, WIDTH, label, use_theme
+from survmark.cohort.outcome import Outcome
+from survmark.plots.theme import PALETTE, WIDTH, figure_text, use_theme
 from survmark.validation.groups import ordered_groups
 
 _MOST_CENSORING_MARKS = 300
 
 
 def kaplan_meier(
-    time: ArrayLike,
-    event: ArrayLike,
+    outcome: Outcome,
     groups: ArrayLike | None = None,
     *,
-    time_unit: str | None = None,
     title: str | None = None,
     note: str | None = None,
     ylabel: str = "Share free of the event",
@@ -33,17 +31,15 @@ def kaplan_meier(
     ``figure.axes[0]`` holds the curves, so more can be drawn on it.
 
     Args:
-        time: Follow-up times.
-        event: 1 for an event, 0 for censoring.
+        outcome: The patients' follow-up. Strata play no part.
         groups: A label for each patient; ``None`` draws one curve.
-        time_unit: For the axis label.
         title: A heading for the plot.
         note: A line or two, such as a hazard ratio, for the lower left corner.
         ylabel: What the curves show.
         until: Where the time axis ends; by default, at the longest follow-up.
         into: A subfigure to draw in, in place of a new figure.
     """
-    times, events, _ = checked_outcome(time, event)
+    times, events = outcome.time, outcome.event
     everyone = np.zeros(len(times), int), ("All patients",)
     codes, names = everyone if groups is None else ordered_groups(groups, len(times))
     if len(names) > 3 * len(PALETTE):
@@ -61,22 +57,22 @@ def kaplan_meier(
     for group, name in enumerate(names):
         own = codes == group
         style = ("-", "--", ":")[group // len(PALETTE)]
-        _draw_curve(curves, times[own], events[own], label(name), colours[group], style)
+        _draw_curve(curves, times[own], events[own], figure_text(name), colours[group], style)
         for tick in ticks:
             at_risk = f"{np.count_nonzero(times[own] >= tick):,}"
             table.text(tick, group, at_risk, ha="center", va="center", fontsize=9)
 
     limits = (-0.04 * end, 1.03 * end)
-    xlabel = f"Time ({label(time_unit)})" if time_unit else "Time"
+    xlabel = f"Time ({figure_text(outcome.unit)})" if outcome.unit else "Time"
     curves.set(xlim=limits, ylim=(0, 1.02), xticks=ticks, xlabel=xlabel, ylabel=ylabel)
-    curves.set_title(label(title or ""))
+    curves.set_title(figure_text(title or ""))
     if len(names) > 1 or note:
         handles = curves.get_legend_handles_labels()[0] if len(names) > 1 else []
-        words = label(note) if note else None
+        words = figure_text(note) if note else None
         place = "lower left" if len(names) < 4 else "best"
         curves.legend(handles=handles, loc=place, title=words, title_fontsize=9, alignment="left")
     table.set(xlim=limits, ylim=(len(names) - 0.5, -0.5), xticks=[])
-    table.set_yticks(range(len(names)), [label(name) for name in names])
+    table.set_yticks(range(len(names)), [figure_text(name) for name in names])
     table.set_title("Number at risk", fontsize=9, fontweight="normal", pad=3)
     table.tick_params(length=0, pad=8)
     table.spines[:].set_visible(False)
@@ -88,14 +84,13 @@ def kaplan_meier(
 
 
 def kaplan_meier_panels(
-    panels: Mapping[str, tuple[ArrayLike, ArrayLike, ArrayLike | None]],
+    panels: Mapping[str, tuple[Outcome, ArrayLike | None]],
     *,
-    time_unit: str | None = None,
     notes: Mapping[str, str] | None = None,
     columns: int = 2,
     ylabel: str = "Share free of the event",
 ) -> Figure:
-    """A grid of :func:`kaplan_meier` plots, from each panel's title to (time, event, groups)."""
+    """A grid of :func:`kaplan_meier` plots, from each panel's title to (outcome, groups)."""
     if not panels:
         raise ValueError("There are no panels to draw.")
     use_theme()
@@ -105,9 +100,7 @@ def kaplan_meier_panels(
     places = figure.subfigures(rows, columns, squeeze=False, wspace=0.04, hspace=0.04).flat
     for place, (title, patients) in zip(places, panels.items(), strict=False):
         note = (notes or {}).get(title)
-        kaplan_meier(
-            *patients, time_unit=time_unit, title=title, note=note, ylabel=ylabel, into=place
-        )
+        kaplan_meier(*patients, title=title, note=note, ylabel=ylabel, into=place)
     return figure
 
 

@@ -83,7 +83,7 @@ def readable(name: object) -> str:
     return _READABLE.get(variable, variable) + text[len(variable) :]
 
 
-def label(name: object) -> str:
+def figure_text(name: object) -> str:
     """:func:`readable`, made safe for matplotlib.
 
     Dollar signs would start mathematics, and a leading underscore would hide a legend entry.

@@ -7,7 +7,6 @@ from survmark.cohort.cells import learn_column
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.names import listing
 from survmark.model.cox import fit_cox
-from survmark.model.units import usual_horizon
 from survmark.plots.theme import readable
 from survmark.publish.page import Page, text
 
@@ -42,8 +41,7 @@ def lesson_horizon(cohort: Cohort, predict_at: float | None) -> float:
     by_stratum = pd.Series(cohort.time).groupby(cohort.stratum)
     first, last = cohort.time[cohort.event == 1].min(), by_stratum.max().min()
     if predict_at is None:
-        usual = usual_horizon(cohort)
-        predict_at = usual if usual >= first and usual > 0 else (first + last) / 2
+        return cohort.outcome.usual_horizon()
     if not first <= predict_at <= last:
         raise ValueError(
             f"predict_at must lie between the first event ({first:g}) and the end of follow-up "

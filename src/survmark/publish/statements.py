@@ -5,7 +5,7 @@ from importlib.metadata import version
 import numpy as np
 
 from survmark.cohort.cohort import Cohort
-from survmark.model.units import written_time
+from survmark.cohort.units import written_time
 from survmark.publish.markup import text
 from survmark.selection.strategies import MOST_FOR_NORMAL_MODEL, RECIPES
 from survmark.validation.compare import Comparison

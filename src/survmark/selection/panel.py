@@ -11,7 +11,6 @@ from survmark.cox.engine import UNBOUNDED, Fit, newton
 from survmark.cox.inputs import checked_risk_sets
 from survmark.cox.risk_sets import RiskSets
 from survmark.cox.screen import screen
-from survmark.metrics.concordance import concordance
 from survmark.model.finish import finish
 from survmark.model.model import Model
 from survmark.model.step import Step, prepared
@@ -75,8 +74,3 @@ def top_markers_model(
     ready = prepared(cohort, steps)
     coef = panel_coef(ready, ranked_markers(ready).index[:size])
     return finish(cohort, coef, steps=steps, name="Top markers, refitted")
-
-
-def concordance_on(cohort: Cohort, risk: np.ndarray | pd.Series) -> float:
-    """Harrell's C of risk scores for a cohort's patients, compared within strata."""
-    return concordance(cohort.time, cohort.event, risk, strata=cohort.stratum)

@@ -19,7 +19,7 @@ from survmark.model.strategy import Strategy
 from survmark.selection.bayesian.inclusion import bayesian_selection
 from survmark.selection.blocks.panel import blocks_model, imputed_model, measured_markers
 from survmark.selection.lasso import lasso_model
-from survmark.selection.nested.outer import keep_variables, stable_variables
+from survmark.selection.nested.outer import stable_variables
 from survmark.selection.panel import panel_coef
 from survmark.selection.ridge import ridge_model
 from survmark.selection.sign_average import sign_average_model
@@ -165,7 +165,7 @@ def fitted_model(strategy: Strategy, cohort: Cohort, seed: int) -> Model:
 
 def _fit(name: str, adjust: Adjust, settings: dict[str, Any], cohort: Cohort, seed: int) -> Model:
     recipe = RECIPES[name]
-    cohort = keep_variables(cohort, cohort.clinical) if name == "clinical" else cohort
+    cohort = cohort.keep(cohort.clinical) if name == "clinical" else cohort
     cohort = measured_markers(cohort)
     steps: list[Step] = []
     if adjust == "auto":

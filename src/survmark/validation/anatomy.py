@@ -10,7 +10,6 @@ from survmark.cohort.cohort import Cohort
 from survmark.model.cox import CoxModel, fit_cox
 from survmark.model.model import Model
 from survmark.model.step import prepared
-from survmark.selection.nested.outer import keep_variables
 
 
 def equation_table(model: Model, cohort: Cohort) -> pd.DataFrame:
@@ -31,7 +30,7 @@ def plain_refit(model: Model, cohort: Cohort, markers: int = 10) -> CoxModel:
 
     It shows the direction and size of the effects. Its intervals ignore the selection.
     """
-    ready = prepared(keep_variables(cohort, set(model.variables)), model.steps)
+    ready = prepared(cohort.keep(set(model.variables)), model.steps)
     design = ready.design()
     owner = dict(zip(design.columns, np.array(ready.variables)[design.variable], strict=True))
     ranked = dict.fromkeys(owner[term] for term in equation_table(model, cohort).index)

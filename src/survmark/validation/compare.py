@@ -12,7 +12,6 @@ from survmark.imputation.gaps import require_observed
 from survmark.metrics.estimate import Estimate
 from survmark.model.model import Model
 from survmark.model.strategy import Strategy
-from survmark.model.units import usual_horizon
 from survmark.resampling.loops import require_positive
 from survmark.resampling.seeds import derive
 from survmark.selection.strategies import RECIPES, Adjust, as_strategy, fitted_model
@@ -109,7 +108,7 @@ def compare(
     run = chosen if "clinical" in names else [*chosen, as_strategy("clinical")]
     clinical = [strategy.name for strategy in run].index("clinical")
     partitions = partition(cohort, repeats, folds, by_study, seed)
-    at = at or usual_horizon(cohort)
+    at = at or cohort.outcome.usual_horizon()
     held_out = predict_out_of_fold(cohort, run, partitions, at, seed, n_jobs)
     scores = FoldScores.of(cohort, held_out.score, partitions)
     c_index = scores.c_index(np.arange(len(cohort)))

@@ -1,6 +1,6 @@
 """Judge a finished model on patients that it has never seen."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from html import escape
 
 import numpy as np
@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.names import listing
-from survmark.cohort.units import LONGEST_LIFE_DAYS
+from survmark.cohort.outcome import Outcome
+from survmark.cohort.units import LONGEST_LIFE_DAYS, conversion, days_in, written_time
 from survmark.metrics.accuracy import auc_at, brier_score, scaled_brier
 from survmark.metrics.calibration import (
     CalibrationCurve,
@@ -17,14 +18,12 @@ from survmark.metrics.calibration import (
     calibration_slope,
     observed_over_expected,
 )
-from survmark.metrics.censoring import stratum_rows
 from survmark.metrics.concordance import concordance_interval, uno_concordance
 from survmark.metrics.estimate import Estimate
 from survmark.metrics.horizon import Horizon
 from survmark.metrics.net_benefit import decision_curve
 from survmark.model.model import Model
 from survmark.model.table import group_rows
-from survmark.model.units import conversion, days_in, usual_time, written_time
 from survmark.validation.groups import GroupComparison, compare_groups
 
 MEASURES = {
@@ -110,24 +109,23 @@ def validate(
     """
     if not isinstance(model, Model):
         raise ValueError("validate takes a Model. Use load_model, or finish_cox for a Cox fit.")
-    score, strata = model.predict(cohort).to_numpy(), _strata(model, cohort)
+    score, outcome = model.predict(cohort).to_numpy(), _outcome(model, cohort)
     factor, notes = _time_factor(model, cohort)
     if at is None:
-        at = _default_time(model, cohort, strata, factor)
+        at = outcome.usual_horizon(model.shortest_follow_up / factor if factor else np.inf)
     if factor and np.inf > at * factor > model.follow_up * (1 + 1e-9):
         longest = written_time(model.follow_up / factor, cohort.time_unit)
         raise ValueError(
             f"The model has no absolute risk by {written_time(at, cohort.time_unit)}: its training "
             f"patients were followed for {longest}. Choose an earlier time."
         )
-    within = strata if strata.any() else None
-    horizon = Horizon(cohort.time, cohort.event, at, within)
-    time, event = horizon.time, horizon.case
+    horizon = Horizon(outcome, at)
+    outcome, event = horizon.outcome, horizon.case
     estimates = {
-        "harrell_c": concordance_interval(time, event, score, strata=within),
-        "uno_c": uno_concordance(time, event, score, strata=within),
-        "auc": auc_at(time, event, score, at, strata=within),
-        "slope": calibration_slope(time, event, score, strata=within),
+        "harrell_c": concordance_interval(outcome, score),
+        "uno_c": uno_concordance(outcome, score),
+        "auc": auc_at(outcome, score, at),
+        "slope": calibration_slope(outcome, score),
     }
     group = model.risk_group(cohort)
     risk = model.absolute_risk(cohort, at * factor).to_numpy() if factor else score * np.nan
@@ -140,33 +138,36 @@ def validate(
             f"that was followed that long in training (its strata: {listing(model.baselines)})."
         )
     if event[known].any() and horizon.control[known].any():
-        outcome, own = (time[known], event[known]), strata[known]
-        calibration = calibration_curve(*outcome, risk[known], at, seed=seed)
-        decision = decision_curve(*outcome, {"Model": risk[known]}, at, thresholds=thresholds)
+        judged = outcome.take(known)
+        calibration = calibration_curve(judged, risk[known], at, seed=seed)
+        decision = decision_curve(judged, {"Model": risk[known]}, at, thresholds=thresholds)
         estimates |= {
-            "observed_expected": observed_over_expected(*outcome, risk[known], at, strata=own),
+            "observed_expected": observed_over_expected(judged, risk[known], at),
             "ici": calibration.ici,
-            "brier": brier_score(*outcome, risk[known], at, strata=own),
-            "scaled_brier": scaled_brier(*outcome, risk[known], at, strata=own),
+            "brier": brier_score(judged, risk[known], at),
+            "scaled_brier": scaled_brier(judged, risk[known], at),
         }
     return Validation(
         estimates,
         float(at),
         cohort.time_unit,
         pd.DataFrame({"risk_score": score, "risk_group": group, "absolute_risk": risk}),
-        compare_groups(time, event, group, within),
+        compare_groups(outcome, group),
         calibration,
         decision,
         (*notes, *model.cautions(pd.Series(score)), *_cautions(model, cohort, int(event.sum()))),
     )
 
 
-def _strata(model: Model, cohort: Cohort) -> np.ndarray:
-    strata = cohort.stratum.copy()
-    if model.strata and not cohort.strata:
-        for code, rows in enumerate((group_rows(cohort, model.strata) or {}).values()):
-            strata[rows] = code
-    return strata
+def _outcome(model: Model, cohort: Cohort) -> Outcome:
+    """The cohort's outcome, in the model's strata if it has none of its own."""
+    groups = group_rows(cohort, model.strata) if model.strata and not cohort.strata else None
+    if not groups:
+        return cohort.outcome
+    stratum = cohort.stratum.copy()
+    for code, rows in enumerate(groups.values()):
+        stratum[rows] = code
+    return replace(cohort.outcome, stratum=stratum, stratum_labels=tuple(map(str, groups)))
 
 
 def _time_factor(model: Model, cohort: Cohort) -> tuple[float | None, list[str]]:
@@ -196,14 +197,6 @@ def _time_factor(model: Model, cohort: Cohort) -> tuple[float | None, list[str]]
         f"Follow-up runs to {written_time(*spans['cohort'])} here but "
         f"{written_time(*spans['model'])} in training. Check that both units are right."
     ]
-
-
-def _default_time(model: Model, cohort: Cohort, strata: np.ndarray, factor: float | None) -> float:
-    """A round time by which no stratum has run out of patients or of baseline hazard."""
-    ends = [np.quantile(cohort.time[rows], 0.9) for rows in stratum_rows(strata)]
-    if factor:
-        ends += [baseline.follow_up / factor for baseline in model.baselines.values()]
-    return usual_time(float(min(ends)), cohort.time_unit)
 
 
 def _cautions(model: Model, cohort: Cohort, events: int) -> list[str]:

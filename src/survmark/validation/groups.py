@@ -7,12 +7,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import chdtrc
 
+from survmark.cohort.arrays import checked_codes
 from survmark.cohort.cells import categories
+from survmark.cohort.outcome import Outcome, stratum_rows
 from survmark.cox.engine import FITTED, newton
 from survmark.cox.risk_sets import risk_sets
-from survmark.metrics.censoring import stratum_rows
 from survmark.metrics.estimate import Z95
-from survmark.metrics.inputs import checked_codes, checked_outcome
 
 _RISING = ("low", "medium", "intermediate", "high")
 
@@ -63,15 +63,13 @@ class GroupComparison:
         return f"<p>{self._heading()}</p>{self.table.to_html(float_format='{:.3f}'.format)}"
 
 
-def compare_groups(
-    time: ArrayLike, event: ArrayLike, groups: ArrayLike, strata: ArrayLike | None = None
-) -> GroupComparison:
-    """Test whether groups differ in survival, within strata if they are given.
+def compare_groups(outcome: Outcome, groups: ArrayLike) -> GroupComparison:
+    """Test whether groups differ in survival, within strata.
 
     The p value holds only for groups formed without sight of these patients' outcomes. The groups
     are ordered by :func:`ordered_groups`, and the first is the reference.
     """
-    times, events, stratum = checked_outcome(time, event, strata)
+    times, events, stratum = outcome.time, outcome.event, outcome.stratum
     codes, labels = ordered_groups(groups, len(times))
     size = len(labels)
     expected, covariance = np.zeros(size), np.zeros((size, size))
@@ -91,7 +89,7 @@ def compare_groups(
     coef[1:] = np.nan
     if df:
         dummies, zero = (codes == np.arange(1, size)[:, None]).astype(float), np.zeros(size - 1)
-        fit = newton(dummies, risk_sets(times, events, stratum), np.arange(size - 1), zero, zero)
+        fit = newton(dummies, risk_sets(outcome), np.arange(size - 1), zero, zero)
         coef[1:] = np.where(fit.status == FITTED, fit.coef, np.nan)
         se[1:] = np.sqrt(np.where(fit.status == FITTED, fit.covariance.diagonal(), np.nan))
     table = pd.DataFrame(

@@ -31,7 +31,7 @@ class FoldScores:
         """Pairs count only within a fold and stratum: two folds' scores share no zero."""
         repeat = np.arange(len(partitions.fold))[:, None]
         fold = repeat * (partitions.fold.max() + 1) + partitions.fold
-        block = fold * len(cohort.stratum_labels) + cohort.stratum
+        block = fold * len(cohort.outcome.stratum_labels) + cohort.stratum
         return cls(cohort.time, cohort.event, score, block, partitions.patient)
 
     def c_index(self, rows: np.ndarray) -> np.ndarray:

@@ -7,14 +7,14 @@ import numpy as np
 
 from survmark.imputation.compatible import (
     PRIOR_SCALE,
-    Outcome,
+    CoxState,
     draw_coefficients,
     draw_expected,
     draw_ridge,
 )
 from survmark.imputation.sampler import Sampler
 from survmark.resampling.seeds import generator
-from survmark.selection.bayesian.moves import Space, move_models
+from survmark.selection.bayesian.moves import ModelSpace, move_models
 
 _START = 4  # markers in a chain's first model, for each chain before it
 
@@ -23,7 +23,7 @@ class Settings(NamedTuple):
     """What every chain shares."""
 
     sampler: Sampler
-    space: Space
+    space: ModelSpace
     warm_up: int
     half: int  # sweeps in each half of what is kept
     seed: int
@@ -61,7 +61,7 @@ def run_chain(settings: Settings, chain: int) -> Chain:
             coef = np.zeros(len(x))
             coef[columns] = drawn
             expected = draw_expected(drawn @ x[columns], space.risk, rng)
-            sampler.advance(rng, Outcome(coef, space.event, expected))
+            sampler.advance(rng, CoxState(coef, space.event, expected))
         if sweep >= 0:
             total[columns] += fit.coef
         panels.append(tuple(sorted(members[space.forced :].tolist())))

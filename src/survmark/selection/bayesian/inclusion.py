@@ -13,7 +13,7 @@ from survmark.imputation.sampler import Sampler
 from survmark.resampling.loops import require_positive, run_tasks
 from survmark.resampling.seeds import derive
 from survmark.selection.bayesian.chain import Chain, Settings, run_chain
-from survmark.selection.bayesian.moves import Space
+from survmark.selection.bayesian.moves import ModelSpace
 
 R_HAT_LIMIT = 1.1
 _WATCHED = 0.1  # a rarer marker's R-hat is mostly noise, and it is far from being chosen
@@ -112,13 +112,13 @@ def bayesian_selection(
     if forced == len(cohort.variables):
         raise ValueError("There is no marker to choose from besides the clinical variables.")
 
-    risk = risk_sets(cohort.time, cohort.event, cohort.stratum, ties)
+    risk = risk_sets(cohort.outcome, ties)
     sampler, design = Sampler(cohort, widest=_WIDEST), cohort.design()
     scale = sampler.scale[: len(design.columns)]
     candidate = np.bincount(design.variable, scale) > 0
     candidate[:forced] = False
     starts = np.searchsorted(design.variable, np.arange(len(candidate) + 1))
-    space = Space(risk, cohort.event, starts, forced, candidate, int(largest))
+    space = ModelSpace(risk, cohort.event, starts, forced, candidate, int(largest))
     settings = Settings(sampler, space, sweeps // 4, sweeps // 2, derive(seed, "selection"))
     runs = run_tasks(
         run_chain, settings, range(chains), n_jobs=n_jobs, label="Chains", threads=True

@@ -19,7 +19,7 @@ PRIOR_IN, PRIOR_OUT = 1.0, 4.0  # the Beta prior on the share of markers that ma
 _ADD, _DROP = 0, 1  # anything else is a swap
 
 
-class Space(NamedTuple):
+class ModelSpace(NamedTuple):
     """The models to choose from."""
 
     risk: RiskSets
@@ -33,7 +33,7 @@ class Space(NamedTuple):
 @kernel
 def move_models(
     x: np.ndarray,
-    space: Space,
+    space: ModelSpace,
     members: np.ndarray,
     mode: np.ndarray,
     penalty: np.ndarray,
@@ -113,7 +113,7 @@ def _log_prior_odds(size: int, candidates: int) -> float:
 @kernel
 def _weigh(
     x: np.ndarray,
-    space: Space,
+    space: ModelSpace,
     members: np.ndarray,
     mode: np.ndarray,
     penalty: np.ndarray,
@@ -142,7 +142,7 @@ def _weigh(
 
 @kernel
 def _offers(
-    x: np.ndarray, space: Space, members: np.ndarray, columns: np.ndarray, coef: np.ndarray
+    x: np.ndarray, space: ModelSpace, members: np.ndarray, columns: np.ndarray, coef: np.ndarray
 ) -> np.ndarray:
     """Each outside marker's chance of being proposed, from its score statistic.
 

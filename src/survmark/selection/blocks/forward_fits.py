@@ -26,7 +26,7 @@ class ImputedFits:
             values = impute(cohort, form="no-outcome", imputations=imputations, seed=seed).values
         self._names = [cohort.variables[i] for i in cohort.design().variable]
         self._sets = [expand(copy, cohort.variables, cohort.levels).x for copy in values]
-        self._risk = risk_sets(cohort.time, cohort.event, cohort.stratum)
+        self._risk = risk_sets(cohort.outcome)
         self._patients = len(cohort)
 
     def columns(self, variables: Collection[str]) -> np.ndarray:

@@ -120,7 +120,7 @@ def block_selection(
         variable=design.variable,
         forced=len(cohort.clinical),
         blocks=math.ceil(len(markers) / block_size),
-        risk=risk_sets(cohort.time, cohort.event, cohort.stratum),
+        risk=risk_sets(cohort.outcome),
         imputations=imputations,
         deletion=missing == "deletion",
         seed=seed,

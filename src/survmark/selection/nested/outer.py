@@ -1,6 +1,5 @@
 """Nested cross-validation with backward elimination (Parisi et al. 2010)."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -137,7 +136,7 @@ def nested_cv(
     names = pd.Index(cohort.variables, name="variable")
     stability = pd.DataFrame(shares.mean(axis=0).T, names, ["selected", "frequency", "weighted"])
     stability = stability.sort_values(["selected", "weighted"], ascending=False, kind="stable")
-    final = keep_variables(cohort, list(stability.index[: _rounded(table["size"].mean())]))
+    final = cohort.keep(list(stability.index[: _rounded(table["size"].mean())]))
     flagged = pd.DataFrame(flags.sum(axis=0).T, names, ["constant", "unbounded"])
     return NestedCV(table, stability, flagged, fit_cox(final, strict=False))
 
@@ -146,15 +145,7 @@ def stable_variables(cohort: Cohort, *, inner_folds: int = 10, seed: int = 0) ->
     """The cohort with the variables that one round of the inner cross-validation chooses."""
     problem = _problem(cohort, inner_folds, inner_folds, "half", seed)
     choice = _choose(problem, np.ones(len(cohort), dtype=bool), generator(seed, "inner folds"))
-    return keep_variables(cohort, [cohort.variables[j] for j in np.flatnonzero(choice.chosen)])
-
-
-def keep_variables(cohort: Cohort, names: Collection[str]) -> Cohort:
-    """The cohort with only these variables, each in the role that it had."""
-    return cohort.select(
-        markers=[name for name in cohort.markers if name in names],
-        clinical=[name for name in cohort.clinical if name in names],
-    )
+    return cohort.keep([cohort.variables[j] for j in np.flatnonzero(choice.chosen)])
 
 
 def _problem(cohort: Cohort, folds: int, inner_folds: int, ties: Ties, seed: int) -> _Problem:

@@ -21,7 +21,7 @@ MARGIN = 1e-6  # a smaller gain is rounding error, such as between two copies of
 _WORK_PER_CALL = 20_000_000  # cells fitted between two chances to notice Ctrl-C
 
 
-class Space(NamedTuple):
+class SearchSpace(NamedTuple):
     """What every swarm of one search shares. A marker is a position in ``first``."""
 
     x: np.ndarray
@@ -51,7 +51,9 @@ class Swarm(NamedTuple):
     counts: np.ndarray  # fits started, and fits with an unbounded marker
 
 
-def fly(space: Space, size: int, particles: int, epochs: int, rng: np.random.Generator) -> Swarm:
+def fly(
+    space: SearchSpace, size: int, particles: int, epochs: int, rng: np.random.Generator
+) -> Swarm:
     """Run one swarm of sets of ``size`` markers. Its first epoch scores the starting positions."""
     table = 1 << (2 * particles * epochs).bit_length()
     swarm = Swarm(
@@ -74,7 +76,7 @@ def fly(space: Space, size: int, particles: int, epochs: int, rng: np.random.Gen
 
 
 @kernel
-def rows_of(space: Space, markers: np.ndarray) -> np.ndarray:
+def rows_of(space: SearchSpace, markers: np.ndarray) -> np.ndarray:
     """The rows of ``x`` in the model that holds these markers."""
     count = space.fixed.size
     for marker in markers:
@@ -105,7 +107,7 @@ def scatter(
 
 
 @kernel
-def move(
+def move_particle(
     position: np.ndarray,
     own_best: np.ndarray,
     leader: np.ndarray,
@@ -148,7 +150,9 @@ def move(
 
 
 @kernel
-def _advance(space: Space, swarm: Swarm, first: int, stop: int, rng: np.random.Generator) -> None:
+def _advance(
+    space: SearchSpace, swarm: Swarm, first: int, stop: int, rng: np.random.Generator
+) -> None:
     x, fixed, warm, seen, ceiling = space.x, space.fixed, swarm.warm, swarm.seen, swarm.ceiling
     own_best, own_fitness, exact = swarm.own_best, swarm.own_fitness, swarm.exact
     particles, size = own_best.shape
@@ -157,7 +161,7 @@ def _advance(space: Space, swarm: Swarm, first: int, stop: int, rng: np.random.G
         for particle in range(particles):
             position = swarm.position[particle]
             if epoch:
-                move(position, own_best[particle], swarm.leader, swarm.held, rng)
+                move_particle(position, own_best[particle], swarm.leader, swarm.held, rng)
             else:
                 scatter(position, space.origin, swarm.held, rng)
             target = own_fitness[particle] + MARGIN
@@ -206,7 +210,7 @@ def _advance(space: Space, swarm: Swarm, first: int, stop: int, rng: np.random.G
 
 
 @kernel
-def _squared_residuals(space: Space, rows: np.ndarray, coef: np.ndarray) -> float:
+def _squared_residuals(space: SearchSpace, rows: np.ndarray, coef: np.ndarray) -> float:
     x, eta = space.x, np.zeros(space.event.size)
     for j in range(rows.size):
         row, weight = rows[j], coef[j]

@@ -11,6 +11,7 @@ import pandas as pd
 from survmark.cohort.cohort import Cohort
 from survmark.cox.inputs import checked_risk_sets
 from survmark.cox.likelihood import partial_loglik
+from survmark.metrics.concordance import harrell_c
 from survmark.model.cox import CoxModel, fit_cox
 from survmark.model.finish import finish
 from survmark.model.model import Model
@@ -19,14 +20,13 @@ from survmark.resampling.loops import require_positive, run_tasks
 from survmark.resampling.seeds import generator
 from survmark.selection.panel import (
     candidates,
-    concordance_on,
     finite_fit,
     largest_panel,
     panel_coef,
     ranked_markers,
     variable_positions,
 )
-from survmark.selection.swarm.flight import Space, fly, rows_of
+from survmark.selection.swarm.flight import SearchSpace, fly, rows_of
 
 Fitness = Literal["likelihood", "residuals"]
 MAX_STEPS = 10_000_000  # particles x epochs of one swarm, each of which it may have to remember
@@ -70,7 +70,7 @@ class SwarmSearch:
         if (patients.variables, patients.levels) != (self.cohort.variables, self.cohort.levels):
             raise ValueError("These patients do not have the variables that were searched.")
         x = patients.design().x
-        values = [concordance_on(patients, coef @ x[rows]) for rows, coef in self._fits]
+        values = [harrell_c(patients.outcome, coef @ x[rows]) for rows, coef in self._fits]
         return pd.Series(values, self.models.index, name="c_index")
 
     def __repr__(self) -> str:
@@ -150,7 +150,7 @@ def swarm_search(
 
     design = cohort.design()
     width = np.bincount(design.variable)
-    space = Space(
+    space = SearchSpace(
         x=design.x,
         risk=risk,
         event=cohort.event,
@@ -246,7 +246,7 @@ class _Flight:
     counts: np.ndarray
 
 
-def _one_swarm(shared: tuple[Space, int, int, int, int], model: int) -> _Flight:
+def _one_swarm(shared: tuple[SearchSpace, int, int, int, int], model: int) -> _Flight:
     space, slots, particles, epochs, seed = shared
     swarm = fly(space, slots, particles, epochs, generator(seed, "swarm", model))
     rows = rows_of(space, swarm.leader)

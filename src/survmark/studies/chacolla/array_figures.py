@@ -16,7 +16,7 @@ from survmark.assays.affy import Arrays
 from survmark.assays.matrix import batches_of, centre_rows, numeric_markers
 from survmark.assays.repeats import Repeats
 from survmark.cohort.cohort import Cohort
-from survmark.plots.theme import GREY, PALETTE, label, new_figure
+from survmark.plots.theme import GREY, PALETTE, figure_text, new_figure
 from survmark.studies.chacolla.structure import Structure
 
 _COLOURS = (*PALETTE, "#F0E442", "#882255")
@@ -134,7 +134,7 @@ def _study_legend(figure: Figure, studies: list[str]) -> None:
     marks = [
         Line2D([], [], color=_colour(n), marker="s", linestyle="") for n in range(len(studies))
     ]
-    figure.legend(marks, map(label, studies), loc="outside upper center", ncols=5)
+    figure.legend(marks, map(figure_text, studies), loc="outside upper center", ncols=5)
 
 
 def _branches(tree: np.ndarray, order: np.ndarray) -> list[list[tuple[float, float]]]:

@@ -11,7 +11,7 @@ from matplotlib.ticker import PercentFormatter
 from survmark.cohort.cohort import Cohort
 from survmark.model.model import Model
 from survmark.plots.survival import kaplan_meier_panels
-from survmark.plots.theme import GREY, PALETTE, label, new_figure
+from survmark.plots.theme import GREY, PALETTE, figure_text, new_figure
 from survmark.studies.chacolla.random_sets import Yardstick
 
 _GROUPS = {"low": "Low risk", "high": "High risk"}
@@ -27,7 +27,7 @@ def frequency_bars(frequency: pd.Series, planted: Collection[str] = ()) -> Figur
     if true.any():
         axes.bar(place[true], frequency[true], color=PALETTE[1], label="Planted effect")
         axes.legend()
-    axes.set_xticks(place, [label(name) for name in frequency.index], rotation=90)
+    axes.set_xticks(place, [figure_text(name) for name in frequency.index], rotation=90)
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.set(ylabel="Share of models", xlim=(-0.7, len(place) - 0.3))
     return figure
@@ -53,7 +53,7 @@ def train_test_boxes(scores: pd.DataFrame, xlabel: str) -> Figure:
             flierprops={"marker": ".", "markeredgecolor": colour, "markersize": 3},
         )
     axes.axhline(0.5, color=GREY, linewidth=0.9, linestyle="--")
-    axes.set_xticks(place, [label(setting) for setting, _ in settings])
+    axes.set_xticks(place, [figure_text(setting) for setting, _ in settings])
     axes.set(xlabel=xlabel, ylabel=_C)
     figure.legend(loc="outside upper right", ncols=2)
     return figure
@@ -63,15 +63,14 @@ def risk_group_curves(model: Model, sets: Mapping[str, Cohort]) -> Figure:
     """Kaplan-Meier curves of a model's risk groups, with a panel for each set of patients."""
     panels = {
         name: (
-            patients.time,
-            patients.event,
+            patients.outcome,
             model.risk_group(patients).cat.rename_categories(_GROUPS),
         )
         for name, patients in sets.items()
         if len(patients)
     }
     columns = 2 if len(panels) in (2, 4) else 3
-    return kaplan_meier_panels(panels, time_unit=model.time_unit, columns=columns)
+    return kaplan_meier_panels(panels, columns=columns)
 
 
 def concordance_dots(panels: Mapping[str, pd.DataFrame], xlabel: str = _C) -> Figure:
@@ -82,7 +81,7 @@ def concordance_dots(panels: Mapping[str, pd.DataFrame], xlabel: str = _C) -> Fi
     )
     for axes, (title, table) in zip(grid[0], panels.items(), strict=True):
         _dots(axes, table)
-        axes.set(title=label(title), xlabel=xlabel)
+        axes.set(title=figure_text(title), xlabel=xlabel)
     return figure
 
 
@@ -92,7 +91,7 @@ def yardstick_histograms(panels: Mapping[str, Yardstick]) -> Figure:
     for axes, (title, yardstick) in zip(grid[0], panels.items(), strict=True):
         axes.hist(yardstick.random, bins=30, color=PALETTE[5], label="Random sets")
         axes.axvline(yardstick.signature, color=PALETTE[1], linewidth=2, label="Signature")
-        axes.set(title=label(title), xlabel="Held-out concordance (C)", ylabel="Random sets")
+        axes.set(title=figure_text(title), xlabel="Held-out concordance (C)", ylabel="Random sets")
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2)
     return figure
 
@@ -103,6 +102,6 @@ def _dots(axes: Axes, table: pd.DataFrame) -> None:
     for row, (_, values) in enumerate(table.items()):
         axes.plot(values, row + spread, "o", color=PALETTE[0], alpha=0.55, markersize=4)
         axes.vlines(values.mean(), row - 0.33, row + 0.33, color=PALETTE[1], linewidth=2.2)
-    axes.set_yticks(range(len(table.columns)), [label(name) for name in table.columns])
+    axes.set_yticks(range(len(table.columns)), [figure_text(name) for name in table.columns])
     axes.set_ylim(len(table.columns) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)

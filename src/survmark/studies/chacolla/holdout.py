@@ -8,14 +8,13 @@ import pandas as pd
 
 from survmark.assays.batch import Method, learn_batches
 from survmark.cohort.cohort import Cohort
-from survmark.metrics.concordance import NoComparablePairs
+from survmark.metrics.concordance import NoComparablePairs, harrell_c
 from survmark.model.model import Model
 from survmark.model.step import Step, prepared
 from survmark.model.steps import BatchRescale, Fill
 from survmark.resampling.folds import balanced_folds
 from survmark.resampling.loops import run_tasks
 from survmark.resampling.seeds import derive, generator
-from survmark.selection.panel import concordance_on
 
 Methods = Mapping[str, Callable[[Cohort, int], Model]]
 Splits = Mapping[str, np.ndarray]
@@ -47,7 +46,9 @@ def study_splits(cohort: Cohort, count: int) -> Splits:
     largest = np.argsort(-events, kind="stable")[: min(count, np.count_nonzero(events))]
     if np.count_nonzero(events) < 2:
         return {}
-    return {cohort.stratum_labels[code]: cohort.stratum == code for code in np.sort(largest)}
+    return {
+        cohort.outcome.stratum_labels[code]: cohort.stratum == code for code in np.sort(largest)
+    }
 
 
 def hold_out(cohort: Cohort, test: np.ndarray, adjust: Method | None = "standardise") -> Holdout:
@@ -108,6 +109,6 @@ def _score_split(
 
 def _score(model: Model, patients: Cohort) -> float:
     try:
-        return concordance_on(patients, model.predict(patients))
+        return harrell_c(patients.outcome, model.predict(patients))
     except NoComparablePairs:
         return np.nan

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from survmark.assays.qpcr import StandardCurves
-from survmark.plots.theme import GREY, PALETTE, label, new_figure
+from survmark.plots.theme import GREY, PALETTE, figure_text, new_figure
 
 _MOST_CURVES, _MOST_SAMPLES, _MOST_TERMS = 24, 40, 20
 
@@ -26,7 +26,7 @@ def plot_standard_curves(curves: StandardCurves) -> Figure:
         axis.plot(x, fit["intercept"] + fit["slope"] * x, color=GREY, linewidth=1)
         axis.plot(x, used["ct"], "o", markersize=3.5, alpha=0.7)
         axis.plot(np.log10(dropped["quantity"]), dropped["ct"], "x", color=PALETTE[1])
-        axis.set_title(label(gene))
+        axis.set_title(figure_text(gene))
         if pd.notna(fit["efficiency"]):
             summary = f"slope {fit['slope']:.2f}\n{fit['efficiency']:.0%}, R² {fit['r2']:.3f}"
             axis.text(1, 1, summary, transform=axis.transAxes, ha="right", va="top", fontsize=8.5)
@@ -42,8 +42,8 @@ def plot_contributions(contributions: pd.DataFrame) -> Figure:
     figure, axis = new_figure(height=1.5 + 0.26 * len(shown))
     reach = shown.abs().to_numpy().max()
     image = axis.imshow(shown, cmap="RdBu_r", vmin=-reach, vmax=reach, aspect="auto")
-    axis.set_xticks(range(len(terms)), map(label, terms), rotation=40, ha="right")
-    axis.set_yticks(range(len(shown)), map(label, shown.index))
+    axis.set_xticks(range(len(terms)), map(figure_text, terms), rotation=40, ha="right")
+    axis.set_yticks(range(len(shown)), map(figure_text, shown.index))
     axis.set_ylabel("Sample")
     figure.colorbar(image, label="Contribution (log hazard ratio)")
     return figure
@@ -61,7 +61,7 @@ def plot_calls(calls: pd.DataFrame, cut: float) -> Figure:
             shown["risk_score"][ours], place[ours], marker, color=colour, label=f"Called {group}"
         )
     axis.axvline(cut, color=GREY, linestyle="--", linewidth=1, label="Training median")
-    axis.set_yticks(place, map(label, shown.index))
+    axis.set_yticks(place, map(figure_text, shown.index))
     axis.set(xlabel="Prognostic index (log hazard ratio)", ylabel="Sample")
     figure.legend(loc="outside upper center", ncols=3)
     return figure

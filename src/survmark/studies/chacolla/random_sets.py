@@ -8,18 +8,13 @@ import pandas as pd
 
 from survmark.cohort.cohort import Cohort
 from survmark.cox.inputs import checked_risk_sets
+from survmark.metrics.concordance import harrell_c
 from survmark.model.finish import finish
 from survmark.model.model import Model
 from survmark.model.step import Step, prepared
 from survmark.resampling.loops import require_positive
 from survmark.resampling.seeds import generator
-from survmark.selection.panel import (
-    candidates,
-    concordance_on,
-    finite_fit,
-    panel_coef,
-    variable_positions,
-)
+from survmark.selection.panel import candidates, finite_fit, panel_coef, variable_positions
 
 
 @dataclass(frozen=True, repr=False)
@@ -71,7 +66,7 @@ def against_random(
                 for panel in (own, *drawn)
             ]
         fitted = (finite_fit(design.x, risk, rows).coef @ new[rows] for rows in panels)
-        scores.append([concordance_on(test, score) for score in fitted])
+        scores.append([harrell_c(test.outcome, score) for score in fitted])
     mean = np.mean(scores, axis=0)
     return Yardstick(float(mean[0]), pd.Series(mean[1:], name="c_index"))
 

@@ -9,13 +9,13 @@ import pandas as pd
 
 from survmark.assays.batch import Method
 from survmark.cohort.cohort import Cohort
-from survmark.metrics.concordance import NoComparablePairs, concordance_interval
+from survmark.metrics.concordance import NoComparablePairs, concordance_interval, harrell_c
 from survmark.model.finish import finish
 from survmark.model.model import Model
 from survmark.resampling.loops import require_positive, run_tasks
 from survmark.resampling.seeds import derive, generator
 from survmark.selection.lasso import lasso_model
-from survmark.selection.panel import concordance_on, panel_coef, top_markers_model
+from survmark.selection.panel import panel_coef, top_markers_model
 from survmark.selection.ridge import ridge_model
 from survmark.selection.sign_average import sign_average_model
 from survmark.selection.swarm.search import SwarmSearch, swarm_model
@@ -61,15 +61,15 @@ def assess(model: Model, sets: Mapping[str, Cohort]) -> pd.DataFrame:
     """
     rows: dict[str, dict[str, Any]] = {}
     for name, patients in sets.items():
-        time, event, stratum = patients.time, patients.event, patients.stratum
-        rows[name] = row = {"patients": len(time), "events": event.sum()}
+        outcome, event = patients.outcome, patients.event
+        rows[name] = row = {"patients": len(patients), "events": event.sum()}
         if not event.any():
             continue
         try:
-            c = concordance_interval(time, event, model.predict(patients), strata=stratum)
+            c = concordance_interval(outcome, model.predict(patients))
         except NoComparablePairs:
             continue
-        groups = compare_groups(time, event, model.risk_group(patients), stratum)
+        groups = compare_groups(outcome, model.risk_group(patients))
         row.update(c_index=c.value, c_low=c.low, c_high=c.high, p=groups.p)
         row.update(hazard_ratio=groups.hazard_ratio, low=groups.low, high=groups.high)
     columns = ["patients", "events", "c_index", "c_low", "c_high", "hazard_ratio", "low", "high"]
@@ -162,7 +162,7 @@ def _three_ways(
     leaky = fit(everyone, seed)
     refitted = finish(train, panel_coef(train, leaky.markers))
     return (
-        concordance_on(everyone, leaky.predict(everyone)),
-        concordance_on(test, refitted.predict(test)),
-        concordance_on(test, fit(train, seed).predict(test)),
+        harrell_c(everyone.outcome, leaky.predict(everyone)),
+        harrell_c(test.outcome, refitted.predict(test)),
+        harrell_c(test.outcome, fit(train, seed).predict(test)),
     )

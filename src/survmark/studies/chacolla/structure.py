@@ -59,7 +59,7 @@ def expression_structure(cohort: Cohort) -> Structure:
     names = pd.Index([f"PC{number + 1}" for number in range(count)], name="component")
     variance = np.maximum(variance[::-1], 0)
     unit = pd.DataFrame(vectors[:, ::-1], columns=names)
-    study = pd.Series(pd.Categorical.from_codes(cohort.stratum, cohort.stratum_labels))
+    study = pd.Series(pd.Categorical.from_codes(cohort.stratum, cohort.outcome.stratum_labels))
     between = (unit.groupby(cohort.stratum).transform("mean") ** 2).sum()
 
     lengths = np.diag(products)

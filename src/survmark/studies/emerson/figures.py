@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from survmark.metrics.estimate import Z95
-from survmark.plots.theme import GREY, PALETTE, label, new_figure
+from survmark.plots.theme import GREY, PALETTE, figure_text, new_figure
 from survmark.selection.blocks.ranking import BlockSelection
 from survmark.studies.emerson.imputed_pairs import PanelValidation
 from survmark.studies.emerson.panel_stability import PanelStability
@@ -25,7 +25,7 @@ def block_ranking(selection: BlockSelection, shortlist: int = 15, *, most: int =
     kept.barh(rows, table["retained"], 0.7, color=PALETTE[5])
     kept.set(xlabel="Fits that retained the marker", xlim=(0, 1), ylim=(len(rows) - 0.4, -0.6))
     kept.xaxis.set_major_formatter(PercentFormatter(1))
-    kept.set_yticks(rows, [label(name) for name in table.index])
+    kept.set_yticks(rows, [figure_text(name) for name in table.index])
     t.hlines(rows, table["mean_t_zero"], table["mean_t_retained"], color="#CCCCCC")
     t.plot(
         table["mean_t_retained"], rows, "o", color=PALETTE[1], mfc="white", label="When retained"
@@ -55,7 +55,9 @@ def validation_gains(validation: PanelValidation, comparator: str | None = None)
             axes.vlines(gain[name].median(), row - 0.35, row + 0.35, color="black", zorder=3)
         axes.axvline(0, color=GREY, lw=0.9, ls="--")
         axes.set(xlabel=f"Gain in {measure}", ylim=(len(names) - 0.5, -0.5))
-    shown = [label(comparator if name == "Comparator" and comparator else name) for name in names]
+    shown = [
+        figure_text(comparator if name == "Comparator" and comparator else name) for name in names
+    ]
     panels[0].set_yticks(range(len(names)), shown)
     return figure
 
@@ -66,8 +68,8 @@ def panel_frequency(stability: PanelStability, *, most: int = 15) -> Figure:
     rows, height = np.arange(len(table)), 0.8 / table.shape[1]
     figure, axes = new_figure(height=1.3 + 0.28 * len(table))
     for k, rule in enumerate(table):
-        axes.barh(rows - 0.4 + (k + 0.5) * height, table[rule], height, label=label(rule))
-    axes.set_yticks(rows, [label(name) for name in table.index])
+        axes.barh(rows - 0.4 + (k + 0.5) * height, table[rule], height, label=figure_text(rule))
+    axes.set_yticks(rows, [figure_text(name) for name in table.index])
     axes.set(xlabel="Subsamples whose panel held it", xlim=(0, 1), ylim=(len(rows) - 0.4, -0.6))
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     figure.legend(loc="outside upper right", ncols=table.shape[1])
@@ -90,9 +92,11 @@ def picks_by_rule(scenarios: Mapping[str, Recovery]) -> Figure:
             )
             style = {"color": PALETTE[k], "error_kw": {"lw": 0.9}, "label": kind.capitalize()}
             axes.barh(rows - 0.2 + 0.4 * k, mean, 0.38, xerr=Z95 * error.fillna(0), **style)
-        axes.set(title=label(title), xlabel="Markers per data set", ylim=(len(rows) - 0.4, -0.6))
+        axes.set(
+            title=figure_text(title), xlabel="Markers per data set", ylim=(len(rows) - 0.4, -0.6)
+        )
         axes.set_xlim(left=0)
-    panels[0, 0].set_yticks(rows, [label(rule) for rule in rules])
+    panels[0, 0].set_yticks(rows, [figure_text(rule) for rule in rules])
     figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside upper right", ncols=2)
     return figure
 
@@ -118,6 +122,6 @@ def bias_and_coverage(study: pd.DataFrame) -> Figure:
             )
         axes.set(xlabel=title, ylim=(len(rows) - 0.4, -0.6))
         axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    panels[0].set_yticks(rows, [label(method) for method in methods])
+    panels[0].set_yticks(rows, [figure_text(method) for method in methods])
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper right", ncols=3)
     return figure

@@ -47,7 +47,7 @@ def frozen_score_test(
     tested = np.array([validation.variables[i] in added for i in design.variable], dtype=bool)
     score = coef[list(design.columns)].to_numpy()[tested] @ design.x[tested]
     x = np.vstack([design.x[~tested], score])
-    risk, zeros = risk_sets(validation.time, validation.event, validation.stratum), np.zeros(len(x))
+    risk, zeros = risk_sets(validation.outcome), np.zeros(len(x))
     without = newton(x, risk, np.arange(len(x) - 1), zeros[1:], zeros[1:])
     fit = newton(x, risk, np.arange(len(x)), zeros, zeros)
     slope = Estimate(np.nan, np.nan, np.nan, np.nan)

@@ -15,7 +15,7 @@ from survmark.cohort.cohort import Cohort
 from survmark.cohort.names import absent_column
 from survmark.imputation.gaps import discrete_values, missingness
 from survmark.imputation.multiple import Imputations
-from survmark.plots.theme import GREY, PALETTE, label, new_figure
+from survmark.plots.theme import GREY, PALETTE, figure_text, new_figure
 from survmark.selection.bayesian.inclusion import BayesianSelection
 
 _OBSERVED, _IMPUTED = PALETTE[:2]
@@ -38,7 +38,7 @@ def missingness_pattern(cohort: Cohort, *, most: int = 45) -> Figure:
     smoothing = "nearest" if len(cohort) < 600 else "antialiased"
     grid.imshow(gaps[:, order], colours, aspect="auto", interpolation=smoothing, extent=extent)
     grid.images[0].set_clim(0, 1)
-    grid.set_yticks(range(len(shares)), [label(name) for name in shares.index], fontsize=8)
+    grid.set_yticks(range(len(shares)), [figure_text(name) for name in shares.index], fontsize=8)
     grid.set_xlabel("Patients, those with most gaps first")
     bars.barh(range(len(shares)), shares, color=_IMPUTED, height=0.7)
     bars.xaxis.set_major_locator(MaxNLocator(2, steps=[1, 2, 5, 10]))
@@ -79,11 +79,11 @@ def observed_against_imputed(
                 axes.bar(np.arange(len(levels)) + side, shares, 0.4, color=colour)
         if levels is not None:
             known = cohort.levels.get(name)
-            ticks = [label(known[int(level)]) if known else f"{level:g}" for level in levels]
+            ticks = [figure_text(known[int(level)]) if known else f"{level:g}" for level in levels]
             axes.set_xticks(range(len(levels)), ticks)
         axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-        axes.set_xlabel(f"{label(name)} ({gap.sum():,} missing)")
+        axes.set_xlabel(f"{figure_text(name)} ({gap.sum():,} missing)")
     figure.supylabel("Share of values", fontsize=10)
     _key(figure, {"Observed": _OBSERVED, "Imputed": _IMPUTED})
     return figure
@@ -106,7 +106,7 @@ def chain_traces(trace: pd.DataFrame) -> Figure:
             axes.plot(steps, chain[name], color=colour, lw=0.8, alpha=0.85)
     for axes, name in zip(panels, trace, strict=True):
         axes.axvspan(steps[0], 0, color=_PRESENT, zorder=0)
-        axes.set(title=label(name), xlabel="Step", xlim=(steps[0], steps[-1]))
+        axes.set(title=figure_text(name), xlabel="Step", xlim=(steps[0], steps[-1]))
         if (trace[name] % 1 == 0).all():
             axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     _key(figure, (colours if len(colours) > 1 else {}) | {"Warm-up": _PRESENT})
@@ -122,7 +122,7 @@ def inclusion_by_chain(selection: BayesianSelection, *, most: int = 15) -> Figur
     dots = chains.to_numpy().ravel(), np.repeat(rows, chains.shape[1])
     axes.plot(*dots, "o", color="black", ms=3, label="Each chain", clip_on=False)
     axes.axvline(0.5, color=GREY, ls="--", lw=1, label="Threshold for the panel")
-    axes.set_yticks(rows, [label(name) for name in chains.index])
+    axes.set_yticks(rows, [figure_text(name) for name in chains.index])
     axes.set(xlabel="Probability of inclusion", xlim=(0, 1), ylim=(len(rows) - 0.4, -0.6))
     figure.legend(loc="outside upper right", ncols=3)
     return figure

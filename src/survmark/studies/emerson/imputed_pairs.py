@@ -97,21 +97,21 @@ def validate_panel(
     fitted = ImputedFits(training, imputations, derive(seed, "training"))
     tested = ImputedFits(validation, imputations, derive(seed, "validation"))
     loglik, coef, score, models = {}, {}, {}, {}
-    outcome, strata = (validation.time, validation.event), validation.stratum
+    outcome = validation.outcome
     for name, own in added.items():
         variables = {*clinical, *own}
         loglik[name] = tested.frozen_loglik(variables, fitted.fit(variables))
         coef[name] = imputed_coef(training.select(markers=own), imputations, seed)
         score[name] = coef[name].to_numpy() @ filled_design(validation.select(markers=own)).x
-        c = concordance_interval(*outcome, score[name], strata=strata)
-        slope = calibration_slope(*outcome, score[name], strata=strata)
+        c = concordance_interval(outcome, score[name])
+        slope = calibration_slope(outcome, score[name])
         models[name] = (c.value, c.low, c.high, slope.value, slope.low, slope.high)
 
     tests = {}
     for larger, smaller in _COMPARISONS if comparator is not None else _COMPARISONS[:1]:
         extra = set(added[larger]) - set(added[smaller])
         test = frozen_score_test(validation.select(markers=added[larger]), coef[larger], extra)
-        gain = concordance_gain(*outcome, score[larger], score[smaller], strata=strata)
+        gain = concordance_gain(outcome, score[larger], score[smaller])
         median, df = np.median(loglik[larger] - loglik[smaller]), len(fitted.columns(extra))
         tests[larger, smaller] = {
             "slope": test.slope.value,
@@ -134,7 +134,7 @@ def validate_panel(
         _over_baseline(by_pair.apply(tested.r2, raw=True)),
         None
         if comparator is None
-        else concordance_gain(*outcome, score["Markers"], score["Comparator"], strata=strata),
+        else concordance_gain(outcome, score["Markers"], score["Comparator"]),
     )
 
 

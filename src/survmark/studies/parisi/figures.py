@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from survmark.plots.theme import GREY, PALETTE, label, new_figure
+from survmark.plots.theme import GREY, PALETTE, figure_text, new_figure
 from survmark.selection.nested.outer import NestedCV
 
 _MOST_VARIABLES = 30
@@ -29,7 +29,7 @@ def nested_panels(results: Mapping[str, NestedCV]) -> Figure:
     for (title, result), (scores, sizes, stability) in zip(results.items(), axes.T, strict=True):
         if scores is not axes[0, 0]:
             scores.sharey(axes[0, 0])
-        scores.set_title(fill(label(title), 72 // max(2, len(results))))
+        scores.set_title(fill(figure_text(title), 72 // max(2, len(results))))
         _draw_scores(scores, result)
         _draw_sizes(sizes, result)
         _draw_stability(stability, result, bars)
@@ -69,7 +69,7 @@ def _draw_stability(axes: Axes, result: NestedCV, bars: int) -> None:
     selected = result.stability["selected"].head(bars)
     rows = np.arange(len(selected))
     axes.barh(rows, selected, color=np.where(rows < result.size, PALETTE[0], PALETTE[7]).tolist())
-    axes.set_yticks(rows, [label(name) for name in selected.index], fontsize=8)
+    axes.set_yticks(rows, [figure_text(name) for name in selected.index], fontsize=8)
     axes.set(xlabel="Reduced models\nthat hold it", xlim=(0, 1), ylim=(bars - 0.4, -0.6))
     axes.set_xticks([0, 0.5, 1], ["0", "50%", "100%"])
     axes.tick_params(axis="y", length=0)

@@ -12,7 +12,7 @@ from survmark.cohort.conditions import constant_variables, subgroup
 from survmark.metrics.auc import Ties
 from survmark.resampling.loops import require_positive, run_tasks
 from survmark.resampling.seeds import derive, generator
-from survmark.selection.nested.outer import NestedCV, keep_variables, nested_cv
+from survmark.selection.nested.outer import NestedCV, nested_cv
 from survmark.validation.paired import corrected_test
 
 MIN_SUBGROUP_EVENTS = 30
@@ -52,7 +52,7 @@ def nested_cv_by_set(
         if len(varying) < 2:
             notes.append(f"{label} is skipped: elimination needs two or more variables.")
         else:
-            results[label] = nested_cv(keep_variables(cohort, varying), **settings)
+            results[label] = nested_cv(cohort.keep(varying), **settings)
     return results, notes
 
 

@@ -1,23 +1,8 @@
-"""Check the plain arrays that every measure takes."""
+"""Check the plain arrays that a caller gives."""
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-
-from survmark.cohort.design import tie_times
-
-
-def checked_outcome(
-    time: ArrayLike, event: ArrayLike, strata: ArrayLike | None = None
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Times (tied where they differ only by rounding), 0/1 events and stratum codes."""
-    times = checked_numbers(time, "time")
-    events = checked_numbers(event, "event", len(times))
-    if not len(times):
-        raise ValueError("There are no patients to measure.")
-    refuse(times < 0, "time is negative", "Follow-up starts at zero.")
-    refuse((events != 0) & (events != 1), "event is not 0 or 1", "Code an event 1, censoring 0.")
-    return tie_times(times), events.astype(np.int64), checked_codes(strata, "strata", len(times))
 
 
 def checked_numbers(values: ArrayLike, name: str, patients: int | None = None) -> np.ndarray:
@@ -31,15 +16,13 @@ def checked_numbers(values: ArrayLike, name: str, patients: int | None = None) -
     return numbers
 
 
-def checked_codes(labels: ArrayLike | None, name: str, patients: int) -> np.ndarray:
-    """Codes from zero for any labels; all zero for ``None``."""
-    if labels is None:
-        return np.zeros(patients, np.int64)
+def checked_codes(labels: ArrayLike, name: str, patients: int) -> tuple[np.ndarray, np.ndarray]:
+    """Codes from zero for any labels, and the label of each code."""
     values = np.asarray(labels, dtype=object if isinstance(labels, list | tuple) else None)
     _require_length(values, name, patients)
-    codes = pd.factorize(values)[0].astype(np.int64, copy=False)
+    codes, distinct = pd.factorize(values)
     refuse(codes < 0, f"{name} is missing", "Leave those patients out.")
-    return codes
+    return codes.astype(np.int64, copy=False), distinct
 
 
 def refuse(wrong: np.ndarray, fault: str, remedy: str) -> None:
