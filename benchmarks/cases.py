@@ -17,6 +17,7 @@ from survmark.datasets.spec import Spec
 from survmark.imputation import gaps, multiple, single
 from survmark.metrics import accuracy, calibration, concordance, net_benefit
 from survmark.model.finish import finish_cox
+from survmark.model.steps import fill_median
 from survmark.selection.blocks import forward
 from survmark.selection.strategies import named_strategy
 from survmark.studies.chacolla import holdout, random_sets, rescaling, structure, swarm_core
@@ -92,7 +93,7 @@ _PANEL: dict[str, Case] = {
 
 _GAPS: dict[str, Case] = {
     **_on_cohort(gaps.missingness),
-    **_on_cohort(single.fill_median),
+    **_on_cohort(fill_median),
     **_on_cohort(single.fill_nearest),
     **_on_cohort(multiple.impute, imputations=5, form="outcome"),
     **_on_cohort(survmark.block_selection, allocations=10),

@@ -13,16 +13,16 @@ from survmark.cohort.describe import cohort_table
 from survmark.cohort.units import written_time
 from survmark.cox.inference import hazard_ratios
 from survmark.imputation.gaps import missingness
-from survmark.imputation.single import fill_median
 from survmark.metrics.calibration import calibration_curve
 from survmark.metrics.net_benefit import decision_curve
+from survmark.model.steps import fill_median
 from survmark.plots.comparison import size_against_performance, stability_map, strategy_intervals
 from survmark.plots.forest import forest
 from survmark.plots.performance import calibration_plot, decision_plot
 from survmark.plots.survival import kaplan_meier
 from survmark.publish.page import Page, text
 from survmark.publish.statements import events_warning, methods_paragraph, plain_answer
-from survmark.selection.strategies import RECIPES, named_strategy
+from survmark.selection.strategies import STRATEGIES, named_strategy
 from survmark.validation.anatomy import (
     baseline_table,
     equation_table,
@@ -150,7 +150,7 @@ else:
 # performance at the top of this page.
 
 # %% tags=["hide-input"]
-described = {name: recipe.description for name, recipe in RECIPES.items()}
+described = {name: recipe.description for name, recipe in STRATEGIES.items()}
 summary = result.summary.rename(columns={"c_index": "C", "markers": "Markers"})
 page.table(
     "strategies",

@@ -30,12 +30,12 @@ from survmark.datasets.bundled import load_cohort
 from survmark.metrics.calibration import calibration_slope
 from survmark.metrics.concordance import concordance_gain, harrell_c
 from survmark.metrics.estimate import Z95
-from survmark.model.finish import finish
+from survmark.model.finish import finish_cox
 from survmark.publish.page import Page, text
 from survmark.resampling.noise import NoiseCheck
 from survmark.selection.panel import largest_panel, panel_coef, ranked_markers
-from survmark.selection.sign_average import sign_average_model
-from survmark.selection.swarm.search import swarm_model, swarm_search
+from survmark.selection.sign_average import sign_average_coef
+from survmark.selection.swarm.search import swarm_coef, swarm_search
 from survmark.studies.chacolla.figures import (
     concordance_dots,
     frequency_bars,
@@ -232,7 +232,7 @@ main = sweep_scores({"main": search}, test)
 
 
 def cox_model(genes):
-    return finish(raw_train, panel_coef(train, genes), steps=sides.steps, name="Swarm signature")
+    return finish_cox(train, panel_coef(train, genes), name="Swarm signature")
 
 
 frequent = cox_model(search.most_frequent(size))
@@ -632,7 +632,7 @@ page.record(
 # genes ([Ambroise and McLachlan 2002](https://doi.org/10.1073/pnas.102102699)).
 
 # %%
-one_swarm = partial(swarm_model, **{**light, "models": 1})
+one_swarm = partial(swarm_coef, **{**light, "models": 1})
 if permutations > 1:
     noise = selection_bias(
         patients, one_swarm, permutations=permutations, adjust=adjust, seed=seed, n_jobs=n_jobs
@@ -669,8 +669,8 @@ else:
 # %%
 final = signature
 if saved_model != "swarm":
-    method = methods[saved_model.replace("-", " ").capitalize()]
-    final = method(raw_train, seed, steps=sides.steps)
+    chosen = saved_model.replace("-", " ").capitalize()
+    final = finish_cox(train, methods[chosen](train, seed), name=chosen)
 page.model(final)
 
 # %%
@@ -843,7 +843,9 @@ page.say(f"Genes in both lists: {text(', '.join(sorted(shared))) or 'none'}.")
 # it not collapse with 100, as a Cox model with 100 free coefficients would?
 
 # %% tags=["solution"]
-panels = {count: sign_average_model(train, seed, size=count) for count in (1, 10, 100)}
+panels = {
+    count: finish_cox(train, sign_average_coef(train, seed, size=count)) for count in (1, 10, 100)
+}
 by_count = {count: harrell_c(test.outcome, model.predict(test)) for count, model in panels.items()}
 page.table(
     "sign average size",
@@ -865,10 +867,8 @@ page.table(
 shuffled = patients.permuted(np.random.default_rng(seed))
 kept = ranked_markers(hold_out(shuffled, np.zeros(len(held), bool), adjust).train).index[:100]
 leak = hold_out(shuffled.select(markers=kept.tolist()), held, adjust)
-page.say(
-    f"Test C on noise: "
-    f"{harrell_c(leak.test.outcome, one_swarm(leak.train).predict(leak.test)):.3f}."
-)
+leaked = finish_cox(leak.train, one_swarm(leak.train))
+page.say(f"Test C on noise: {harrell_c(leak.test.outcome, leaked.predict(leak.test)):.3f}.")
 
 # %% [markdown] tags=["solution"]
 # No. The hundred genes were kept partly for their luck in the test patients, and any model built

@@ -337,7 +337,7 @@ page.record("panel", list(panel))
 
 # %%
 fitting = dict(imputations=max(model_imputations, 2), seed=seed)
-model = imputed_model(raw_training, panel, steps=scaling, **fitting)
+model = imputed_model(training, panel, **fitting)
 page.model(model)
 try:
     pooled = pooled_cox(training.select(markers=panel), **fitting)

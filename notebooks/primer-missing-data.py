@@ -66,8 +66,8 @@ from survmark.cohort.units import written_time
 from survmark.datasets.spec import Spec
 from survmark.imputation.multiple import impute
 from survmark.imputation.rubin import rubin
-from survmark.imputation.single import fill_median
 from survmark.model.pooled import pool_fits
+from survmark.model.steps import fill_median
 from survmark.plots.forest import forest
 from survmark.plots.primer import spread_chart
 from survmark.publish.page import Page, text

@@ -20,9 +20,10 @@ from survmark.assays.qpcr import average_replicates, relative_expression, standa
 from survmark.cohort.names import respell
 from survmark.datasets.bundled import load_cohort
 from survmark.datasets.panels import CHACOLLA_GENES
+from survmark.model.finish import finish_cox
 from survmark.model.model import load_model
 from survmark.publish.page import Page, text
-from survmark.selection.ridge import ridge_model
+from survmark.selection.ridge import ridge_coef
 from survmark.studies.chacolla import qpcr_figures as plots
 from survmark.studies.chacolla.example_plate import simulate_plate
 from survmark.studies.chacolla.rescaling import (
@@ -80,7 +81,7 @@ if model:
 else:
     genes = [gene for gene in CHACOLLA_GENES if gene not in ("ABCC5", "CCNA2")]
     training = load_cohort("gse1992", markers=genes)
-    signature = ridge_model(training, seed)
+    signature = finish_cox(training, ridge_coef(training, seed), name="Ridge")
     population = training.frame[genes]
 
 # %%

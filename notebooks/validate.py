@@ -103,7 +103,7 @@ else:
 # %%
 if model_time_unit and frozen.time_unit and conversion(model_time_unit, frozen.time_unit) != 1:
     raise ValueError(f"The model is timed in {frozen.time_unit}. Leave model_time_unit out.")
-frozen = frozen.model_copy(update={"time_unit": frozen.time_unit or model_time_unit})
+frozen = frozen.replace(time_unit=frozen.time_unit or model_time_unit)
 training = frozen.training
 page.say(
     f"**Model: {text(frozen.name or 'unnamed')}.** Built on {training.patients:,} "
@@ -369,7 +369,7 @@ pd.DataFrame({f"at {run.at:g}": run.table["value"] for run in (earlier, result)}
 # Harrell's C, the calibration slope and the scaled Brier score.
 
 # %% tags=["solution"]
-doubled = frozen.model_copy(update={"coefficients": tuple(2 * frozen.coef)})
+doubled = frozen.replace(coefficients=tuple(2 * frozen.coef))
 overfitted = validate(doubled, patients, at=result.at)
 pd.DataFrame({"frozen": result.table["value"], "doubled": overfitted.table["value"]}).round(3)
 

@@ -6,7 +6,7 @@ import pandas as pd
 from benchmarks.studies.record import write_study
 from survmark import Cohort, compare, load_cohort, screen
 from survmark.cohort.simulate import mask
-from survmark.imputation.single import fill_median
+from survmark.model.steps import fill_median
 from survmark.resampling.loops import run_tasks
 from survmark.resampling.noise import NoiseCheck
 from survmark.resampling.seeds import generator

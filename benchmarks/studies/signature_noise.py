@@ -9,7 +9,7 @@ from survmark.assays.repeats import find_repeats
 from survmark.datasets.bundled import load_cohort
 from survmark.resampling.noise import NoiseCheck
 from survmark.resampling.seeds import generator
-from survmark.selection.swarm.search import swarm_model
+from survmark.selection.swarm.search import swarm_coef
 from survmark.studies.chacolla.holdout import held_out_scores, random_splits, study_splits
 from survmark.studies.chacolla.signature import selection_bias, signature_methods
 
@@ -43,7 +43,7 @@ def main() -> None:
         )
         for split, scores in pd.concat(runs).groupby("split", sort=False)
     ]
-    leaks = selection_bias(cohort, partial(swarm_model, models=1), permutations=PERMUTATIONS)
+    leaks = selection_bias(cohort, partial(swarm_coef, models=1), permutations=PERMUTATIONS)
     rows.append(
         (
             "Choosing genes before the split fails that check",

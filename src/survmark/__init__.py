@@ -22,6 +22,8 @@ _HOMES = {
     "Model": "model.model",
     "load_model": "model.model",
     "Strategy": "model.strategy",
+    "fit_model": "selection.strategies",
+    "cross_validate": "validation.cross_validation",
     "nested_cv": "selection.nested.outer",
     "block_selection": "selection.blocks.ranking",
     "bayesian_selection": "selection.bayesian.inclusion",

@@ -5,7 +5,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from survmark.imputation.gaps import missingness
 from survmark.imputation.multiple import FORMS, impute
-from survmark.imputation.single import fill_median, fill_nearest
+from survmark.imputation.single import fill_nearest
+from survmark.model.steps import fill_median
 
 FILLERS = {
     **{

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from survmark.datasets.bundled import load_cohort
 from survmark.imputation.multiple import Imputations, impute
 from survmark.model.cox import fit_cox
-from survmark.model.finish import finish
+from survmark.model.finish import finish_cox
 from survmark.model.pooled import pool_fits, pooled_cox
 from survmark.model.steps import ConditionalFill
 
@@ -79,7 +79,7 @@ def test_new_patients_with_gaps_are_scored_alone_and_as_the_saved_model_does(pat
     scores = pooled.predict(new)
     assert np.isfinite(scores).all()
     assert scores.tolist() == [pooled.predict(new.iloc[[i]]).item() for i in range(len(new))]
-    model = finish(cohort, pooled.coef, steps=[ConditionalFill.learn(cohort, pooled.normal)])
+    model = finish_cox(cohort, pooled.coef, steps=[ConditionalFill.learn(cohort, pooled.normal)])
     assert np.ptp(model.predict(new) - scores) < 1e-12
     with pytest.raises(ValueError, match="'b'"):
         pooled.predict(new.drop(columns="b"))

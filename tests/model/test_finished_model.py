@@ -5,7 +5,7 @@ from pytest import approx
 
 from survmark import Cohort, fit_cox, load_model
 from survmark.assays.batch import learn_batches
-from survmark.model.finish import finish, finish_cox
+from survmark.model.finish import finish_cox
 from survmark.model.step import prepared
 from survmark.model.steps import BatchRescale, Cap, ConditionalFill, Fill, Log, Rescale, Spline
 from tests.reference.measures import AT, PATIENTS, R
@@ -38,7 +38,7 @@ def built(cohort, *learners):
         steps.append(learn(prepared(cohort, steps)))
     columns = prepared(cohort, steps).design().columns
     coef = pd.Series(np.random.default_rng(1).normal(0, 0.05, len(columns)), columns)
-    return finish(cohort, coef, steps=steps)
+    return finish_cox(cohort, coef, steps=steps)
 
 
 def test_spline_category_strata_and_absolute_risk_equal_r():
@@ -94,7 +94,7 @@ def test_a_small_panel_asks_only_for_its_own_columns():
     cohort = cohort_of(frame)
     steps = built(cohort, BatchRescale.learn, ConditionalFill.learn).steps
     coef = pd.Series({"grade[III]": 0.5, "größe": 1.0, "age": 0.0})
-    model = finish(cohort, coef, steps=steps)
+    model = finish_cox(cohort, coef, steps=steps)
     assert (model.inputs, model.markers) == (("grade", "größe", "study"), ("größe",))
     kept = np.ix_([1, 2, 6], [1, 2, 6])
     assert np.array(model.steps[2].covariance) == approx(np.array(steps[2].covariance)[kept])
@@ -106,7 +106,9 @@ def test_a_small_panel_asks_only_for_its_own_columns():
 
 def test_a_model_with_no_terms_scores_zero(tmp_path):
     cohort = cohort_of(patients())
-    finish(cohort, pd.Series(dtype=float), steps=[BatchRescale.learn(cohort)]).save(tmp_path / "m")
+    finish_cox(cohort, pd.Series(dtype=float), steps=[BatchRescale.learn(cohort)]).save(
+        tmp_path / "m"
+    )
     model = load_model(tmp_path / "m").calibrated_to(cohort)
     assert model.inputs == ()
     assert model.predict(patients()[["study"]]).tolist() == [0] * 90
@@ -115,7 +117,7 @@ def test_a_model_with_no_terms_scores_zero(tmp_path):
 def test_fill_learns_medians_and_the_commonest_level():
     frame = patients(gaps=0.2)
     cohort = cohort_of(frame)
-    filled = Fill.learn(cohort).apply(frame, cohort.levels)
+    filled = prepared(cohort, [Fill.learn]).frame
     assert filled["age"].equals(frame["age"].fillna(frame["age"].median()))
     assert filled["grade"].tolist() == frame["grade"].fillna(frame["grade"].mode()[0]).tolist()
     with pytest.raises(ValueError, match="'age' is empty"):
@@ -125,8 +127,9 @@ def test_fill_learns_medians_and_the_commonest_level():
 def test_a_missing_category_takes_its_likeliest_level():
     covariance = [[1, 0.4], [0.4, 0.25]]
     step = ConditionalFill(columns=["x", "sex"], mean=[0, 0.5], covariance=covariance)
-    filled = step.apply(pd.DataFrame({"x": [-1, 1], "sex": [None, None]}), {"sex": ("f", "m")})
-    assert filled["sex"].tolist() == ["f", "m"]
+    frame = pd.DataFrame({"x": [-1, 1, 0, 0], "sex": [None, None, "f", "m"], "t": 1, "e": 1})
+    filled = prepared(Cohort(frame, time="t", event="e", markers=["x", "sex"]), [step]).frame
+    assert filled["sex"].tolist() == ["f", "m", "f", "m"]
 
 
 @pytest.mark.parametrize(
@@ -220,7 +223,7 @@ def test_steps_that_cannot_be_right_are_refused():
     with pytest.raises(ValueError, match="'grade' is a category"):
         prepared(cohort, [Cap(columns=["grade"], high=1)])
     with pytest.raises(ValueError, match="'age' is not finite"):
-        finish(cohort, pd.Series({"age": np.nan}))
+        finish_cox(cohort, pd.Series({"age": np.nan}))
 
 
 def test_a_bootstrap_sample_can_be_given_spline_terms():

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from pydantic import TypeAdapter
 from pytest import approx
 
 from survmark.model.model import Model, load_model
@@ -46,13 +47,18 @@ def test_absolute_risk_steps_up_and_ends_with_follow_up(at, hazard):
 
 def test_saving_loses_nothing(tmp_path):
     load_model(VERSION_1).save(tmp_path / "model.json")
-    assert json.loads((tmp_path / "model.json").read_text()) == json.loads(VERSION_1.read_text())
+    saved, old = (
+        json.loads((tmp_path / "model.json").read_text()),
+        json.loads(VERSION_1.read_text()),
+    )
+    assert {name: saved[name] for name in old} == old | {"version": 2}
+    assert load_model(tmp_path / "model.json") == load_model(VERSION_1)
 
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "Upgrade survmark"),
+        ('"version": 1', '"version": 3', "Upgrade survmark"),
         ('"survmark-model"', '"other"', "not a survmark model"),
         ('"cut": 0.1,', '"cut": 0.1', "not JSON"),
         ('"cut": 0.1', '"cut": NaN', "damaged at cut"),
@@ -72,7 +78,7 @@ def test_a_damaged_file_is_refused(tmp_path, old, new, message):
 
 
 def test_the_reference_page_names_every_field_and_its_sample_runs(tmp_path, monkeypatch):
-    page, schema = REFERENCE_PAGE.read_text(encoding="utf-8"), Model.model_json_schema()
+    page, schema = REFERENCE_PAGE.read_text(encoding="utf-8"), TypeAdapter(Model).json_schema()
     fields = {name for part in [schema, *schema["$defs"].values()] for name in part["properties"]}
     assert not {name for name in fields if f"`{name}`" not in page}
     monkeypatch.chdir(tmp_path)

@@ -8,7 +8,8 @@ import pytest
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.simulate import mask, simulate
 from survmark.datasets.spec import Spec
-from survmark.imputation.single import fill_median, fill_nearest
+from survmark.imputation.single import fill_nearest
+from survmark.model.steps import fill_median
 from survmark.selection.blocks.ranking import block_selection
 
 R = json.loads((Path(__file__).parents[1] / "reference" / "blocks.json").read_text())

@@ -22,7 +22,9 @@ LIGHT = {"allocations": 2, "imputations": 2}
 def test_the_saved_model_scores_raw_patients_with_gaps_one_at_a_time(tmp_path):
     spec = replace(SPEC, measured_as="positive")
     training, new = simulate(spec, seed=0), simulate(spec, seed=1)
-    blocks_model(training, steps=marker_scaling(training, log=True), size=2).save(tmp_path / "m")
+    blocks_model(prepared(training, marker_scaling(training, log=True)), size=2).save(
+        tmp_path / "m"
+    )
     model = load_model(tmp_path / "m")
     assert set(model.inputs) == {"M3", "M11"}
     frame = new.frame[["M3", "M11"]]

@@ -16,9 +16,9 @@ from survmark.model.cox import fit_cox
 from survmark.resampling.folds import balanced_folds
 from survmark.resampling.seeds import generator
 from survmark.selection import lasso
-from survmark.selection.lasso import lasso_model
+from survmark.selection.lasso import lasso_coef
 from survmark.selection.penalised import sample_of, standardised, tuned_coef
-from survmark.selection.ridge import ridge_model
+from survmark.selection.ridge import ridge_coef
 
 GLMNET = json.loads((Path(__file__).parents[1] / "reference" / "penalised.json").read_text())
 
@@ -31,12 +31,12 @@ def cohort_of(case):
     )
 
 
-def all_coef(model, cohort):
-    return model.coef.reindex(cohort.design().columns, fill_value=0).to_numpy()
+def all_coef(coef, cohort):
+    return coef.reindex(cohort.design().columns, fill_value=0).to_numpy()
 
 
 @pytest.mark.parametrize("case", GLMNET)
-@pytest.mark.parametrize(("name", "fit"), [("lasso", lasso_model), ("ridge", ridge_model)])
+@pytest.mark.parametrize(("name", "fit"), [("lasso", lasso_coef), ("ridge", ridge_coef)])
 def test_coefficients_equal_glmnet(case, name, fit):
     cohort, expected = cohort_of(GLMNET[case]), GLMNET[case][name]
     coef = all_coef(fit(cohort, penalty=expected["penalty"]), cohort)
@@ -54,9 +54,9 @@ def test_solutions_meet_the_optimality_conditions(seed, markers, penalty):
         coef = all_coef(fit(cohort, penalty=penalty), cohort) * data.scale
         return coef, data.x @ (cohort.event - expected_events(coef @ data.x, data.risk))
 
-    coef, score = coef_and_score(ridge_model)
+    coef, score = coef_and_score(ridge_coef)
     np.testing.assert_allclose(score, [0, *penalty * coef[1:]], atol=1e-3)
-    coef, score = coef_and_score(lasso_model)
+    coef, score = coef_and_score(lasso_coef)
     assert score[0] == pytest.approx(0, abs=1e-3)
     assert (np.abs(score) <= penalty + 1e-3).all()
     kept = np.flatnonzero(coef[1:]) + 1
@@ -67,7 +67,7 @@ def test_wide_ridge_equals_the_engine_without_rotation():
     cohort = cohort_of(GLMNET["wide"])
     ridge = np.r_[0, np.full(60, 10 * 39 / 40)]  # fit_cox scales by the sample variance
     np.testing.assert_allclose(
-        ridge_model(cohort, penalty=10).coef, fit_cox(cohort, ridge=ridge).coef, atol=1e-6
+        ridge_coef(cohort, penalty=10), fit_cox(cohort, ridge=ridge).coef, atol=1e-6
     )
 
 
@@ -86,12 +86,12 @@ def test_tuning_picks_the_penalty_that_separate_fold_fits_prefer():
     assert best not in (60, 1)
     np.testing.assert_allclose(
         tuned_coef(solve, data.x, penalties, cohort, data, 5, 0) / data.scale,
-        all_coef(lasso_model(cohort, penalty=best), cohort),
+        all_coef(lasso_coef(cohort, penalty=best), cohort),
         atol=1e-5,
     )
 
 
-@pytest.mark.parametrize("fit", [ridge_model, lasso_model])
+@pytest.mark.parametrize("fit", [ridge_coef, lasso_coef])
 def test_bad_settings_are_refused(fit):
     cohort = cohort_of(GLMNET["tall"])
     with pytest.raises(ValueError, match="penalty must be above zero"):

@@ -14,25 +14,28 @@ from survmark.datasets.spec import Spec
 from survmark.metrics.concordance import concordance
 from survmark.model.cox import fit_cox
 from survmark.model.model import load_model
+from survmark.model.step import prepared
 from survmark.model.steps import Fill
+from survmark.model.strategy import Strategy
 from survmark.resampling.folds import balanced_folds
 from survmark.resampling.seeds import generator
-from survmark.selection.lasso import lasso_model
-from survmark.selection.panel import top_markers_model
-from survmark.selection.ridge import ridge_model
-from survmark.selection.sign_average import sign_average_model
-from survmark.selection.swarm.search import swarm_model
-from survmark.studies.chacolla.random_sets import against_random, random_set_model
+from survmark.selection.lasso import lasso_coef
+from survmark.selection.panel import top_markers_coef
+from survmark.selection.ridge import ridge_coef
+from survmark.selection.sign_average import sign_average_coef
+from survmark.selection.swarm.search import swarm_coef
+from survmark.studies.chacolla.random_sets import against_random, random_set_coef
 
 METHODS = {
-    "swarm": partial(swarm_model, size=3, models=3, epochs=20),
-    "top": partial(top_markers_model, size=3),
-    "sign average": partial(sign_average_model, size=3),
-    "lasso": lasso_model,
-    "ridge": ridge_model,
-    "random": partial(random_set_model, size=3),
+    "swarm": partial(swarm_coef, size=3, models=3, epochs=20),
+    "top": partial(top_markers_coef, size=3),
+    "sign average": partial(sign_average_coef, size=3),
+    "lasso": lasso_coef,
+    "ridge": ridge_coef,
+    "random": partial(random_set_coef, size=3),
 }
-each_method = pytest.mark.parametrize("fit", METHODS.values(), ids=METHODS)
+FITS = [Strategy(name, selector).fit for name, selector in METHODS.items()]
+each_method = pytest.mark.parametrize("fit", FITS, ids=METHODS)
 SPEC = Spec(patients=200, markers=20, effects={"M1": 0.8, "M2": -0.8}, correlation=0.1)
 
 
@@ -82,7 +85,7 @@ def test_gaps_are_an_error_unless_a_step_fills_them(fit, cohort):
     gappy = mask(cohort, 0.1, seed=0)
     with pytest.raises(ValueError, match="missing values in rows"):
         fit(gappy, 0)
-    assert np.isfinite(fit(gappy, 0, steps=[Fill.learn(gappy)]).predict(gappy)).all()
+    assert np.isfinite(fit(prepared(gappy, [Fill.learn]), 0).predict(gappy)).all()
 
 
 @each_method
@@ -99,7 +102,7 @@ def test_a_single_event_still_gives_a_model(fit, cohort):
 
 @pytest.mark.parametrize("name", [name for name in METHODS if name != "random"])
 def test_strong_markers_are_found_with_their_signs(name, cohort):
-    coef = METHODS[name](cohort, 0).coef
+    coef = METHODS[name](cohort, 0)
     assert coef["M1"] > 0.2 > -0.2 > coef["M2"]
 
 
@@ -118,13 +121,13 @@ def test_the_sign_average_is_weighted_by_scores_that_never_saw_the_patient(cohor
     fit = fit_cox(rebuilt(frame.assign(honest=honest), markers=["honest"]))
     slope, se = fit.coef.iloc[0], fit.se.iloc[0]
     expected = weights(cohort) * truncnorm.mean(-slope / se, np.inf, slope, se)
-    np.testing.assert_allclose(sign_average_model(cohort, size=4).coef[expected.index], expected)
+    np.testing.assert_allclose(sign_average_coef(cohort, size=4)[expected.index], expected)
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_the_sign_average_never_turns_its_markers_round(cohort, seed):
     noise = cohort.permuted(np.random.default_rng(seed))
-    coef = sign_average_model(noise, seed).coef
+    coef = sign_average_coef(noise, seed)
     assert (coef * screen(noise)["coef"][coef.index] > 0).all()
 
 

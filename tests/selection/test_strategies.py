@@ -3,7 +3,7 @@ import pytest
 
 from survmark import load_model
 from survmark.cohort.simulate import mask
-from survmark.selection.strategies import RECIPES, fitted_model, named_strategy
+from survmark.selection.strategies import STRATEGIES, named_strategy
 from tests.cox.cohorts import cohort_of, random_frame
 
 LIGHT = {"swarm": {"models": 2, "epochs": 20}, "blocks": {"allocations": 2, "imputations": 3}}
@@ -15,12 +15,12 @@ def planted(seed=0, patients=240):
     return frame.assign(time=np.random.default_rng(seed).exponential(size=patients) / hazard)
 
 
-@pytest.mark.parametrize("name", RECIPES)
+@pytest.mark.parametrize("name", STRATEGIES)
 def test_every_strategy_goes_from_raw_rows_to_a_model_that_travels(name, tmp_path):
     frame = planted()
     frame.loc[:9, "stage"] = None
     cohort = mask(cohort_of(frame, clinical="stage"), 0.1, seed=0)
-    model = fitted_model(named_strategy(name, **LIGHT.get(name, {})), cohort, 0)
+    model = named_strategy(name, **LIGHT.get(name, {})).fit(cohort, 0)
     assert model.name == name
     if name == "clinical":
         assert model.variables == ("stage",)

@@ -8,11 +8,11 @@ from lifelines.utils import concordance_index
 
 from survmark.cohort.simulate import mask, simulate
 from survmark.datasets.spec import Spec
-from survmark.model.finish import finish
+from survmark.model.finish import finish_cox
 from survmark.resampling.noise import NoiseCheck
 from survmark.resampling.seeds import generator
 from survmark.selection.panel import panel_coef
-from survmark.selection.swarm.search import swarm_model
+from survmark.selection.swarm.search import swarm_coef
 from survmark.studies.chacolla.figures import risk_group_curves
 from survmark.studies.chacolla.holdout import held_out_scores, hold_out, random_splits, study_splits
 from survmark.studies.chacolla.signature import (
@@ -22,7 +22,7 @@ from survmark.studies.chacolla.signature import (
     signature_methods,
 )
 
-SWARM = partial(swarm_model, size=5, models=2, epochs=30)
+SWARM = partial(swarm_coef, size=5, models=2, epochs=30)
 
 
 @pytest.fixture(scope="module")
@@ -85,7 +85,7 @@ def test_an_assessment_uses_the_training_median_and_agrees_with_lifelines():
     held = np.arange(160) >= 80
     cohort = cohort.with_values(cohort.values + 0.5 * held)  # so the two medians differ
     train, test = cohort.take(~held), cohort.take(held)
-    model = finish(train, panel_coef(train, ["M1"]))
+    model = finish_cox(train, panel_coef(train, ["M1"]))
     sets = {"test": test, "no events": cohort.take(cohort.event == 0), "nobody": cohort.take([])}
     table = assess(model, sets)
 

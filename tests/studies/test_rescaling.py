@@ -4,7 +4,7 @@ import pytest
 from scipy.stats import nct
 
 from survmark.cohort.cohort import Cohort
-from survmark.model.finish import finish
+from survmark.model.finish import finish_cox
 from survmark.model.steps import Fill, Log
 from survmark.studies.chacolla.rescaling import (
     add_clinical,
@@ -31,7 +31,7 @@ def samples():
 
 
 def test_calls_follow_the_thesis_arithmetic(cohort, samples):
-    model, arrays = finish(cohort, COEF), cohort.frame[["A", "B"]]
+    model, arrays = finish_cox(cohort, COEF), cohort.frame[["A", "B"]]
     result = risk_calls(model, samples.rename(columns=str.lower), bootstraps=50)
     rescaled = (samples - samples.mean()) / samples.std() * arrays.std() + arrays.mean()
     np.testing.assert_allclose(result.rescaled, rescaled)
@@ -45,21 +45,21 @@ def test_calls_follow_the_thesis_arithmetic(cohort, samples):
 def test_an_undetected_gene_is_never_filled_in(cohort, samples):
     samples.loc["s2", "B"] = np.nan
     calls = risk_calls(
-        finish(cohort, COEF, steps=[Fill.learn(cohort)]), samples, bootstraps=5
+        finish_cox(cohort, COEF, steps=[Fill.learn(cohort)]), samples, bootstraps=5
     ).calls
     assert calls.loc["s2", ["risk_group", "note"]].tolist() == ["no call", "No value for B"]
     assert calls["risk_score"].count() == 9
 
 
 def test_values_that_are_already_logs_are_not_logged_again(cohort, samples):
-    model = finish(cohort, COEF, steps=[Log(columns=["A", "B"])])
+    model = finish_cox(cohort, COEF, steps=[Log(columns=["A", "B"])])
     expected = (samples - samples.mean()) / samples.std() * np.log(cohort.frame[["A", "B"]]).std()
     scores = risk_calls(model, samples, bootstraps=5).calls["risk_score"]
     np.testing.assert_allclose(scores, expected @ COEF)
 
 
 def test_clinical_variables_are_joined_by_sample_and_left_alone(cohort, samples, tmp_path):
-    model = finish(cohort, pd.Series({"age": 0.1, **COEF}))
+    model = finish_cox(cohort, pd.Series({"age": 0.1, **COEF}))
     with pytest.raises(ValueError, match="needs 'age'"):
         risk_calls(model, samples)
     (tmp_path / "ages.csv").write_text("who,age\n" + "".join(f"S{9 - i},{i}\n" for i in range(10)))
@@ -71,11 +71,11 @@ def test_clinical_variables_are_joined_by_sample_and_left_alone(cohort, samples,
 
 def test_too_few_samples(cohort, samples):
     with pytest.raises(ValueError, match="Only 2 sample"):
-        risk_calls(finish(cohort, COEF), samples[:2])
+        risk_calls(finish_cox(cohort, COEF), samples[:2])
 
 
 def test_the_error_of_rescaling_one_normal_gene_is_known(cohort):
-    model = finish(cohort, COEF[:1])
+    model = finish_cox(cohort, COEF[:1])
     errors = rescaling_error(model, typical_patients(model, 4000), sizes=[10, 40], draws=200)
     # The cut moves by a normal error of SD 1/sqrt(n), and E|Phi(error) - 1/2| has a closed form.
     expected = np.arctan(errors.index**-0.5) / np.pi
@@ -84,7 +84,7 @@ def test_the_error_of_rescaling_one_normal_gene_is_known(cohort):
 
 def test_the_limits_for_one_normal_gene_are_the_exact_ones(cohort, samples):
     five = samples[:5]
-    calls = risk_calls(finish(cohort, COEF[:1]), five, bootstraps=1000).calls
+    calls = risk_calls(finish_cox(cohort, COEF[:1]), five, bootstraps=1000).calls
     # sqrt(n) times a sample's z-score is noncentral t about sqrt(n) times its true z-score.
     z = (five["A"] - five["A"].mean()) / five["A"].std()
     limits = calls[["low", "high"]] / (COEF["A"] * cohort.column("A").std())

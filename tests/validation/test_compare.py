@@ -1,8 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from survmark import Strategy, compare, concordance, fit_cox, screen
+from survmark import Strategy, compare, concordance, cross_validate, fit_cox, screen
 from survmark.cohort.simulate import mask
 from survmark.publish.statements import events_warning, methods_paragraph, plain_answer
 from survmark.resampling.noise import noise_check
@@ -13,8 +15,7 @@ from survmark.validation.anatomy import (
     plain_refit,
     proportional_hazards,
 )
-from survmark.validation.out_of_fold import Partitions, partition, predict_out_of_fold
-from survmark.validation.winner import FoldScores, bootstrap
+from survmark.validation.winner import bootstrap
 from tests.cox.cohorts import cohort_of, random_frame
 from tests.selection.test_strategies import planted
 
@@ -47,7 +48,7 @@ def test_claims_nothing_for_markers_whose_rows_are_shuffled():
 
 
 def test_c_index_is_that_of_cross_validation_by_hand():
-    fold = partition(COHORT, 1, 5, False, seed=3).fold[0]
+    fold = cross_validate(COHORT, "clinical", repeats=1, seed=3).fold[0]
     score = np.empty(len(COHORT))
     for k in range(5):
         score[fold == k] = fit_cox(COHORT.take(fold != k)).predict(COHORT.take(fold == k).frame)
@@ -59,7 +60,7 @@ def test_c_index_is_that_of_cross_validation_by_hand():
 
 def test_a_held_out_patients_outcome_and_neighbours_never_reach_her_prediction():
     cohort = mask(COHORT, 0.2, seed=1)
-    folds = partition(cohort, 1, 3, False, seed=0)
+    folds = cross_validate(cohort, "clinical", repeats=1, folds=3)
     tested = np.flatnonzero(folds.fold[0] == 0)
     time, values = cohort.time.copy(), cohort.values.copy()
     time[tested] = time[tested][::-1]
@@ -67,7 +68,7 @@ def test_a_held_out_patients_outcome_and_neighbours_never_reach_her_prediction()
     changed = cohort.with_outcome(time, cohort.event).with_values(values)
     strategies = [named_strategy(name) for name in ("nested", "bayesian", "lasso", "sign-average")]
     before, after = (
-        predict_out_of_fold(patients, strategies, folds, 1, 0, 1).score[:, 0, tested[0]]
+        cross_validate(patients, strategies, repeats=1, folds=3).score[:, 0, tested[0]]
         for patients in (cohort, changed)
     )
     assert before.tolist() == after.tolist()
@@ -89,10 +90,10 @@ def test_scores_a_half_on_noise_where_screening_first_does_not():
 
 def test_the_bootstrap_takes_away_the_luck_of_the_winner():
     rng, naive, corrected = np.random.default_rng(0), [], []
-    folds = Partitions(np.zeros((1, len(COHORT)), int), np.arange(len(COHORT)), False)
+    folds = cross_validate(COHORT, "clinical", repeats=1)
     for seed in range(12):
-        scores = FoldScores.of(COHORT, rng.normal(size=(20, 1, len(COHORT))), folds)
-        naive.append(scores.c_index(np.arange(len(COHORT))).max())
+        scores = replace(folds, fold=0 * folds.fold, score=rng.normal(size=(20, 1, len(COHORT))))
+        naive.append(scores.c_among(np.arange(len(COHORT))).max())
         corrected.append(bootstrap(scores, 25, seed, 1).of_winner(list(range(20))).value)
     assert np.mean(naive) > 0.535
     assert np.mean(corrected) == pytest.approx(0.5, abs=0.015)
@@ -111,7 +112,10 @@ def test_leaving_one_study_out_calibrates_to_it_and_keeps_its_repeats_out_of_tra
     frame.loc[1, "patient"] = 0
     frame[[f"m{j}" for j in range(13)]] += 5 * frame[["site"]].to_numpy()
     cohort = cohort_of(frame)
-    assert not partition(cohort, 1, 5, True, 0).training(0, 0)[1]
+    trained = []
+    spy = Strategy("spy", lambda rows, seed: trained.append(rows.row_labels) or fit_cox(rows))
+    cross_validate(cohort, spy, by_study=True)
+    assert 4 in trained[0] and 1 not in trained[0]
     result = compare(cohort, strategies="ridge", by_study=True, bootstraps=20)
     assert (result.folds, result.repeats, result.repeated_rows) == (3, 1, 1)
     assert result.summary["c_index"].iloc[0] > 0.7
@@ -140,7 +144,7 @@ def test_strategies_that_do_not_suit_are_skipped_with_the_reason():
         ({"strategies": ["rigde"]}, "Did you mean 'ridge'"),
         ({"strategies": ["ridge", "ridge"]}, "Two strategies"),
         ({"strategies": []}, "none was named"),
-        ({"strategies": [Strategy("odd", lambda *_: 3)]}, "'odd' must return a Model"),
+        ({"strategies": [Strategy("odd", lambda *_: 3)]}, "'odd' must return coefficients"),
         ({"folds": 200}, "too few for 200 folds"),
         ({"repeats": 0}, "repeats must be"),
         ({"at": -1}, "above zero"),

@@ -71,7 +71,7 @@ def test_another_unit_is_converted(model, gbsg, factor, unit):
 
 
 def test_absolute_risk_is_withheld_when_a_unit_is_unknown(model, gbsg):
-    unitless = model.model_copy(update={"time_unit": None})
+    unitless = model.replace(time_unit=None)
     months = timed(gbsg, 12, None)
     for pair in [(model, months), (unitless, gbsg), (unitless, months)]:
         found = validate(*pair, at=4)

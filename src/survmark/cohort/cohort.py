@@ -23,7 +23,10 @@ class Origin(NamedTuple):
 
     raw: "Cohort"
     steps: tuple[Any, ...]
-    rows: np.ndarray  # each patient's position in raw, which is cut down only when it is needed
+    rows: np.ndarray | None = None  # the patients' positions in raw, if some were taken since
+
+    def take(self, rows: np.ndarray) -> "Origin":
+        return self._replace(rows=rows if self.rows is None else self.rows[rows])
 
 
 class Cohort:
@@ -39,6 +42,7 @@ class Cohort:
         markers: Marker columns, as names or patterns such as ``"HS_*"``.
         clinical: Clinical columns. A column may be both clinical and a marker.
         strata: A column whose groups each get their own baseline hazard.
+        batch: A column of technical batches, whose markers a strategy puts on one scale.
         id: A column of patient identifiers, which must differ.
         event_value: The value (or values) of ``event`` that marks the event, where not obvious.
 
@@ -56,6 +60,7 @@ class Cohort:
     time_column: str
     event_column: str
     strata: str | None
+    batch: str | None
     id: str | None
     markers: tuple[str, ...]
     clinical: tuple[str, ...]
@@ -82,6 +87,7 @@ class Cohort:
         markers: Names,
         clinical: Names | None = (),
         strata: str | None = None,
+        batch: str | None = None,
         id: str | None = None,
         event_value: Any = None,
     ) -> None:
@@ -90,14 +96,14 @@ class Cohort:
         if not (isinstance(time, str) and isinstance(event, str)) or time == event:
             raise ValueError("time and event must each name one column, and not the same one.")
         check_size(*frame.shape)
-        roles = [name for name in (time, event, strata, id) if name is not None]
+        roles = [name for name in (time, event, strata, batch, id) if name is not None]
         markers, clinical = as_names(markers), as_names(clinical)
         frame = respell(frame, [*roles, *markers, *clinical])
         columns = dict.fromkeys(frame.columns)
         for name in roles:
             if not isinstance(name, str) or name not in columns:
                 raise absent_column(str(name), columns)
-        vars(self).update(time_column=time, event_column=event, strata=strata, id=id)
+        vars(self).update(time_column=time, event_column=event, strata=strata, batch=batch, id=id)
         vars(self).update(self._name_variables(markers, clinical, columns))
         if id is not None:
             require_distinct_ids(frame[id])
@@ -166,7 +172,9 @@ class Cohort:
             parts += block.frames([name for name in block.position if name not in seen])
             seen.update(block.position)
         others = self._others.loc[:, ~self._others.columns.isin(seen)].take(self._rows)
-        return pd.concat([others.reset_index(drop=True), *parts], axis=1, copy=False)
+        frame = pd.concat([others.reset_index(drop=True), *parts], axis=1, copy=False)
+        frame.attrs = {"prepared": True} if self.origin else {}  # so no model prepares it again
+        return frame
 
     @property
     def row_labels(self) -> pd.Index:
@@ -195,7 +203,7 @@ class Cohort:
         picked = np.arange(len(self))[picked if picked.size else []]
         return self._with(
             outcome=self.outcome.take(picked),
-            origin=self.origin and self.origin._replace(rows=self.origin.rows[picked]),
+            origin=self.origin and self.origin.take(picked),
             values=self.values.take(picked, axis=1),
             _rows=self._rows[picked],
             _former=tuple(block.take(picked) for block in self._former),
@@ -316,8 +324,19 @@ class Cohort:
 
     def after(self, steps: Sequence[Any], source: "Cohort") -> "Cohort":
         """Return the cohort, noting that these steps made its values from those of ``source``."""
-        raw, earlier, rows = source.origin or Origin(source, (), np.arange(len(source)))
+        raw, earlier, rows = source.origin or Origin(source, ())
         return self._with(origin=Origin(raw, (*earlier, *steps), rows))
+
+    def unprepared(self) -> tuple["Cohort", tuple[Any, ...]]:
+        """Return these patients as they were before any step, and the steps since."""
+        if self.origin is None:
+            return self, ()
+        raw, steps, rows = self.origin
+        return (raw if rows is None else raw.take(rows))._with(outcome=self.outcome), steps
+
+    def as_recorded(self) -> "Cohort":
+        """Return the cohort as if its present values were the recorded ones."""
+        return self._with(origin=None)
 
     def _with(self, **changes: Any) -> "Cohort":
         other = object.__new__(Cohort)
@@ -335,8 +354,8 @@ class Cohort:
         self, markers: Sequence[str], clinical: Sequence[str], columns: Collection[str]
     ) -> dict[str, Any]:
         barred = (self.time_column, self.event_column, self.id)
-        clinical = resolve(clinical, columns, (*barred, self.strata))
-        markers = resolve(markers, columns, {*barred, self.strata, *clinical})
+        clinical = resolve(clinical, columns, (*barred, self.strata, self.batch))
+        markers = resolve(markers, columns, {*barred, self.strata, self.batch, *clinical})
         variables = tuple(dict.fromkeys(clinical + markers))
         position = positions(variables)
         for name in barred:

@@ -1,4 +1,4 @@
-"""The baseline hazard that goes with a linear predictor, and the survival that it implies."""
+"""The baseline hazard that goes with a linear predictor."""
 
 import numpy as np
 import pandas as pd
@@ -31,10 +31,3 @@ def baseline_hazard(
             step.cumsum()[shown], pd.Index(time[shown], name="time"), name="cumulative_hazard"
         )
     return curves
-
-
-def hazard_at(times: ArrayLike, cumulative_hazard: ArrayLike, at: ArrayLike) -> np.ndarray:
-    """Read one stratum's baseline at the times ``at``; NaN beyond its follow-up."""
-    times, at = np.asarray(times), np.asarray(at, dtype=float)
-    steps = np.append(0.0, cumulative_hazard)[np.searchsorted(times, at, side="right")]
-    return np.where(at <= times[-1], steps, np.nan)

@@ -12,12 +12,6 @@ from survmark.imputation.normal_model import likeliest_level
 from survmark.resampling.loops import require_positive
 
 
-def fill_median(cohort: Cohort) -> Cohort:
-    """Fill each gap with its variable's median, or its commonest value if it is discrete."""
-    values = cohort.values
-    return cohort.with_values(np.where(np.isnan(values), typical_values(cohort)[:, None], values))
-
-
 def typical_values(cohort: Cohort) -> np.ndarray:
     """Each variable's median; for a category or a two-valued column, its commonest value."""
     require_observed(cohort)

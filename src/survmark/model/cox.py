@@ -1,6 +1,5 @@
 """Fit a Cox model to a cohort."""
 
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -8,38 +7,34 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from survmark.cohort.cells import key
 from survmark.cohort.cohort import Cohort
-from survmark.cohort.design import Design, encode, expand
-from survmark.cohort.names import absent_column, listing, respell
-from survmark.cox.baseline import baseline_hazard, hazard_at
+from survmark.cohort.design import Design
+from survmark.cohort.names import listing
+from survmark.cox.baseline import baseline_hazard
 from survmark.cox.engine import ALIASED, FITTED, UNBOUNDED, Fit, newton
 from survmark.cox.inference import ChiSquareTest, harrell_r2, hazard_ratios, wald_test
 from survmark.cox.inputs import checked_design
 from survmark.cox.likelihood import expected_events, partial_loglik
 from survmark.cox.residuals import deviance_residuals
 from survmark.cox.risk_sets import RiskSets
+from survmark.model.arithmetic import weighted_sum
+from survmark.model.finish import FittedModel
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class CoxModel:
-    """A Cox proportional-hazards model and the cohort that it was fitted to."""
+class CoxModel(FittedModel):
+    """A :class:`~survmark.model.model.Model` with its tests, intervals and residuals.
 
-    cohort: Cohort
-    ties: str
-    _design: Design = field(repr=False)
-    _risk: RiskSets = field(repr=False)
-    _fit: Fit = field(repr=False)
+    Attributes:
+        cohort: The patients that it was fitted to.
+        ties: Its rule for tied times.
+    """
 
-    @property
-    def variables(self) -> tuple[str, ...]:
-        """The clinical variables, then the markers."""
-        return self.cohort.variables
+    _design: Design
+    _risk: RiskSets
+    _fit: Fit
 
-    @property
-    def levels(self) -> dict[str, tuple[str, ...]]:
-        """Each category's levels; the first is the reference."""
-        return self.cohort.levels
+    def __init__(self, cohort: Cohort, ties: str, design: Design, risk: RiskSets, fit: Fit) -> None:
+        vars(self).update(cohort=cohort, ties=ties, _design=design, _risk=risk, _fit=fit)
 
     @cached_property
     def coef(self) -> pd.Series:
@@ -101,38 +96,11 @@ class CoxModel:
     @cached_property
     def baseline(self) -> dict[str, pd.Series]:
         """Each stratum's cumulative hazard, by time, for a patient who scores zero."""
-        return baseline_hazard(self.cohort, self._score(self._design.x), self.ties)
+        return baseline_hazard(self.cohort, self._scores(), self.ties)
 
     def table(self, level: float = 0.95) -> pd.DataFrame:
         """Coefficients, standard errors, hazard ratios with intervals, and Wald tests."""
         return hazard_ratios(self.coef, self.se, level)
-
-    def predict(self, frame: pd.DataFrame) -> pd.Series:
-        """Risk scores: log hazard ratios against the average training patient."""
-        values = encode(frame, self.variables, self.levels)
-        if np.isnan(values).any():
-            first = int(np.isnan(values).any(axis=1).argmax())
-            raise ValueError(
-                f"Column {self.variables[first]!r} has missing values in rows "
-                f"{listing(frame.index[np.isnan(values[first])])}. Keep the complete cases, or "
-                "fit with imputation (pooled_cox), whose model predicts through gaps."
-            )
-        x = expand(values, self.variables, self.levels).x
-        return pd.Series(self._score(x), frame.index, name="risk_score")
-
-    def survival(self, frame: pd.DataFrame, times: ArrayLike) -> pd.DataFrame:
-        """Predicted survival, a row for each patient and a column for each time.
-
-        It ignores competing causes, and is NaN beyond follow-up or in an unseen stratum.
-        """
-        at = np.atleast_1d(np.asarray(times, dtype=float))
-        hazard = np.full((len(frame), len(at)), np.nan)
-        stratum = self._stratum_keys(frame)
-        for label, curve in self.baseline.items():
-            rows = slice(None) if stratum is None else stratum == key(label)
-            hazard[rows] = hazard_at(curve.index, curve, at)
-        relative = np.exp(self.predict(frame).to_numpy())
-        return pd.DataFrame(np.exp(-hazard * relative[:, None]), frame.index, at)
 
     def residuals(self, kind: Literal["martingale", "deviance"] = "martingale") -> pd.Series:
         """A residual for each training patient: positive if the event came sooner than expected."""
@@ -140,7 +108,7 @@ class CoxModel:
             raise ValueError(f"kind must be 'martingale' or 'deviance', not {kind!r}.")
         event, expected = (
             self.cohort.event,
-            expected_events(self._score(self._design.x), self._risk),
+            expected_events(self._scores(), self._risk),
         )
         values = event - expected if kind == "martingale" else deviance_residuals(event, expected)
         return pd.Series(values, name=kind)
@@ -161,24 +129,11 @@ class CoxModel:
     def _columns(self) -> pd.Index:
         return pd.Index(self._design.columns, dtype=object)
 
-    def _stratum_keys(self, frame: pd.DataFrame) -> np.ndarray | None:
-        strata = self.cohort.strata
-        if strata is None:
-            return None
-        frame = respell(frame, [strata])
-        if strata not in frame.columns:
-            raise absent_column(strata, frame.columns)
-        return frame[strata].astype(object).map(key, na_action="ignore").to_numpy()
-
     def _with_status(self, status: int) -> tuple[str, ...]:
         return tuple(self._design.columns[j] for j in np.flatnonzero(self._fit.status == status))
 
-    def _score(self, x: np.ndarray) -> np.ndarray:
-        # Column by column, so that equal patients get equal scores to the last bit.
-        score = np.zeros(x.shape[1])
-        for values, mean, coef in zip(x, self.centre.to_numpy(), self._fit.coef, strict=True):
-            score += (values - mean) * coef
-        return score
+    def _scores(self) -> np.ndarray:
+        return weighted_sum(self._design.x, self._fit.coef, self.centre)
 
 
 def fit_cox(

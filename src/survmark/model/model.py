@@ -1,25 +1,24 @@
 """A finished model: everything needed to score a new patient, saved as ``model.json``."""
 
-import json
+from dataclasses import field, fields
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, FiniteFloat, NonNegativeInt, ValidationError
+from numpy.typing import ArrayLike
+from pydantic import ConfigDict, FiniteFloat, NonNegativeInt, TypeAdapter, ValidationError
+from pydantic.dataclasses import dataclass
 
-from survmark.cohort.design import expand
-from survmark.cohort.names import listing
+from survmark.cohort.cohort import Cohort
 from survmark.cohort.units import written_time
-from survmark.io.export import write_text
 from survmark.model.arithmetic import weighted_sum
 from survmark.model.batches import Reference, calibrated_steps
-from survmark.model.fields import Levels, Names, Numbers, Part, require_one_each
+from survmark.model.fields import Levels, Matrix, Names, Numbers, Part, require_one_each
+from survmark.model.file import read_model, write_model
 from survmark.model.step import run_steps
 from survmark.model.steps import AnyStep, BatchRescale
 from survmark.model.table import Patients, Table, group_rows, positions_in
-
-FORMAT, VERSION = "survmark-model", 1
 
 
 class Baseline(Part):
@@ -53,33 +52,36 @@ class Training(Part):
     score_range: tuple[FiniteFloat, FiniteFloat]
 
 
-class Model(Part):
-    """A Cox model with all its preprocessing. Build one with :func:`~survmark.model.finish.finish`.
+@dataclass(frozen=True, kw_only=True, repr=False, config=ConfigDict(extra="forbid"))
+class Model:
+    """A Cox model with all its preprocessing, as ``fit_model`` and ``fit_cox`` give it.
 
     Each method takes patients as a ``DataFrame`` of raw values, with columns in any order, or as a
     ``Cohort``. A patient's result never depends on the other rows. The fields are those of
     ``model.json``, which the book's reference describes.
     """
 
-    format: Literal["survmark-model"] = "survmark-model"
-    version: Literal[1] = 1
     name: str = ""
     training: Training
     time_unit: str | None = None
     variables: Names
-    levels: Levels = Field(default_factory=dict)
+    levels: Levels = field(default_factory=dict)
     markers: Names = ()
     steps: tuple[AnyStep, ...] = ()
     terms: Names
     coefficients: Numbers
     centres: Numbers
+    coefficient_covariance: Matrix | None = None
     cut: FiniteFloat
     strata: str | None = None
     baselines: dict[str, Baseline]
     reference: Reference
 
-    def model_post_init(self, context: Any) -> None:
+    def __post_init__(self) -> None:
         require_one_each(self.terms, coefficients=self.coefficients, centres=self.centres)
+        if (matrix := self.coefficient_covariance) is not None:
+            for row in (matrix, *matrix):
+                require_one_each(self.terms, coefficient_covariance=row)
         if self.strata is None and len(self.baselines) != 1:
             raise ValueError("a model without strata has exactly one baseline")
 
@@ -100,6 +102,12 @@ class Model(Part):
         return pd.Series(self.coefficients, list(self.terms), float, "coef")
 
     @property
+    def covariance(self) -> pd.DataFrame | None:
+        """That of the coefficients; ``None`` after a selection, which it would not allow for."""
+        matrix, terms = self.coefficient_covariance, list(self.terms)
+        return None if matrix is None else pd.DataFrame(list(matrix), terms, terms)
+
+    @property
     def follow_up(self) -> float:
         """The latest time at which any stratum has an absolute risk."""
         return max(baseline.follow_up for baseline in self.baselines.values())
@@ -111,12 +119,12 @@ class Model(Part):
 
     def predict(self, patients: Patients) -> pd.Series:
         """Risk scores: log hazard ratios against the average training patient."""
-        score = weighted_sum(self._term_values(patients), self.coefficients, self.centres)
+        score = weighted_sum(self.term_values(patients), self.coefficients, self.centres)
         return pd.Series(score, _index(patients), name="risk_score")
 
     def contributions(self, patients: Patients) -> pd.DataFrame:
         """Each term's share of each patient's risk score; a row adds up to the score."""
-        shares = (self._term_values(patients).T - np.array(self.centres)) * self.coefficients
+        shares = (self.term_values(patients).T - np.array(self.centres)) * self.coefficients
         return pd.DataFrame(shares, _index(patients), list(self.terms))
 
     def risk_group(self, patients: Patients) -> pd.Series:
@@ -148,6 +156,11 @@ class Model(Part):
         when = written_time(at, self.time_unit).replace(" ", "_")
         return pd.Series(risk, score.index, name=f"absolute_risk_{when}_ignoring_competing_causes")
 
+    def survival(self, patients: Patients, times: ArrayLike) -> pd.DataFrame:
+        """One minus :meth:`absolute_risk`: a row for each patient and a column for each time."""
+        at = np.atleast_1d(np.asarray(times, dtype=float))
+        return 1 - pd.concat([self.absolute_risk(patients, time) for time in at], axis=1, keys=at)
+
     def cautions(self, scores: pd.Series) -> list[str]:
         """Reasons to doubt some patients' scores, as :meth:`predict` gave them."""
         notes = ["The model was built on simulated patients."] if self.training.simulated else []
@@ -170,27 +183,30 @@ class Model(Part):
         few of them. If the model and the patients both have a batch column, each batch among them
         is calibrated by itself and the model's other batches are kept.
         """
-        table = Table.of(patients, self.variables, self.levels)
-        return self.model_copy(
-            update={"steps": calibrated_steps(self.steps, self.reference, table)}
-        )
+        return self.replace(steps=calibrated_steps(self.steps, self.reference, self._raw(patients)))
+
+    def replace(self, **changes: Any) -> "Model":
+        """A copy with some fields changed."""
+        return Model(**{own.name: getattr(self, own.name) for own in fields(Model)} | changes)
 
     def save(self, path: str | Path) -> None:
         """Write ``model.json``, a field to a line. The file is written whole or not at all."""
 
-        def encoded(value: Any) -> str:
-            return json.dumps(value, ensure_ascii=False, allow_nan=False)
+        write_model(TypeAdapter(Model).dump_python(self.replace()), path)
 
-        content = self.model_dump()
-        steps = ",".join(f"\n    {encoded(step)}" for step in content.pop("steps"))
-        fields = {name: encoded(value) for name, value in content.items()}
-        fields["steps"] = f"[{steps}\n  ]"
-        lines = ",\n".join(f'  "{name}": {value}' for name, value in fields.items())
-        write_text(f"{{\n{lines}\n}}\n", path)
+    def term_values(self, patients: Patients) -> np.ndarray:
+        """The terms' values after the steps: a row for each term and a column for each patient."""
+        return run_steps(self.steps, self._raw(patients)).terms(self.terms)
 
-    def _term_values(self, patients: Patients) -> np.ndarray:
-        table = run_steps(self.steps, Table.of(patients, self.variables, self.levels))
-        return term_values(table, self.terms)
+    def _raw(self, patients: Patients) -> Table:
+        if isinstance(patients, Cohort):
+            patients = patients.unprepared()[0]
+        elif self.steps and getattr(patients, "attrs", {}).get("prepared"):
+            raise ValueError(
+                "This frame is of a prepared cohort, and the model would run its steps again. "
+                "Give it the raw rows, or the cohort itself."
+            )
+        return Table.of(patients, self.variables, self.levels)
 
     def __repr__(self) -> str:
         shown = ", ".join(self.terms[:8]) + (", ..." if len(self.terms) > 8 else "")
@@ -200,47 +216,17 @@ class Model(Part):
             f"{self.training.patients:,} patients with {self.training.events:,} events)"
         )
 
-    __str__ = __repr__
-
-
-def term_values(table: Table, terms: tuple[str, ...]) -> np.ndarray:
-    """The terms' values, a row each, from a table that has been through the steps."""
-    design = expand(table.values, table.names, table.levels)
-    rows = positions_in(design.columns, terms)
-    values = design.x if terms == design.columns else design.x[rows]
-    if not np.isfinite(values).all():
-        term = (~np.isfinite(values)).any(axis=1).argmax()
-        gaps = table.row_labels[~np.isfinite(values[term])]
-        raise ValueError(
-            f"Column {table.names[design.variable[rows[term]]]!r} has missing values in rows "
-            f"{listing(gaps)}, and this model does not fill them. Supply the values, or leave "
-            "those patients out."
-        )
-    return values
-
 
 def load_model(path: str | Path) -> Model:
     """Read a ``model.json`` written by this release or any earlier one."""
+    content = read_model(path)
     try:
-        content = json.loads(Path(path).read_bytes())
-    except OSError as error:
-        raise ValueError(f"Cannot read the model {path}: {error.strerror}.") from None
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"{path} is not a model file: it is not JSON ({error}).") from None
-    if not isinstance(content, dict) or content.get("format") != FORMAT:
-        raise ValueError(f"{path} is not a survmark model. Give the model.json of a run.")
-    if content.get("version") != VERSION:
-        raise ValueError(
-            f"{path} is in version {content.get('version')} of the model format, and this "
-            f"survmark reads version {VERSION}. Upgrade survmark."
-        )
-    try:
-        model = Model.model_validate(content)
+        model = TypeAdapter(Model).validate_python(content)
         # Scoring nobody checks that the steps and terms fit together.
         nobody = pd.DataFrame(columns=list(model.inputs))
         table = Table(nobody, model.variables, np.empty((len(model.variables), 0)), model.levels)
         positions_in(table.names, model.reference.columns)
-        term_values(run_steps(model.steps, table), model.terms)
+        run_steps(model.steps, table).terms(model.terms)
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "the top level"

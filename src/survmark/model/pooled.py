@@ -1,46 +1,49 @@
 """A Cox model of a cohort with gaps: impute, fit each copy, and pool."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from survmark.cohort.cohort import Cohort
-from survmark.cohort.design import encode, expand
 from survmark.imputation.collinear import require_independent, require_varying
 from survmark.imputation.multiple import FORMS, Imputations, impute, require_enough_events
-from survmark.imputation.normal_model import NormalModel, conditional_values, fit_normal
+from survmark.imputation.normal_model import NormalModel, fit_normal
 from survmark.imputation.rubin import require_poolable, rubin
 from survmark.model.cox import fit_cox
+from survmark.model.finish import FittedModel
+from survmark.model.step import Step
+from survmark.model.steps import ConditionalFill
 from survmark.resampling.loops import require_positive
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class PooledCox:
-    """Cox estimates pooled over imputations by Rubin's rules.
+class PooledCox(FittedModel):
+    """A model whose Cox estimates are pooled over imputations by Rubin's rules.
+
+    It fills a new patient's gaps from her other values alone.
 
     Attributes:
         imputations: The completed cohorts, with their diagnostics.
         estimates: Each imputation's coefficients.
-        covariance: The coefficients' total covariance, within and between imputations.
         normal: The model that fills new patients' gaps.
     """
 
-    imputations: Imputations
-    estimates: pd.DataFrame
-    covariance: pd.DataFrame
-    normal: NormalModel
-    _pooled: pd.DataFrame
+    def __init__(self, imputations: Imputations, normal: NormalModel, ties: str) -> None:
+        cohort, count, names = imputations.cohort, len(imputations), normal.mean.index
+        copies = imputations if np.isnan(cohort.values).any() else [cohort]
+        fits = [(f.coef, f.covariance) for f in (fit_cox(each, ties=ties) for each in copies)]
+        coefs, within = (np.array(part * (count // len(fits))) for part in zip(*fits, strict=True))
+        between = np.atleast_2d(np.cov(coefs, rowvar=False))
+        pooled = rubin(coefs, within.diagonal(axis1=1, axis2=2), cohort.event.sum() - len(names))
+        self.cohort, self.ties, self.imputations, self.normal = cohort, ties, imputations, normal
+        self.estimates = pd.DataFrame(coefs, columns=names).rename_axis("imputation")
+        self._total = pd.DataFrame(within.mean(axis=0) + (1 + 1 / count) * between, names, names)
+        self._pooled = pooled.set_axis(names)
 
     @property
-    def variables(self) -> tuple[str, ...]:
-        """The clinical variables, then the markers."""
-        return self.imputations.cohort.variables
-
-    @property
-    def levels(self) -> dict[str, tuple[str, ...]]:
-        """Each category's levels; the first is the reference."""
-        return self.imputations.cohort.levels
+    def covariance(self) -> pd.DataFrame:
+        """The coefficients' total covariance, within and between imputations."""
+        return self._total.copy()
 
     @property
     def coef(self) -> pd.Series:
@@ -70,18 +73,8 @@ class PooledCox:
         ratios = ratios.rename(columns={"estimate": "hazard_ratio"})
         return pd.concat([self.coef, self.se, ratios, pooled[["p", "missing_information"]]], axis=1)
 
-    def predict(self, frame: pd.DataFrame) -> pd.Series:
-        """Risk scores: log hazard ratios against the average training patient.
-
-        No outcome is needed. Each gap is filled from that patient's other values alone.
-        """
-        variables, levels, normal = self.variables, self.levels, self.normal
-        values = encode(frame, variables, levels)
-        values = conditional_values(values, variables, levels, normal.mean, normal.covariance)
-        centred = expand(values, variables, levels).x - normal.mean.to_numpy()[:, None]
-        return pd.Series(
-            sum(centred * self.coef.to_numpy()[:, None]), frame.index, name="risk_score"
-        )
+    def _later_steps(self) -> list[Step]:
+        return [ConditionalFill.learn(self.cohort, self.normal)]
 
     def __repr__(self) -> str:
         return f"{self._heading()}\n{self.table().to_string(float_format='{:.4g}'.format)}"
@@ -126,7 +119,7 @@ def pooled_cox(
     completed = impute(
         cohort, form=form, imputations=imputations, steps=steps, ties=ties, seed=seed
     )
-    return _pool(completed, normal, ties)
+    return PooledCox(completed, normal, ties)
 
 
 def pool_fits(imputations: Imputations, *, ties: str = "efron") -> PooledCox:
@@ -136,7 +129,7 @@ def pool_fits(imputations: Imputations, *, ties: str = "efron") -> PooledCox:
     if cohort is not imputations.cohort:
         values = np.array([each.observed_levels().values for each in imputations])
         imputations = replace(imputations, cohort=cohort, values=values)
-    return _pool(imputations, _checked_normal(cohort), ties)
+    return PooledCox(imputations, _checked_normal(cohort), ties)
 
 
 def _checked_normal(cohort: Cohort) -> NormalModel:
@@ -147,19 +140,3 @@ def _checked_normal(cohort: Cohort) -> NormalModel:
         require_varying(design, cohort.stratum)
         require_independent(design, normal.covariance.to_numpy())
     return normal
-
-
-def _pool(imputations: Imputations, normal: NormalModel, ties: str) -> PooledCox:
-    cohort, count, names = imputations.cohort, len(imputations), normal.mean.index
-    copies = imputations if np.isnan(cohort.values).any() else [cohort]
-    fits = [(fit.coef, fit.covariance) for fit in (fit_cox(each, ties=ties) for each in copies)]
-    coefs, within = (np.array(part * (count // len(fits))) for part in zip(*fits, strict=True))
-    between = np.atleast_2d(np.cov(coefs, rowvar=False))
-    pooled = rubin(coefs, within.diagonal(axis1=1, axis2=2), cohort.event.sum() - len(names))
-    return PooledCox(
-        imputations,
-        pd.DataFrame(coefs, columns=names).rename_axis("imputation"),
-        pd.DataFrame(within.mean(axis=0) + (1 + 1 / count) * between, names, names),
-        normal,
-        pooled.set_axis(names),
-    )

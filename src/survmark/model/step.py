@@ -1,10 +1,7 @@
 """What all preprocessing steps share, and running them on a cohort."""
 
-from collections.abc import Sequence
-from typing import Any, ClassVar, Self
-
-import numpy as np
-import pandas as pd
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, Self, TypeAlias
 
 from survmark.cohort.cohort import Cohort
 from survmark.model.fields import Levels, Names, Part
@@ -49,12 +46,9 @@ class Step(Part):
         fields = ("columns", *self.per_column)
         return {field: picked(getattr(self, field), keep) for field in fields}
 
-    def apply(self, frame: pd.DataFrame, levels: Levels | None = None) -> pd.DataFrame:
-        """A copy of ``frame`` after the step. Pass a cohort's ``levels`` if it reads categories."""
-        own = {name: value for name, value in (levels or {}).items() if name in self.columns}
-        table = Table.of(frame, self.columns, own)
-        run_steps([self], table)
-        return _written(frame, table)
+
+#: Learns a step from training patients; or finds that they need none.
+Learner: TypeAlias = Callable[[Cohort], Step | None]
 
 
 def picked(values: tuple[Any, ...], keep: Sequence[int]) -> tuple[Any, ...]:
@@ -71,35 +65,25 @@ def run_steps(steps: Sequence[Step], table: Table) -> Table:
     return table
 
 
-def prepared(cohort: Cohort, steps: Sequence[Step]) -> Cohort:
-    """The cohort after the steps, ready to fit.
+def prepared(cohort: Cohort, steps: Sequence[Step | Learner]) -> Cohort:
+    """The cohort after the steps, ready to fit. Any model of it holds them, and reads raw rows.
 
-    A variable that a step adds is clinical if all that it is made from is, and a marker otherwise.
+    In place of a step may stand a function, such as ``Fill.learn``, that learns one from the
+    patients as the earlier steps leave them. A variable that a step adds is clinical if all that
+    it is made from is, and a marker otherwise.
     """
-    if not steps:
-        return cohort
-    table = run_steps(steps, Table.of(cohort, cohort.variables, cohort.levels))
-    if table.names == cohort.variables:
-        return cohort.with_values(table.values)
-    clinical, markers = list(cohort.clinical), list(cohort.markers)
-    for step in steps:
-        (clinical if set(step.columns) <= set(clinical) else markers).extend(step.makes)
-    widened = Cohort(
-        _written(cohort.frame.set_axis(cohort.row_labels), table),
-        time=cohort.time_column,
-        event=cohort.event_column,
-        markers=markers,
-        clinical=clinical,
-        strata=cohort.strata,
-    )
-    labels = ("name", "description", "simulated", "time_unit", "flow")
-    return widened.labelled(**{label: getattr(cohort, label) for label in labels})
+    for given in steps:
+        if step := given if isinstance(given, Step) else given(cohort):
+            cohort = _after(cohort, step)
+    return cohort
 
 
-def _written(frame: pd.DataFrame, table: Table) -> pd.DataFrame:
-    names = table.names
-    changed = pd.DataFrame(np.transpose(table.values), frame.index, list(names))
-    for name in table.levels:
-        changed[name] = table.column(name)
-    order = list(frame.columns) + [name for name in names if name not in frame]
-    return pd.concat([frame.drop(columns=list(names), errors="ignore"), changed], axis=1)[order]
+def _after(cohort: Cohort, step: Step) -> Cohort:
+    table = run_steps([step], Table.of(cohort, cohort.variables, cohort.levels))
+    size = len(cohort.variables)
+    changed = cohort.with_values(table.values[:size])
+    if step.makes:
+        changed = changed.with_markers(step.makes, table.values[size:])
+        if set(step.columns) <= set(cohort.clinical):
+            changed = changed.select(cohort.markers, (*cohort.clinical, *step.makes))
+    return changed.after([step], cohort)

@@ -16,7 +16,7 @@ from survmark.imputation.single import typical_values
 from survmark.metrics.spline import spline_terms
 from survmark.model.arithmetic import moments
 from survmark.model.fields import Levels, Matrix, Numbers, Scales, require_one_each
-from survmark.model.step import Step, picked
+from survmark.model.step import Step, picked, prepared
 from survmark.model.table import Table, group_rows, positions_in
 
 
@@ -253,6 +253,11 @@ class ConditionalFill(Step):
         if np.isnan(values).any():
             normal = self.mean, self.covariance
             table.values[rows] = conditional_values(values, self.columns, table.levels, *normal)
+
+
+def fill_median(cohort: Cohort) -> Cohort:
+    """Fill each gap with its variable's median, or its commonest value if it is discrete."""
+    return prepared(cohort, [Fill.learn])
 
 
 AnyStep = Annotated[

@@ -1,29 +1,61 @@
-"""The interface that every way of building a model shares."""
+"""A strategy: the one owner of everything between raw training rows and a model."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import pandas as pd
 
 from survmark.cohort.cohort import Cohort
+from survmark.model.finish import finish_cox
 from survmark.model.model import Model
+from survmark.model.step import Learner, Step, prepared
+
+#: Takes prepared patients and a seed, and returns coefficients or a model of those patients.
+Selector: TypeAlias = Callable[[Cohort, int], pd.Series | Model]
 
 
-def _suits_any(cohort: Cohort) -> None:
-    return None
-
-
-@dataclass(frozen=True)
 class Strategy:
-    """Everything from raw training rows to a finished model.
+    """Steps that prepare the training patients, then a selector that finds the coefficients.
 
-    Attributes:
+    Both see only the patients that :meth:`fit` is given, and the model holds the steps.
+
+    Args:
         name: What reports call it.
-        fit: ``fit(cohort, seed)`` gives a :class:`~survmark.model.model.Model`. Filling gaps,
-            scaling, screening and tuning all belong inside it, so that they never see a test
-            patient.
+        fit: The selector. ``fit(prepared_cohort, seed)`` gives coefficients, indexed by the
+            design's columns, or a model such as the result of ``fit_cox``.
         unsuitable: ``unsuitable(cohort)`` gives the reason why the strategy cannot be used on
             that cohort, or ``None`` if it can.
+        steps: Steps, or functions that learn one from the training patients (``Fill.learn``).
+        candidates: Narrows the cohort, before the steps, to the variables that may be used.
     """
 
-    name: str
-    fit: Callable[[Cohort, int], Model]
-    unsuitable: Callable[[Cohort], str | None] = _suits_any
+    def __init__(
+        self,
+        name: str,
+        fit: Selector,
+        unsuitable: Callable[[Cohort], str | None] = lambda cohort: None,
+        *,
+        steps: Sequence[Step | Learner] = (),
+        candidates: Callable[[Cohort], Cohort] = lambda cohort: cohort,
+    ) -> None:
+        self.name, self.selector, self.unsuitable, self.steps = name, fit, unsuitable, tuple(steps)
+        self.candidates = candidates
+
+    def __repr__(self) -> str:
+        return f"Strategy({self.name!r})"
+
+    def fit(self, cohort: Cohort, seed: int = 0) -> Model:
+        """Run the strategy on raw training patients."""
+        try:
+            ready = prepared(self.candidates(cohort), self.steps)
+            # The selector is told of no steps, so whatever it returns holds only its own.
+            found = self.selector(ready.as_recorded(), seed)
+        except ValueError as error:
+            raise ValueError(f"The strategy {self.name!r} could not be fitted. {error}") from error
+        if isinstance(found, pd.Series):
+            return finish_cox(ready, found, name=self.name)
+        if not isinstance(found, Model):
+            raise ValueError(f"The strategy {self.name!r} must return coefficients or a Model.")
+        if ready.origin:
+            return finish_cox(ready, found, steps=found.steps, name=self.name)
+        return found.replace(name=self.name, coefficient_covariance=None)

@@ -10,8 +10,8 @@ import pandas as pd
 from survmark.cohort import block
 from survmark.cohort.cells import categories, key
 from survmark.cohort.cohort import Cohort
-from survmark.cohort.design import encode
-from survmark.cohort.names import respell
+from survmark.cohort.design import encode, expand
+from survmark.cohort.names import listing, respell
 from survmark.cohort.outcome import stratum_rows
 from survmark.model.fields import Levels
 
@@ -50,16 +50,27 @@ class Table:
             return slice(rows[0], rows[-1] + 1)
         return rows
 
+    def terms(self, terms: tuple[str, ...]) -> np.ndarray:
+        """The terms' values, a row each, once the table has been through the steps."""
+        design = expand(self.values, self.names, self.levels)
+        rows = positions_in(design.columns, terms)
+        values = design.x if terms == design.columns else design.x[rows]
+        if not np.isfinite(values).all():
+            term = (~np.isfinite(values)).any(axis=1).argmax()
+            gaps = self.row_labels[~np.isfinite(values[term])]
+            raise ValueError(
+                f"Column {self.names[design.variable[rows[term]]]!r} has missing values in rows "
+                f"{listing(gaps)}, and this model does not fill them. Supply the values, or leave "
+                "those patients out."
+            )
+        return values
+
     def add(self, names: Sequence[str], values: np.ndarray) -> None:
         """Append new variables."""
         if taken := set(names).intersection(self.names):
             raise ValueError(f"A step would make {min(taken)!r}, which is already a variable.")
         self.names += tuple(names)
         self.values = np.concatenate([self.values, values])
-
-    def column(self, name: str) -> np.ndarray | pd.Categorical:
-        """One variable as a frame would hold it."""
-        return block.decoded(self.values[self.names.index(name)], self.levels.get(name))
 
 
 def positions_in(among: tuple[str, ...], names: Sequence[str]) -> np.ndarray:

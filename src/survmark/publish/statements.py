@@ -7,7 +7,7 @@ import numpy as np
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.units import written_time
 from survmark.publish.markup import text
-from survmark.selection.strategies import MOST_FOR_NORMAL_MODEL, RECIPES
+from survmark.selection.strategies import MOST_FOR_NORMAL_MODEL, STRATEGIES
 from survmark.validation.compare import Comparison
 
 _NAMED_MARKERS = 12
@@ -75,7 +75,7 @@ def methods_paragraph(
     """A statistical methods section for this very run."""
     names, model = list(comparison.summary.index), comparison.model
     described = "; ".join(
-        RECIPES[name].description if name in RECIPES else text(name) for name in names
+        STRATEGIES[name].description if name in STRATEGIES else text(name) for name in names
     )
     design = (
         f"leaving out each of {comparison.folds} studies in turn"
@@ -116,7 +116,7 @@ def _gaps(cohort: Cohort, names: list[str]) -> str:
     if not share:
         return "No value was missing."
     few = len(cohort.variables) <= MOST_FOR_NORMAL_MODEL
-    imputing = [name for name in names if name in RECIPES and RECIPES[name].imputes]
+    imputing = [name for name in names if name in STRATEGIES and STRATEGIES[name].imputes]
     return (
         f"Missing values ({share:.2%}) were filled by "
         + ("their conditional means under a normal model" if few else "medians")

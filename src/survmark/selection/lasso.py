@@ -4,14 +4,12 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from sklearn import config_context
 from sklearn.linear_model import lasso_path
 
 from survmark.cohort.cohort import Cohort
 from survmark.cox.likelihood import expected_events, partial_loglik
-from survmark.model.finish import finish
-from survmark.model.model import Model
-from survmark.model.step import Step, prepared
 from survmark.selection.panel import finite_fit
 from survmark.selection.penalised import Sample, checked_penalty, standardised, tuned_coef
 
@@ -21,35 +19,32 @@ _ENTRANTS = 50  # markers that may join the working set at once
 _MAX_STEPS = 500
 
 
-def lasso_model(
+def lasso_coef(
     cohort: Cohort,
     seed: int = 0,
     *,
-    steps: Sequence[Step] = (),
     folds: int = 5,
     penalty: float | None = None,
-) -> Model:
-    """A Cox model on the clinical variables, unpenalised, and the markers that the lasso keeps.
+) -> pd.Series:
+    """Coefficients of the clinical variables, unpenalised, and the markers that the lasso keeps.
 
     Each level of a categorical marker is penalised by itself; the model needs that marker if it
     keeps any of them.
 
     Args:
-        cohort: Raw training patients, with no gaps left after ``steps``.
+        cohort: Training patients with no gaps.
         seed: Fixes the folds.
-        steps: Preprocessing, applied first and saved in the model.
         folds: Folds of the training patients over which the penalty is chosen.
         penalty: Skip the tuning, and subtract ``penalty`` times the absolute coefficients of the
             standardised markers from the log-likelihood. It is glmnet's lambda times the patients.
     """
-    ready = prepared(cohort, steps)
-    data = standardised(ready)
+    data = standardised(cohort)
     x, clinical = data.x, data.clinical
     eta = finite_fit(x, data.risk, np.arange(clinical)).coef @ x[:clinical]
-    score = x[clinical:] @ (ready.event - expected_events(eta, data.risk))
+    score = x[clinical:] @ (cohort.event - expected_events(eta, data.risk))
     path = np.abs(score).max(initial=1e-6) * _PATH if penalty is None else checked_penalty(penalty)
-    coef = tuned_coef(partial(_solve, x), x, path, ready, data, folds, seed)
-    return finish(cohort, data.in_original_units(coef), steps=steps, name="Lasso")
+    coef = tuned_coef(partial(_solve, x), x, path, cohort, data, folds, seed)
+    return data.in_original_units(coef)
 
 
 def _solve(

@@ -11,9 +11,6 @@ from survmark.cox.engine import UNBOUNDED, Fit, newton
 from survmark.cox.inputs import checked_risk_sets
 from survmark.cox.risk_sets import RiskSets
 from survmark.cox.screen import screen
-from survmark.model.finish import finish
-from survmark.model.model import Model
-from survmark.model.step import Step, prepared
 from survmark.resampling.loops import require_positive
 
 
@@ -66,11 +63,7 @@ def panel_coef(cohort: Cohort, markers: Sequence[str]) -> pd.Series:
     return pd.Series(fit.coef, list(design.columns), name="coef")
 
 
-def top_markers_model(
-    cohort: Cohort, seed: int = 0, *, steps: Sequence[Step] = (), size: int = 10
-) -> Model:
-    """A Cox model on the clinical variables and the ``size`` markers with the smallest p."""
+def top_markers_coef(cohort: Cohort, seed: int = 0, *, size: int = 10) -> pd.Series:
+    """Coefficients of the clinical variables and the ``size`` markers with the smallest p."""
     require_positive(size=size)
-    ready = prepared(cohort, steps)
-    coef = panel_coef(ready, ranked_markers(ready).index[:size])
-    return finish(cohort, coef, steps=steps, name="Top markers, refitted")
+    return panel_coef(cohort, ranked_markers(cohort).index[:size])

@@ -4,13 +4,11 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from scipy.optimize import minimize
 
 from survmark.cohort.cohort import Cohort
 from survmark.cox.likelihood import expected_events, partial_loglik
-from survmark.model.finish import finish
-from survmark.model.model import Model
-from survmark.model.step import Step, prepared
 from survmark.selection.penalised import (
     Sample,
     checked_penalty,
@@ -23,44 +21,41 @@ from survmark.selection.penalised import (
 _PATH = 10 * 0.5 ** np.arange(20)
 
 
-def ridge_model(
+def ridge_coef(
     cohort: Cohort,
     seed: int = 0,
     *,
-    steps: Sequence[Step] = (),
     folds: int = 5,
     penalty: float | None = None,
-) -> Model:
-    """A Cox model on all the variables, with a ridge penalty on the markers only.
+) -> pd.Series:
+    """Coefficients of all the variables, with a ridge penalty on the markers only.
 
     The solution lies in the span of the patients, so thousands of markers are first rotated
     onto no more components than there are patients. That changes nothing but the time taken.
 
     Args:
-        cohort: Raw training patients, with no gaps left after ``steps``.
+        cohort: Training patients with no gaps.
         seed: Fixes the folds.
-        steps: Preprocessing, applied first and saved in the model.
         folds: Folds of the training patients over which the penalty is chosen.
         penalty: Skip the tuning, and subtract ``penalty / 2`` times the squared coefficients of
             the standardised markers from the log-likelihood.
     """
-    ready = prepared(cohort, steps)
-    data = standardised(ready)
+    data = standardised(cohort)
     markers = data.x[data.clinical :]
-    wide = len(markers) > len(ready)
+    wide = len(markers) > len(cohort)
     squares, axes = np.linalg.eigh(markers.T @ markers if wide else markers @ markers.T)
     real = squares > 1e-10 * squares.max(initial=0)
     squares, axes = squares[real], axes[:, real]
     components = (axes * np.sqrt(squares)).T if wide else axes.T @ markers
     x = np.concatenate([data.x[: data.clinical], components])
 
-    information = max(squares.sum(), 1) * ready.event.mean()
+    information = max(squares.sum(), 1) * cohort.event.mean()
     path = information * _PATH if penalty is None else checked_penalty(penalty)
-    coef = tuned_coef(partial(_solve, x), x, path, ready, data, folds, seed)
+    coef = tuned_coef(partial(_solve, x), x, path, cohort, data, folds, seed)
     clinical, rotated = np.split(coef, [data.clinical])
     shrunk = markers @ (axes @ (rotated / np.sqrt(squares))) if wide else axes @ rotated
     coef = np.concatenate([clinical, shrunk])
-    return finish(cohort, data.in_original_units(coef), steps=steps, name="Ridge")
+    return data.in_original_units(coef)
 
 
 def _solve(

@@ -1,16 +1,11 @@
 """The sign average: a small panel whose markers count equally, for or against."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 from scipy.special import log_ndtr
 
 from survmark.cohort.cohort import Cohort
 from survmark.cox.inputs import checked_risk_sets
-from survmark.model.finish import finish
-from survmark.model.model import Model
-from survmark.model.step import Step, prepared
 from survmark.resampling.folds import balanced_folds
 from survmark.resampling.loops import require_positive
 from survmark.resampling.seeds import generator
@@ -18,10 +13,10 @@ from survmark.selection.panel import finite_fit, ranked_markers
 from survmark.selection.penalised import standardised
 
 
-def sign_average_model(
-    cohort: Cohort, seed: int = 0, *, steps: Sequence[Step] = (), size: int = 10, folds: int = 5
-) -> Model:
-    """A Cox model on the clinical variables and one score: the signed mean of the top markers.
+def sign_average_coef(
+    cohort: Cohort, seed: int = 0, *, size: int = 10, folds: int = 5
+) -> pd.Series:
+    """Coefficients of the clinical variables and one score: the signed mean of the top markers.
 
     The ``size`` markers with the smallest univariate p are standardised, turned so that higher
     means riskier, and averaged. A score looks too good on the patients who chose it, and would
@@ -30,24 +25,22 @@ def sign_average_model(
     the mean of that estimate's positive part, as the markers' direction is already decided.
 
     Args:
-        cohort: Raw training patients, with no gaps left after ``steps``. A marker with three or
+        cohort: Training patients with no gaps. A marker with three or
             more categories has no direction, and is passed over.
         seed: Fixes the folds.
-        steps: Preprocessing, applied first and saved in the model.
         size: Markers in the panel; all of them, if there are fewer.
         folds: Folds of the training patients for the pre-validation.
     """
     require_positive(size=size)
-    ready = prepared(cohort, steps)
-    risk = checked_risk_sets(ready, "efron")
-    fold = balanced_folds(ready.event, ready.stratum, folds, generator(seed, "sign average"))
-    honest = np.zeros(len(ready))
+    risk = checked_risk_sets(cohort, "efron")
+    fold = balanced_folds(cohort.event, cohort.stratum, folds, generator(seed, "sign average"))
+    honest = np.zeros(len(cohort))
     for k in range(folds):
-        if ready.event[fold != k].any():
-            _, score = _panel(ready, ready.take(fold != k), size)
+        if cohort.event[fold != k].any():
+            _, score = _panel(cohort, cohort.take(fold != k), size)
             honest[fold == k] = score[fold == k]
 
-    clinical = ready.select(markers=()).design()
+    clinical = cohort.select(markers=()).design()
     x = np.vstack([clinical.x, honest])
     fit = finite_fit(x, risk, np.arange(len(x)))
     coef, variance = fit.coef, fit.covariance[-1, -1]
@@ -56,11 +49,11 @@ def sign_average_model(
         z = coef[-1] / se
         lift = se * np.exp(-0.5 * z**2 - log_ndtr(z)) / np.sqrt(2 * np.pi)
         coef = coef + fit.covariance[-1] * lift / variance
-    weights, _ = _panel(ready, ready, size)
+    weights, _ = _panel(cohort, cohort, size)
     terms = pd.Series(
         [*coef[:-1], *weights * coef[-1]], [*clinical.columns, *weights.index], dtype=float
     )
-    return finish(cohort, terms, steps=steps, name="Sign average")
+    return terms
 
 
 def _panel(cohort: Cohort, chooser: Cohort, size: int) -> tuple[pd.Series, np.ndarray]:

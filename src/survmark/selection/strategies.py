@@ -1,30 +1,29 @@
 """The built-in strategies: each way of choosing markers, from raw rows to a finished model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 
 from survmark.assays.batch import SMALLEST_BATCH, Method
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.names import nearest_hint
-from survmark.model.cox import CoxModel
-from survmark.model.finish import finish, finish_cox
 from survmark.model.model import Model
-from survmark.model.step import Step, prepared
+from survmark.model.step import Learner, Step
 from survmark.model.steps import BatchRescale, ConditionalFill, Fill
 from survmark.model.strategy import Strategy
 from survmark.selection.bayesian.inclusion import bayesian_selection
 from survmark.selection.blocks.panel import blocks_model, imputed_model, measured_markers
-from survmark.selection.lasso import lasso_model
+from survmark.selection.lasso import lasso_coef
 from survmark.selection.nested.outer import stable_variables
 from survmark.selection.panel import panel_coef
-from survmark.selection.ridge import ridge_model
-from survmark.selection.sign_average import sign_average_model
+from survmark.selection.ridge import ridge_coef
+from survmark.selection.sign_average import sign_average_coef
 from survmark.selection.stepwise import stepwise
-from survmark.selection.swarm.search import swarm_model
+from survmark.selection.swarm.search import swarm_coef
 
 Adjust = Method | Literal["auto"] | None
 
@@ -32,36 +31,30 @@ MOST_FOR_NORMAL_MODEL = 150  # variables; gaps among more take the median
 _BATCH_SHARE = 0.1
 
 
-def _full(cohort: Cohort, seed: int, *, steps: Sequence[Step]) -> Model:
-    return finish(cohort, panel_coef(prepared(cohort, steps), cohort.markers), steps=steps)
+def _full(cohort: Cohort, seed: int) -> pd.Series:
+    return panel_coef(cohort, cohort.markers)
 
 
-def _stepwise(cohort: Cohort, seed: int, *, steps: Sequence[Step]) -> Model:
-    ready = prepared(cohort, steps)
-    markers = stepwise(ready, strict=False).cohort.markers
-    return finish(cohort, panel_coef(ready, markers), steps=steps)
+def _stepwise(cohort: Cohort, seed: int) -> pd.Series:
+    return panel_coef(cohort, stepwise(cohort, strict=False).cohort.markers)
 
 
-def _nested(cohort: Cohort, seed: int, *, steps: Sequence[Step], inner_folds: int = 10) -> Model:
-    ready = prepared(cohort, steps)
-    folds = min(inner_folds, int(ready.event.sum()))
-    chosen = stable_variables(ready, inner_folds=folds, seed=seed)
-    return finish(cohort, panel_coef(chosen, chosen.markers), steps=steps)
+def _nested(cohort: Cohort, seed: int, *, inner_folds: int = 10) -> pd.Series:
+    folds = min(inner_folds, int(cohort.event.sum()))
+    return _full(stable_variables(cohort, inner_folds=folds, seed=seed), seed)
 
 
-def _bayesian(
-    cohort: Cohort, seed: int, *, steps: Sequence[Step], chains: int = 2, sweeps: int = 100
-) -> Model:
-    found = bayesian_selection(prepared(cohort, steps), chains=chains, sweeps=sweeps, seed=seed)
-    return imputed_model(cohort, found.panel, steps=steps, imputations=10, seed=seed)
+def _bayesian(cohort: Cohort, seed: int, *, chains: int = 2, sweeps: int = 100) -> Model:
+    found = bayesian_selection(cohort, chains=chains, sweeps=sweeps, seed=seed)
+    return imputed_model(cohort, found.panel, imputations=10, seed=seed)
 
 
 @dataclass(frozen=True)
-class Recipe:
+class BuiltIn:
     """A built-in strategy: what it does, and the shapes of cohort that it suits."""
 
     description: str
-    build: Callable[..., Model]
+    selector: Callable[..., pd.Series | Model]
     markers: tuple[int, float] = (1, np.inf)  # fewest and most candidates
     fits_all: bool = False  # starts from an unpenalised fit of every variable
     imputes: bool = False  # handles gaps itself
@@ -81,35 +74,35 @@ class Recipe:
         return None
 
 
-RECIPES = {
-    "clinical": Recipe("the clinical variables alone", _full, (0, np.inf)),
-    "full": Recipe("every variable, without a penalty", _full, (1, 300), fits_all=True),
-    "stepwise": Recipe("backward selection by AIC", _stepwise, (1, 100), fits_all=True),
-    "nested": Recipe(
+STRATEGIES = {
+    "clinical": BuiltIn("the clinical variables alone", _full, (0, np.inf)),
+    "full": BuiltIn("every variable, without a penalty", _full, (1, 300), fits_all=True),
+    "stepwise": BuiltIn("backward selection by AIC", _stepwise, (1, 100), fits_all=True),
+    "nested": BuiltIn(
         "Parisi's elimination by inner cross-validation, in one round",
         _nested,
         (2, 100),
         fits_all=True,
     ),
-    "blocks": Recipe(
+    "blocks": BuiltIn(
         "Emerson's random blocks (10 allocations, 10 imputations), then four markers by forward "
         "selection",
         blocks_model,
         (2, 500),
         imputes=True,
     ),
-    "swarm": Recipe(
-        "Chacolla's ten most frequent markers from 10 swarms", swarm_model, (11, np.inf)
+    "swarm": BuiltIn(
+        "Chacolla's ten most frequent markers from 10 swarms", swarm_coef, (11, np.inf)
     ),
-    "bayesian": Recipe(
+    "bayesian": BuiltIn(
         "the markers with posterior inclusion above 0.5 (2 chains of 100 sweeps)",
         _bayesian,
         (1, 2500),
         imputes=True,
     ),
-    "lasso": Recipe("the lasso, tuned by inner cross-validation", lasso_model),
-    "ridge": Recipe("ridge regression, tuned by inner cross-validation", ridge_model),
-    "sign-average": Recipe("the signed mean of the ten strongest markers", sign_average_model),
+    "lasso": BuiltIn("the lasso, tuned by inner cross-validation", lasso_coef),
+    "ridge": BuiltIn("ridge regression, tuned by inner cross-validation", ridge_coef),
+    "sign-average": BuiltIn("the signed mean of the ten strongest markers", sign_average_coef),
 }
 
 
@@ -132,13 +125,26 @@ def named_strategy(
         **settings: For the method itself, such as ``size=5`` for ``sign-average``, ``models=100``
             for ``swarm`` or ``allocations=100`` for ``blocks``.
     """
-    if name not in RECIPES:
-        hint = nearest_hint(name, RECIPES)
-        raise ValueError(f"There is no strategy {name!r}.{hint} Choose from {', '.join(RECIPES)}.")
+    if name not in STRATEGIES:
+        hint = nearest_hint(name, STRATEGIES)
+        raise ValueError(
+            f"There is no strategy {name!r}.{hint} Choose from {', '.join(STRATEGIES)}."
+        )
     if adjust not in ("auto", "standardise", "combat", None):
         raise ValueError(f"adjust is {adjust!r}; choose 'auto', 'standardise', 'combat' or None.")
-    fit = partial(_fit, name, adjust, settings)
-    return Strategy(label or name, fit, RECIPES[name].unsuitable)
+    built_in = STRATEGIES[name]
+    return Strategy(
+        label or name,
+        partial(built_in.selector, **settings),
+        built_in.unsuitable,
+        steps=usual_steps(adjust, fill=not built_in.imputes),
+        candidates=_clinical_only if name == "clinical" else measured_markers,
+    )
+
+
+def usual_steps(adjust: Adjust, *, fill: bool = True) -> list[Learner]:
+    """What the built-in strategies do first: put batches on one scale, and fill the gaps."""
+    return [partial(_batch_step, adjust), *[_fill_step] * fill]
 
 
 def as_strategy(strategy: str | Strategy, adjust: Adjust = "auto") -> Strategy:
@@ -150,32 +156,34 @@ def as_strategy(strategy: str | Strategy, adjust: Adjust = "auto") -> Strategy:
     return named_strategy(strategy, adjust=adjust)
 
 
-def fitted_model(strategy: Strategy, cohort: Cohort, seed: int) -> Model:
-    """Run a strategy, finishing a plain ``CoxModel`` if that is what it returns."""
-    try:
-        model: Model | CoxModel = strategy.fit(cohort, seed)
-    except ValueError as error:
-        raise ValueError(f"The strategy {strategy.name!r} could not be fitted. {error}") from error
-    if isinstance(model, CoxModel):
-        model = finish_cox(model.cohort, model)
-    if not isinstance(model, Model):
-        raise ValueError(f"The strategy {strategy.name!r} must return a Model or a CoxModel.")
-    return model.model_copy(update={"name": strategy.name})
+def fit_model(cohort: Cohort, strategy: str | Strategy = "ridge", *, seed: int = 0) -> Model:
+    """Fit one strategy to all of a cohort, without a race.
+
+    Args:
+        cohort: Raw patients, with or without gaps.
+        strategy: A built-in strategy's name (see ``named_strategy``), or a :class:`Strategy`.
+        seed: Fixes the strategy's random choices.
+    """
+    chosen = as_strategy(strategy)
+    if reason := chosen.unsuitable(cohort):
+        raise ValueError(f"The strategy {chosen.name!r} does not suit this cohort: {reason}.")
+    return chosen.fit(cohort, seed)
 
 
-def _fit(name: str, adjust: Adjust, settings: dict[str, Any], cohort: Cohort, seed: int) -> Model:
-    recipe = RECIPES[name]
-    cohort = cohort.keep(cohort.clinical) if name == "clinical" else cohort
-    cohort = measured_markers(cohort)
-    steps: list[Step] = []
+def _clinical_only(cohort: Cohort) -> Cohort:
+    return measured_markers(cohort.keep(cohort.clinical))
+
+
+def _batch_step(adjust: Adjust, cohort: Cohort) -> Step | None:
     if adjust == "auto":
         adjust = "standardise" if _strata_are_batches(cohort) else None
-    if adjust and len(cohort.variables) > len(cohort.clinical):
-        steps.append(BatchRescale.learn(cohort, adjust))
-    if cohort.variables and not recipe.imputes:
-        fill = ConditionalFill if len(cohort.variables) <= MOST_FOR_NORMAL_MODEL else Fill
-        steps.append(fill.learn(prepared(cohort, steps)))
-    return recipe.build(cohort, seed, steps=steps, **settings)
+    has_markers = len(cohort.variables) > len(cohort.clinical)
+    return BatchRescale.learn(cohort, adjust) if adjust and has_markers else None
+
+
+def _fill_step(cohort: Cohort) -> Step | None:
+    fill = ConditionalFill if len(cohort.variables) <= MOST_FOR_NORMAL_MODEL else Fill
+    return fill.learn(cohort) if cohort.variables else None
 
 
 def _strata_are_batches(cohort: Cohort) -> bool:

@@ -1,7 +1,6 @@
 """Find which strategy predicts best in a cohort, and how well it will really do."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,9 +13,10 @@ from survmark.model.model import Model
 from survmark.model.strategy import Strategy
 from survmark.resampling.loops import require_positive
 from survmark.resampling.seeds import derive
-from survmark.selection.strategies import RECIPES, Adjust, as_strategy, fitted_model
-from survmark.validation.out_of_fold import OutOfFold, partition, predict_out_of_fold
-from survmark.validation.winner import Bootstrap, FoldScores, bootstrap
+from survmark.selection.strategies import STRATEGIES, Adjust, as_strategy
+from survmark.validation.cross_validation import CrossValidation, cross_validate
+from survmark.validation.entrants import Entrant, Entrants, entrants
+from survmark.validation.winner import Bootstrap, bootstrap
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -69,7 +69,7 @@ class Comparison:
 def compare(
     cohort: Cohort,
     *,
-    strategies: Sequence[str | Strategy] | None = None,
+    strategies: Entrants | None = None,
     repeats: int = 5,
     folds: int = 5,
     by_study: bool = False,
@@ -87,8 +87,8 @@ def compare(
 
     Args:
         cohort: Raw patients, with or without gaps.
-        strategies: Names of built-in strategies (see ``named_strategy``), or your own
-            :class:`Strategy` objects. By default, every built-in one that suits the cohort.
+        strategies: As in ``cross_validate``. By default, every built-in one that suits the cohort.
+            An outside estimator is ranked, but never recommended or saved.
         repeats: Random partitions into folds.
         folds: Folds in each.
         by_study: Leave out one stratum at a time, in place of random folds.
@@ -98,25 +98,31 @@ def compare(
         seed: Fixes the result, whatever ``n_jobs`` is.
         n_jobs: Cores to use.
     """
-    require_positive(repeats=repeats, folds=folds, bootstraps=bootstraps)
-    if at is not None and not 0 < at < np.inf:
-        raise ValueError(f"The time for absolute risks must be above zero, not {at}.")
+    require_positive(bootstraps=bootstraps)
     require_observed(cohort)
     chosen, skipped = _suitable(cohort, strategies, adjust)
     names, entered = [strategy.name for strategy in chosen], list(range(len(chosen)))
     # The clinical model is the yardstick even when it is not in the race.
     run = chosen if "clinical" in names else [*chosen, as_strategy("clinical")]
-    clinical = [strategy.name for strategy in run].index("clinical")
-    partitions = partition(cohort, repeats, folds, by_study, seed)
-    at = at or cohort.outcome.usual_horizon()
-    held_out = predict_out_of_fold(cohort, run, partitions, at, seed, n_jobs)
-    scores = FoldScores.of(cohort, held_out.score, partitions)
-    c_index = scores.c_index(np.arange(len(cohort)))
-    resampled = bootstrap(scores, bootstraps, seed, n_jobs)
-
+    held_out = cross_validate(
+        cohort,
+        run,
+        repeats=repeats,
+        folds=folds,
+        by_study=by_study,
+        at=at,
+        seed=seed,
+        n_jobs=n_jobs,
+    )
+    clinical, c_index = held_out.names.index("clinical"), held_out.c_index.to_numpy()
+    resampled = bootstrap(held_out, bootstraps, seed, n_jobs)
     sizes = [np.mean([len(panel) for panel in panels]) for panels in held_out.panels]
     ranked = sorted(entered, key=lambda k: (-c_index[k], sizes[k]))
-    best, rivals = ranked[0], [k for k in entered if k != clinical]
+    # An outside estimator is ranked, but only a Model can be saved, and so recommended.
+    savable = {k: strategy for k, strategy in enumerate(run) if isinstance(strategy, Strategy)}
+    contenders = [k for k in entered if k in savable] or [clinical]
+    best = next((k for k in ranked if k in savable), clinical)
+    rivals = [k for k in contenders if k != clinical]
     summary = _intervals(resampled, c_index, ranked, names, None)
     summary = summary.rename(columns={"difference": "c_index"})
     differences = {
@@ -126,32 +132,28 @@ def compare(
     return Comparison(
         summary=summary.assign(markers=[sizes[k] for k in ranked]),
         differences=pd.concat(differences, names=["against"]),
-        recommended=names[best],
-        model=fitted_model(chosen[best], cohort, derive(seed, "final fit")),
-        expected=resampled.of_winner(entered),
+        recommended=held_out.names[best],
+        model=savable[best].fit(cohort, derive(seed, "final fit")),
+        expected=resampled.of_winner(contenders),
         gain=resampled.of_winner(rivals, less=clinical) if rivals else None,
         stability=_stability({names[k]: held_out.panels[k] for k in ranked}),
         predictions=_predictions(held_out, best, clinical),
         skipped=skipped,
-        repeated_rows=len(cohort) - len(np.unique(partitions.patient)),
-        at=at,
-        repeats=len(partitions.fold),
-        folds=int(partitions.fold.max()) + 1,
+        repeated_rows=len(cohort) - len(np.unique(held_out.patient)),
+        at=held_out.at,
+        repeats=len(held_out.fold),
+        folds=int(held_out.fold.max()) + 1,
         by_study=by_study,
         bootstraps=len(resampled.drawn),
     )
 
 
 def _suitable(
-    cohort: Cohort, wanted: Sequence[str | Strategy] | None, adjust: Adjust
-) -> tuple[list[Strategy], dict[str, str]]:
+    cohort: Cohort, wanted: Entrants | None, adjust: Adjust
+) -> tuple[list[Entrant], dict[str, str]]:
     if wanted is None:
-        wanted = [name for name in RECIPES if cohort.clinical or name != "clinical"]
-    wanted = [wanted] if isinstance(wanted, str | Strategy) else wanted
-    strategies = [as_strategy(strategy, adjust) for strategy in wanted]
-    names = Counter(strategy.name for strategy in strategies)
-    if twice := [name for name, count in names.items() if count > 1]:
-        raise ValueError(f"Two strategies are called {twice[0]!r}. Give each its own name.")
+        wanted = [name for name in STRATEGIES if cohort.clinical or name != "clinical"]
+    strategies = entrants(wanted, adjust)
     skipped = {s.name: reason for s in strategies if (reason := s.unsuitable(cohort))}
     if len(skipped) == len(strategies):
         reasons = "; ".join(f"{name}: {reason}" for name, reason in skipped.items())
@@ -184,7 +186,7 @@ def _stability(panels: dict[str, list[tuple[str, ...]]]) -> pd.DataFrame:
     return table.iloc[np.argsort(-table.mean(axis=1).to_numpy(), kind="stable")]
 
 
-def _predictions(held_out: OutOfFold, best: int, clinical: int) -> pd.DataFrame:
+def _predictions(held_out: CrossValidation, best: int, clinical: int) -> pd.DataFrame:
     groups = pd.Categorical.from_codes(held_out.high[best, 0].astype(int), ["low", "high"])
     return pd.DataFrame(
         {

@@ -13,7 +13,7 @@ from survmark.cohort.cohort import Cohort
 from survmark.cohort.names import as_names
 from survmark.metrics.concordance import concordance
 from survmark.model.strategy import Strategy
-from survmark.selection.strategies import as_strategy, fitted_model
+from survmark.selection.strategies import fit_model
 
 _TIME, _EVENT = "(time)", "(event)"
 
@@ -57,10 +57,7 @@ class StrategyEstimator(BaseEstimator):
             clinical=self.clinical,
             strata=self.strata,
         )
-        strategy = as_strategy(self.strategy)
-        if reason := strategy.unsuitable(cohort):
-            raise ValueError(f"The strategy {strategy.name!r} does not suit X: {reason}.")
-        self.model_ = fitted_model(strategy, cohort, self.seed)
+        self.model_ = fit_model(cohort, self.strategy, seed=self.seed)
         return self
 
     def predict(self, X: Any) -> np.ndarray:

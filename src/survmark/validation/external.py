@@ -108,7 +108,7 @@ def validate(
         seed: Fixes the draws behind the interval of the integrated calibration index.
     """
     if not isinstance(model, Model):
-        raise ValueError("validate takes a Model. Use load_model, or finish_cox for a Cox fit.")
+        raise ValueError("validate takes a Model. Use load_model, fit_model or fit_cox.")
     score, outcome = model.predict(cohort).to_numpy(), _outcome(model, cohort)
     factor, notes = _time_factor(model, cohort)
     if at is None:

@@ -8,39 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from survmark.cohort.cohort import Cohort
-from survmark.metrics.concordance import NoComparablePairs, concordance
+from survmark.metrics.concordance import NoComparablePairs
 from survmark.metrics.estimate import Estimate
 from survmark.resampling.loops import run_tasks
 from survmark.resampling.seeds import generator
-from survmark.validation.out_of_fold import Partitions
-
-
-@dataclass(frozen=True)
-class FoldScores:
-    """Every strategy's out-of-fold scores, with what is needed to take their concordance."""
-
-    time: np.ndarray
-    event: np.ndarray
-    score: np.ndarray  # strategy by repeat by patient
-    block: np.ndarray  # repeat by patient
-    patient: np.ndarray
-
-    @classmethod
-    def of(cls, cohort: Cohort, score: np.ndarray, partitions: Partitions) -> "FoldScores":
-        """Pairs count only within a fold and stratum: two folds' scores share no zero."""
-        repeat = np.arange(len(partitions.fold))[:, None]
-        fold = repeat * (partitions.fold.max() + 1) + partitions.fold
-        block = fold * len(cohort.outcome.stratum_labels) + cohort.stratum
-        return cls(cohort.time, cohort.event, score, block, partitions.patient)
-
-    def c_index(self, rows: np.ndarray) -> np.ndarray:
-        """Each strategy's Harrell's C over all the repeats, among these rows."""
-        repeats, block = len(self.block), self.block[:, rows].ravel()
-        time, event = np.tile(self.time[rows], repeats), np.tile(self.event[rows], repeats)
-        return np.array(
-            [concordance(time, event, score[:, rows].ravel(), strata=block) for score in self.score]
-        )
+from survmark.validation.cross_validation import CrossValidation
 
 
 @dataclass(frozen=True)
@@ -59,7 +31,7 @@ class Bootstrap:
         return Estimate(float(values.mean()), float(values.std(ddof=1)), low, high)
 
 
-def bootstrap(scores: FoldScores, samples: int, seed: int, n_jobs: int) -> Bootstrap:
+def bootstrap(scores: CrossValidation, samples: int, seed: int, n_jobs: int) -> Bootstrap:
     """Resample patients. A sample in which either side has no comparable pair is passed over."""
     draws = run_tasks(_draw, (scores, seed), range(samples), n_jobs=n_jobs, label="Bootstrap")
     usable = [draw for draw in draws if draw is not None]
@@ -71,13 +43,13 @@ def bootstrap(scores: FoldScores, samples: int, seed: int, n_jobs: int) -> Boots
     return Bootstrap(*np.swapaxes(usable, 0, 1))
 
 
-def _draw(shared: tuple[FoldScores, int], sample: int) -> np.ndarray | None:
+def _draw(shared: tuple[CrossValidation, int], sample: int) -> np.ndarray | None:
     scores, seed = shared
     patients = scores.patient.max() + 1
     drawn = generator(seed, "bootstrap", sample).integers(patients, size=patients)
     counts = np.bincount(drawn, minlength=patients)[scores.patient]
     sides = np.repeat(np.arange(len(counts)), counts), np.flatnonzero(counts == 0)
     try:
-        return np.array([scores.c_index(rows) for rows in sides]) if len(sides[1]) else None
+        return np.array([scores.c_among(rows) for rows in sides]) if len(sides[1]) else None
     except NoComparablePairs:
         return None

@@ -7,7 +7,7 @@ import pandas as pd
 
 from survmark.cohort.cohort import Cohort
 from survmark.imputation.multiple import impute
-from survmark.model.finish import finish
+from survmark.model.finish import finish_cox
 from survmark.model.model import Model
 from survmark.model.step import Step, prepared
 from survmark.model.steps import ConditionalFill, Log, Rescale
@@ -15,41 +15,6 @@ from survmark.resampling.loops import require_positive
 from survmark.selection.blocks.forward import forward_selection
 from survmark.selection.blocks.ranking import block_selection
 from survmark.selection.panel import panel_coef
-
-
-def blocks_model(
-    cohort: Cohort,
-    seed: int = 0,
-    *,
-    steps: Sequence[Step] = (),
-    allocations: int = 10,
-    imputations: int = 10,
-    shortlist: int = 15,
-    size: int = 4,
-) -> Model:
-    """Shortlist markers in random blocks, build a panel by forward selection, and fit it.
-
-    The defaults are light enough for cross-validation. The paper has 1,000 allocations, and 100
-    imputations in the forward selection.
-
-    Args:
-        cohort: Raw training patients, with or without gaps.
-        seed: Fixes the allocations and imputations.
-        steps: Preprocessing to apply first. It should leave the gaps, which are imputed here.
-        allocations: Random allocations of the markers to blocks.
-        imputations: Completed sets at each stage.
-        shortlist: Markers that go on to forward selection.
-        size: Markers in the panel.
-    """
-    panel = blocks_panel(
-        prepared(cohort, steps),
-        seed,
-        allocations=allocations,
-        imputations=imputations,
-        shortlist=shortlist,
-        size=size,
-    )
-    return imputed_model(cohort, panel, steps=steps, imputations=imputations, seed=seed)
 
 
 def blocks_panel(
@@ -62,7 +27,11 @@ def blocks_panel(
     shortlist: int = 15,
     size: int = 4,
 ) -> tuple[str, ...]:
-    """The markers that :func:`blocks_model` chooses. One that nobody has is never chosen."""
+    """Shortlist markers in random blocks, and build a panel of them by forward selection.
+
+    The defaults are light enough for cross-validation. The paper has 1,000 allocations, and 100
+    imputations in the forward selection. A marker that nobody has is never chosen.
+    """
     require_positive(shortlist=shortlist, size=size)
     cohort = measured_markers(cohort)
     ranking = block_selection(
@@ -72,20 +41,20 @@ def blocks_panel(
     return forward_selection(shortlisted, size=size, imputations=imputations, seed=seed).panel
 
 
+def blocks_model(cohort: Cohort, seed: int = 0, *, imputations: int = 10, **settings: int) -> Model:
+    """The :func:`imputed_model` of the markers that :func:`blocks_panel` chooses."""
+    panel = blocks_panel(cohort, seed, imputations=imputations, **settings)
+    return imputed_model(cohort, panel, imputations=imputations, seed=seed)
+
+
 def imputed_model(
-    cohort: Cohort,
-    panel: Sequence[str],
-    *,
-    steps: Sequence[Step] = (),
-    imputations: int = 20,
-    seed: int = 0,
-    name: str = "Random blocks and forward selection",
+    cohort: Cohort, panel: Sequence[str], *, imputations: int = 20, seed: int = 0
 ) -> Model:
     """A model of the clinical variables and ``panel`` that also predicts for patients with gaps."""
-    ready = prepared(cohort, steps).select(markers=panel)
-    coef = imputed_coef(ready, imputations, seed)
-    fill = [ConditionalFill.learn(ready)] if ready.variables else []
-    return finish(cohort, coef, steps=[*steps, *fill], name=name)
+    chosen = cohort.select(markers=panel)
+    fill = [ConditionalFill.learn(chosen)] if chosen.variables else []
+    coef = imputed_coef(chosen, imputations, seed)
+    return finish_cox(cohort, coef, steps=fill, name="Random blocks and forward selection")
 
 
 def imputed_coef(cohort: Cohort, imputations: int, seed: int) -> pd.Series:

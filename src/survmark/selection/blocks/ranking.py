@@ -14,7 +14,8 @@ from survmark.cox.inputs import require_an_event
 from survmark.cox.risk_sets import RiskSets, risk_sets, subset
 from survmark.imputation.gaps import require_observed
 from survmark.imputation.normal import impute_normal
-from survmark.imputation.single import fill_median, fill_nearest
+from survmark.imputation.single import fill_nearest
+from survmark.model.steps import fill_median
 from survmark.resampling.loops import require_positive, run_tasks
 from survmark.resampling.seeds import generator
 from survmark.selection.blocks.tally import DEGREES, RETAINED, SAT_OUT, UNBOUNDED_FIT, T, tally

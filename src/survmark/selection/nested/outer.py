@@ -46,7 +46,7 @@ class NestedCV:
     @property
     def size(self) -> int:
         """The number of variables in the final model."""
-        return len(self.model.variables)
+        return len(self.model.cohort.variables)
 
     @property
     def test_share(self) -> float:
@@ -67,7 +67,7 @@ class NestedCV:
         return (
             f"Nested cross-validation over {len(self.folds):,} outer folds: mean test AUC "
             f"{full:.3f} with all {len(self.stability)} variables, {reduced:.3f} reduced. "
-            f"Final model: {', '.join(self.model.variables)}."
+            f"Final model: {', '.join(self.model.cohort.variables)}."
         )
 
 

@@ -13,9 +13,6 @@ from survmark.cox.inputs import checked_risk_sets
 from survmark.cox.likelihood import partial_loglik
 from survmark.metrics.concordance import harrell_c
 from survmark.model.cox import CoxModel, fit_cox
-from survmark.model.finish import finish
-from survmark.model.model import Model
-from survmark.model.step import Step, prepared
 from survmark.resampling.loops import require_positive, run_tasks
 from survmark.resampling.seeds import generator
 from survmark.selection.panel import (
@@ -200,40 +197,37 @@ def swarm_search(
     )
 
 
-def swarm_model(
+def swarm_coef(
     cohort: Cohort,
     seed: int = 0,
     *,
-    steps: Sequence[Step] = (),
     size: int = 10,
     models: int = 10,
     particles: int = 20,
     epochs: int = 200,
     keep: Literal["frequent", "best"] = "frequent",
-) -> Model:
-    """A Cox model on the clinical variables and the markers that a swarm search finds.
+) -> pd.Series:
+    """Coefficients of the clinical variables and the markers that a swarm search finds.
 
     It keeps the ``size`` most ``"frequent"`` markers, or those of the ``"best"`` swarm; all of
     them if there are no more than ``size``. It searches for at most one marker to every two
-    events, as larger sets separate them perfectly. ``steps`` are applied first and saved in the
-    model.
+    events, as larger sets separate them perfectly.
     """
     if keep not in ("frequent", "best"):
         raise ValueError(f"keep must be 'frequent' or 'best', not {keep!r}.")
-    ready = prepared(cohort, steps)
-    ready.require_complete()
-    usable = candidates(ready)
+    cohort.require_complete()
+    usable = candidates(cohort)
     if len(usable) <= size:
-        markers = [ready.variables[k] for k in usable]
+        markers = [cohort.variables[k] for k in usable]
     else:
-        size = largest_panel(ready, size)
+        size = largest_panel(cohort, size)
         search = swarm_search(
-            ready, size=size, models=models, particles=particles, epochs=epochs, seed=seed
+            cohort, size=size, models=models, particles=particles, epochs=epochs, seed=seed
         )
         markers = (
             search.most_frequent(size) if keep == "frequent" else list(search.best.cohort.markers)
         )
-    return finish(cohort, panel_coef(ready, markers), steps=steps, name="Swarm")
+    return panel_coef(cohort, markers)
 
 
 @dataclass(frozen=True)

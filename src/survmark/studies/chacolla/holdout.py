@@ -1,6 +1,6 @@
 """Hold patients out, prepare both sides from the training side alone, and score methods."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,11 +12,12 @@ from survmark.metrics.concordance import NoComparablePairs, harrell_c
 from survmark.model.model import Model
 from survmark.model.step import Step, prepared
 from survmark.model.steps import BatchRescale, Fill
+from survmark.model.strategy import Selector, Strategy
 from survmark.resampling.folds import balanced_folds
 from survmark.resampling.loops import run_tasks
 from survmark.resampling.seeds import derive, generator
 
-Methods = Mapping[str, Callable[[Cohort, int], Model]]
+Methods = Mapping[str, Selector]
 Splits = Mapping[str, np.ndarray]
 
 
@@ -101,7 +102,7 @@ def _score_split(
     (cohort, methods, adjust, seed), (name, test) = shared, task
     sides, rows = hold_out(cohort, test, adjust), []
     for method, fit in methods.items():
-        model = fit(sides.train, derive(seed, "holdout fit", name))
+        model = Strategy(method, fit).fit(sides.train, derive(seed, "holdout fit", name))
         markers = len(set(model.markers).difference(cohort.clinical))
         rows.append((name, method, markers, _score(model, sides.train), _score(model, sides.test)))
     return rows

@@ -9,9 +9,6 @@ import pandas as pd
 from survmark.cohort.cohort import Cohort
 from survmark.cox.inputs import checked_risk_sets
 from survmark.metrics.concordance import harrell_c
-from survmark.model.finish import finish
-from survmark.model.model import Model
-from survmark.model.step import Step, prepared
 from survmark.resampling.loops import require_positive
 from survmark.resampling.seeds import generator
 from survmark.selection.panel import candidates, finite_fit, panel_coef, variable_positions
@@ -71,13 +68,9 @@ def against_random(
     return Yardstick(float(mean[0]), pd.Series(mean[1:], name="c_index"))
 
 
-def random_set_model(
-    cohort: Cohort, seed: int = 0, *, steps: Sequence[Step] = (), size: int = 10
-) -> Model:
-    """A Cox model on the clinical variables and ``size`` markers drawn at random."""
+def random_set_coef(cohort: Cohort, seed: int = 0, *, size: int = 10) -> pd.Series:
+    """Coefficients of the clinical variables and ``size`` markers drawn at random."""
     require_positive(size=size)
-    ready = prepared(cohort, steps)
-    ready.require_complete()
-    drawn = generator(seed, "random set").permutation(candidates(ready))[:size]
-    coef = panel_coef(ready, [ready.variables[k] for k in drawn])
-    return finish(cohort, coef, steps=steps, name="Random markers")
+    cohort.require_complete()
+    drawn = generator(seed, "random set").permutation(candidates(cohort))[:size]
+    return panel_coef(cohort, [cohort.variables[k] for k in drawn])

@@ -209,4 +209,4 @@ def _for_logged_values(model: Model) -> Model:
     """The model without the step, if any, that takes logs of its genes."""
     others = set(model.variables) - set(model.reference.columns)
     steps = (s.pruned(others, model.levels) if isinstance(s, Log) else s for s in model.steps)
-    return model.model_copy(update={"steps": tuple(step for step in steps if step)})
+    return model.replace(steps=tuple(step for step in steps if step))

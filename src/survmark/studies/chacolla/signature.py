@@ -1,6 +1,6 @@
 """Judge a gene signature: in sets of patients, across search settings, and on shuffled outcomes."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,44 +10,44 @@ import pandas as pd
 from survmark.assays.batch import Method
 from survmark.cohort.cohort import Cohort
 from survmark.metrics.concordance import NoComparablePairs, concordance_interval, harrell_c
-from survmark.model.finish import finish
+from survmark.model.finish import finish_cox
 from survmark.model.model import Model
+from survmark.model.strategy import Selector, Strategy
 from survmark.resampling.loops import require_positive, run_tasks
 from survmark.resampling.seeds import derive, generator
-from survmark.selection.lasso import lasso_model
-from survmark.selection.panel import panel_coef, top_markers_model
-from survmark.selection.ridge import ridge_model
-from survmark.selection.sign_average import sign_average_model
-from survmark.selection.swarm.search import SwarmSearch, swarm_model
+from survmark.selection.lasso import lasso_coef
+from survmark.selection.panel import panel_coef, top_markers_coef
+from survmark.selection.ridge import ridge_coef
+from survmark.selection.sign_average import sign_average_coef
+from survmark.selection.swarm.search import SwarmSearch, swarm_coef
 from survmark.studies.chacolla.holdout import Holdout, hold_out, random_splits
-from survmark.studies.chacolla.random_sets import random_set_model
-from survmark.studies.chacolla.swarm_core import core_model
+from survmark.studies.chacolla.random_sets import random_set_coef
+from survmark.studies.chacolla.swarm_core import core_coef
 from survmark.validation.groups import compare_groups
 
-Fitter = Callable[[Cohort, int], Model]
 #: The three procedures of `selection_bias`, the honest one last.
 PROCEDURES = ("Choose and score on all", "Choose on all, then split", "Split, then choose")
 
 
 def signature_methods(
     prefilters: Sequence[int], size: int = 10, core_size: int = 4, models: int = 10, **search: Any
-) -> dict[str, Callable[..., Model]]:
+) -> dict[str, Selector]:
     """The swarm methods and their rivals by name, each taking training patients and a seed.
 
     Small panels hold ``size`` markers. A swarm search has ``models`` swarms, but each of the
     completed core's many searches has a third as many. Other keywords go to ``swarm_search``.
     """
-    core = partial(core_model, prefilters=prefilters, core_size=core_size)
+    core = partial(core_coef, prefilters=prefilters, core_size=core_size)
     search["size"] = size
     return {
-        "Best swarm": partial(swarm_model, models=models, keep="best", **search),
-        "Most frequent in swarms": partial(swarm_model, models=models, keep="frequent", **search),
+        "Best swarm": partial(swarm_coef, models=models, keep="best", **search),
+        "Most frequent in swarms": partial(swarm_coef, models=models, keep="frequent", **search),
         "Completed core": partial(core, models=max(1, models // 3), **search),
-        "Top genes, refitted": partial(top_markers_model, size=size),
-        "Sign average": partial(sign_average_model, size=size),
-        "Lasso": lasso_model,
-        "Ridge": ridge_model,
-        "Random genes": partial(random_set_model, size=size),
+        "Top genes, refitted": partial(top_markers_coef, size=size),
+        "Sign average": partial(sign_average_coef, size=size),
+        "Lasso": lasso_coef,
+        "Ridge": ridge_coef,
+        "Random genes": partial(random_set_coef, size=size),
     }
 
 
@@ -119,7 +119,7 @@ def sweep_scores(searches: Mapping[Any, SwarmSearch], test: Cohort) -> pd.DataFr
 
 def selection_bias(
     cohort: Cohort,
-    fit: Fitter,
+    fit: Selector,
     *,
     permutations: int = 20,
     adjust: Method | None = "standardise",
@@ -134,7 +134,7 @@ def selection_bias(
 
     Args:
         cohort: Raw patients, each of whom appears once.
-        fit: Takes training patients and a seed, and returns a model on a few markers.
+        fit: Takes training patients and a seed, and returns coefficients for a few markers.
         permutations: Shuffles of the outcome within strata; each is a row of the result.
         adjust: As in ``hold_out``.
         seed: Fixes the split, the shuffles and the fits.
@@ -152,17 +152,18 @@ def selection_bias(
 
 
 def _three_ways(
-    shared: tuple[Cohort, Holdout, np.ndarray, Fitter, int], permutation: int
+    shared: tuple[Cohort, Holdout, np.ndarray, Selector, int], permutation: int
 ) -> tuple[float, float, float]:
     cohort, sides, held, fit, seed = shared
     everyone = cohort.permuted(generator(seed, "selection bias", permutation))
     train = sides.train.with_outcome(everyone.time[~held], everyone.event[~held])
     test = sides.test.with_outcome(everyone.time[held], everyone.event[held])
     seed = derive(seed, "selection bias fit", permutation)
-    leaky = fit(everyone, seed)
-    refitted = finish(train, panel_coef(train, leaky.markers))
+    strategy = Strategy("Signature", fit)
+    leaky = strategy.fit(everyone, seed)
+    refitted = finish_cox(train, panel_coef(train, leaky.markers))
     return (
         harrell_c(everyone.outcome, leaky.predict(everyone)),
         harrell_c(test.outcome, refitted.predict(test)),
-        harrell_c(test.outcome, fit(train, seed).predict(test)),
+        harrell_c(test.outcome, strategy.fit(train, seed).predict(test)),
     )

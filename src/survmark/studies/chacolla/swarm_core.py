@@ -7,8 +7,6 @@ from typing import Any
 import pandas as pd
 
 from survmark.cohort.cohort import Cohort
-from survmark.model.finish import finish
-from survmark.model.model import Model
 from survmark.resampling.seeds import derive
 from survmark.selection.panel import largest_panel, panel_coef, ranked_markers
 from survmark.selection.swarm.search import SwarmSearch, swarm_search
@@ -77,7 +75,7 @@ def core_signature(
     return CoreSignature(prefiltered, core, completion, completion.most_frequent(size))
 
 
-def core_model(cohort: Cohort, seed: int = 0, **settings: Any) -> Model:
-    """A Cox model on the clinical variables and the markers of :func:`core_signature`."""
+def core_coef(cohort: Cohort, seed: int = 0, **settings: Any) -> pd.Series:
+    """Coefficients of the clinical variables and the markers of :func:`core_signature`."""
     markers = core_signature(cohort, seed=seed, **settings).markers
-    return finish(cohort, panel_coef(cohort, markers), name="Swarm signature")
+    return panel_coef(cohort, markers)

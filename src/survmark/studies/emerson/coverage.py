@@ -10,9 +10,10 @@ from survmark.cohort.cohort import Cohort
 from survmark.cohort.simulate import mask, simulate
 from survmark.datasets.spec import Spec
 from survmark.imputation.multiple import FORMS
-from survmark.imputation.single import fill_median, fill_nearest
+from survmark.imputation.single import fill_nearest
 from survmark.model.cox import fit_cox
 from survmark.model.pooled import pooled_cox
+from survmark.model.steps import fill_median
 from survmark.resampling.loops import require_positive, run_tasks
 from survmark.resampling.seeds import derive
 

@@ -1,0 +1,91 @@
+"""Who may be cross-validated: built-in strategies, a user's own, and outside estimators."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from survmark.cohort.cohort import Cohort
+from survmark.model.model import Model
+from survmark.model.strategy import Strategy
+from survmark.selection.blocks.panel import measured_markers
+from survmark.selection.strategies import Adjust, as_strategy, usual_steps
+
+#: Strategies, their names, or estimators with ``fit(X, y)`` and ``predict(X)``. A mapping, or a
+#: pair of a name and an estimator, says what to call them.
+Entrants: TypeAlias = str | Strategy | Sequence[Any] | Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Ranker:
+    """A fitted outside estimator. It ranks patients, but has no absolute risk and no file."""
+
+    inputs: Model  # its terms are the estimator's columns
+    estimator: Any
+
+    def calibrated_to(self, patients: Cohort) -> "Ranker":
+        return replace(self, inputs=self.inputs.calibrated_to(patients))
+
+    def predict(self, patients: Cohort) -> pd.Series:
+        return pd.Series(self.estimator.predict(self.inputs.term_values(patients).T), dtype=float)
+
+
+@dataclass(frozen=True)
+class OutsideEstimator:
+    """A scikit-learn style survival estimator, behind the usual steps."""
+
+    name: str
+    estimator: Any
+    adjust: Adjust
+
+    def unsuitable(self, cohort: Cohort) -> str | None:
+        return None if cohort.variables else "it needs a variable"
+
+    def fit(self, cohort: Cohort, seed: int) -> Ranker:
+        from sklearn.base import clone
+
+        steps = usual_steps(self.adjust)
+        every = Strategy(self.name, _every_column, steps=steps, candidates=measured_markers)
+        inputs, estimator = every.fit(cohort, seed), clone(self.estimator, safe=False)
+        settings = estimator.get_params() if hasattr(estimator, "get_params") else {}
+        for name, value in settings.items():
+            if name.endswith("random_state") and value is None:
+                estimator.set_params(**{name: seed})
+        y = np.rec.fromarrays(
+            [cohort.event == 1, cohort.time], dtype=[("event", bool), ("time", float)]
+        )
+        estimator.fit(inputs.term_values(cohort).T, y)
+        return Ranker(inputs, estimator)
+
+
+Entrant: TypeAlias = Strategy | OutsideEstimator
+
+
+def entrants(wanted: Entrants, adjust: Adjust) -> list[Entrant]:
+    """Each as something with a name of its own, which fits a cohort."""
+    if isinstance(wanted, Mapping):
+        wanted = list(wanted.items())
+    listed = wanted if isinstance(wanted, Sequence) and not isinstance(wanted, str) else [wanted]
+    named = [one if isinstance(one, tuple) else (None, one) for one in listed]
+    found = [_entrant(name, given, adjust) for name, given in named]
+    if twice := [name for name, count in Counter(one.name for one in found).items() if count > 1]:
+        raise ValueError(f"Two strategies are called {twice[0]!r}. Give each its own name.")
+    return found
+
+
+def _entrant(name: str | None, given: Any, adjust: Adjust) -> Entrant:
+    if isinstance(given, OutsideEstimator):
+        return given
+    if hasattr(given, "fit") and hasattr(given, "predict"):
+        return OutsideEstimator(name or type(given).__name__, given, adjust)
+    strategy = copy(as_strategy(given, adjust))
+    strategy.name = name or strategy.name
+    return strategy
+
+
+def _every_column(cohort: Cohort, seed: int) -> pd.Series:
+    return pd.Series(1.0, list(cohort.design().columns))
