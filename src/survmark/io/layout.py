@@ -59,6 +59,15 @@ def column_names(header: str, below: Sequence[Record], separator: str | None) ->
     return names
 
 
+def numbered(names: Sequence[str]) -> list[str]:
+    """Return the names with those that repeat written ``NAME (1)``, ``NAME (2)``."""
+    total, seen, distinct = Counter(names), Counter[str](), []
+    for name in names:
+        seen[name] += 1
+        distinct.append(f"{name} ({seen[name]})" if name and total[name] > 1 else name)
+    return distinct
+
+
 def aligned(records: Iterable[Record], names: Sequence[str]) -> Iterator[Record]:
     """Yield the data rows, each with one cell for every name."""
     width = len(names)

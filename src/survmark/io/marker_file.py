@@ -12,6 +12,7 @@ import pandas as pd
 from survmark.cohort.cells import is_numeric, key, label
 from survmark.cohort.design import encode, learn
 from survmark.cohort.names import fold, listing
+from survmark.io.layout import numbered
 from survmark.io.table import UNNAMED
 
 # TCGA ends a patient's id with 01 for the primary tumour, and 03 for a primary blood cancer.
@@ -106,10 +107,4 @@ def _row_names(table: pd.DataFrame) -> list[str]:
     for column in table.columns[1:3]:
         if fold(column) == _ENTREZ:
             names = names.where(names.notna(), table[column])
-    written = [f"row {row}" if pd.isna(name) else label(name) for row, name in names.items()]
-    total, seen = Counter(written), Counter[str]()
-    for place, name in enumerate(written):
-        if total[name] > 1:
-            seen[name] += 1
-            written[place] = f"{name} ({seen[name]})"
-    return written
+    return numbered([f"row {row}" if pd.isna(name) else label(name) for row, name in names.items()])

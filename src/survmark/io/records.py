@@ -18,7 +18,7 @@ from survmark.cohort.limits import check_bytes, check_size
 JOIN = "\x1f"
 SAMPLE_ROWS = 60
 Record = tuple[int, str]
-_SEPARATORS = "\t;|,"  # the first wins a tie, as a comma may also be a decimal mark
+SEPARATORS = "\t;|,"  # the first wins a tie, as a comma may also be a decimal mark
 _CHUNK = 1 << 23
 
 
@@ -27,8 +27,8 @@ def open_bytes(path: Path) -> Any:
     return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
 
 
-def text_records(path: Path) -> tuple[Iterator[Record], str]:
-    """Return a text file's rows that are not empty, and its separator."""
+def text_lines(path: Path) -> list[str]:
+    """Return a text file's lines, whatever its encoding and line ends."""
     from bs4 import UnicodeDammit
 
     with open_bytes(path) as file:
@@ -37,9 +37,7 @@ def text_records(path: Path) -> tuple[Iterator[Record], str]:
         text = UnicodeDammit(file.read(), user_encodings=["utf-8", "windows-1252"]).unicode_markup
     if text is None or "\0" in text or JOIN in text:
         raise ValueError("This is not plain text. Save it as CSV (UTF-8), xlsx or Parquet.")
-    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    separator = _separator(lines)
-    return _split(lines, separator), separator
+    return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
 
 
 @contextmanager
@@ -89,7 +87,7 @@ def _refuse_oversized(file: IO[bytes]) -> None:
     """Count lines in small pieces, so that a file past a limit is never held in memory."""
     chunk = file.read(_CHUNK)
     first = chunk.splitlines()[:SAMPLE_ROWS] or [b""]
-    columns = 1 + median_low(max(map(line.count, _SEPARATORS.encode())) for line in first)
+    columns = 1 + median_low(max(map(line.count, SEPARATORS.encode())) for line in first)
     lines, size = -1, 0
     while chunk:
         lines, size = lines + chunk.count(b"\n"), size + len(chunk)
@@ -98,7 +96,7 @@ def _refuse_oversized(file: IO[bytes]) -> None:
         chunk = file.read(_CHUNK)
 
 
-def _separator(lines: list[str]) -> str:
+def usual_separator(lines: list[str]) -> str:
     """Return the separator that splits the most rows into the same number of cells."""
     rows = (line for line in lines if line.strip() and not line.startswith("#"))
     sample = ["".join(line.split('"')[::2]) for line in islice(rows, SAMPLE_ROWS)]
@@ -107,11 +105,12 @@ def _separator(lines: list[str]) -> str:
         widths = Counter(line.count(separator) for line in sample if separator in line)
         return max(widths.values(), default=0)
 
-    best = max(_SEPARATORS, key=agreement)
+    best = max(SEPARATORS, key=agreement)
     return best if agreement(best) else ","
 
 
-def _split(lines: list[str], separator: str) -> Iterator[Record]:
+def text_records(lines: list[str], separator: str) -> Iterator[Record]:
+    """Yield the rows that are not empty, using up ``lines``."""
     lines.reverse()
     number, ended = 0, False
 

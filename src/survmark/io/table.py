@@ -25,7 +25,9 @@ from survmark.io.records import (
     decoding,
     open_bytes,
     sheet_records,
+    text_lines,
     text_records,
+    usual_separator,
 )
 
 PathLike = str | os.PathLike[str]
@@ -52,13 +54,8 @@ def read_table(
         ValueError: The file is unreadable, ambiguous or past a limit.
     """
     path = Path(path).expanduser()
-    with naming(path):
-        if not path.is_file():
-            raise ValueError(f"There is no file at {path}.")
-        try:
-            frame = _read(path, {fold(name) for name in text}, expect)
-        except (OSError, EOFError, zlib.error) as error:
-            raise ValueError(f"It cannot be read ({error}). Save or download it again.") from error
+    with reading(path):
+        frame = _read(path, text, expect)
         if frame.empty:
             raise ValueError("It is empty, or has no rows of data below its header.")
         return frame
@@ -73,7 +70,19 @@ def naming(path: PathLike) -> Iterator[None]:
         raise ValueError(f"{Path(path).name}: {error}") from error
 
 
-def _read(path: Path, text: set[str], expect: Collection[str]) -> pd.DataFrame:
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn an absent or damaged file into a ValueError, and name the file in any other."""
+    with naming(path):
+        if not path.is_file():
+            raise ValueError(f"There is no file at {path}.")
+        try:
+            yield
+        except (OSError, EOFError, zlib.error) as error:
+            raise ValueError(f"It cannot be read ({error}). Save or download it again.") from error
+
+
+def _read(path: Path, text: Collection[str], expect: Collection[str]) -> pd.DataFrame:
     with open_bytes(path) as file:
         signature = file.read(4)
         file.seek(0)
@@ -86,7 +95,9 @@ def _read(path: Path, text: set[str], expect: Collection[str]) -> pd.DataFrame:
         if signature == b"PK\x03\x04":
             records = _pick_sheet(sheet_records(file), expect)
             return _from_records(iter(records), None, text, expect)
-    return _from_records(*text_records(path), text, expect)
+    lines = text_lines(path)
+    separator = usual_separator(lines)
+    return _from_records(text_records(lines, separator), separator, text, expect)
 
 
 def _from_parquet(file: IO[bytes]) -> pd.DataFrame:
@@ -116,7 +127,7 @@ def _pick_sheet(sheets: Iterable[list[Record]], expect: Collection[str]) -> list
 
 
 def _from_records(
-    records: Iterator[Record], separator: str | None, text: set[str], expect: Collection[str]
+    records: Iterator[Record], separator: str | None, text: Collection[str], expect: Collection[str]
 ) -> pd.DataFrame:
     sample = list(islice(records, SAMPLE_ROWS))
     if not sample:
@@ -124,8 +135,15 @@ def _from_records(
     header = named_header(sample, expect)
     header = guess_header(sample) if header is None else header
     names = column_names(sample[header][1], sample[header + 1 :], separator)
-    numbers, body = [], bytearray()
-    for number, row in aligned(chain(sample[header + 1 :], records), names):
+    return as_frame(names, aligned(chain(sample[header + 1 :], records), names), separator, text)
+
+
+def as_frame(
+    names: list[str], records: Iterable[Record], separator: str | None, text: Collection[str]
+) -> pd.DataFrame:
+    """Return rows with one cell for every name as typed columns, indexed by row number."""
+    numbers, body, text = [], bytearray(), {fold(name) for name in text}
+    for number, row in records:
         numbers.append(number)
         body += f"{row}\n".encode()
     if not numbers:

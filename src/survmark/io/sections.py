@@ -1,0 +1,82 @@
+"""Find the tables in an export that also holds settings, other sections and closing remarks."""
+
+import re
+from collections.abc import Callable, Collection, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from survmark.io.layout import aligned, numbered
+from survmark.io.records import (
+    JOIN,
+    SEPARATORS,
+    Record,
+    open_bytes,
+    sheet_records,
+    text_lines,
+    text_records,
+)
+from survmark.io.table import PathLike, as_frame, reading
+
+_MARK = re.compile(r"\[.*\]|[!^].*")  # [Results], or GEO's !platform_table_end
+
+
+class Section(NamedTuple):
+    """A table, typed as by ``read_table``, and the filled cells of the lines round it."""
+
+    frame: pd.DataFrame
+    above: list[list[str]]
+    below: list[list[str]]
+
+
+def find_tables(
+    path: PathLike, is_header: Callable[[list[str]], bool], *, text: Collection[str] = ()
+) -> list[Section]:
+    """Return each table whose header passes a test, from the first sheet that has any.
+
+    A table ends at a line such as ``[Results]`` or ``!table_end``, or where an empty line is
+    followed by a remark or another header. Short rows are padded, and repeated names numbered.
+    """
+    path = Path(path).expanduser()
+    with reading(path):
+        for records, separator in _readings(path):
+            if found := list(_sections(records, separator, is_header, text)):
+                return found
+    return []
+
+
+def _readings(path: Path) -> Iterator[tuple[list[Record], str | None]]:
+    with open_bytes(path) as file:
+        if file.read(4) == b"PK\x03\x04":
+            yield from ((records, None) for records in sheet_records(file))
+            return
+    lines = text_lines(path)
+    for separator in SEPARATORS:  # the settings may outnumber the rows, so the header decides
+        yield list(text_records(lines.copy(), separator)), separator
+
+
+def _sections(
+    records: list[Record],
+    separator: str | None,
+    is_header: Callable[[list[str]], bool],
+    text: Collection[str],
+) -> Iterator[Section]:
+    cells = [[" ".join(cell.split()) for cell in row.split(JOIN)] for _, row in records]
+    filled = [list(filter(None, row)) for row in cells]
+    headers = [place for place, row in enumerate(cells) if is_header(row)]
+
+    def ends(place: int, width: int) -> bool:
+        after_gap = records[place][0] > records[place - 1][0] + 1
+        marked = len(filled[place]) == 1 and _MARK.fullmatch(filled[place][0])
+        return bool(marked) or (after_gap and len(filled[place]) <= min(2, width // 2))
+
+    start = 0
+    for header, stop in zip(headers, [*headers[1:], len(records)], strict=False):
+        names = numbered(cells[header])
+        end = next((i for i in range(header + 1, stop) if ends(i, len(filled[header]))), stop)
+        rows = [(number, row + JOIN * len(names)) for number, row in records[header + 1 : end]]
+        if rows:
+            frame = as_frame(names, aligned(rows, names), separator, text)
+            yield Section(frame, filled[start:header], filled[end:stop])
+        start = end
