@@ -18,6 +18,10 @@ from survmark.datasets.store import FOLDER
         ("rotterdam", 2982, 1713, 2),
         ("gbsg", 686, 299, 2),
         ("gse7390", 198, 51, 76),
+        ("metabric", 1904, 1103, 4),
+        ("chop", 181, 105, 3_833),
+        ("rchop", 233, 60, 3_833),
+        ("lymphoma", 414, 165, 3_833),
         ("parisi-public", 239, 73, 13),
         ("emerson-public", 239, 73, 39),
         ("chacolla-public", 397, 123, 7_106),
@@ -40,6 +44,32 @@ def test_pooled_series_are_stratified_and_state_their_events(name):
             pd.testing.assert_series_equal(part.column(column), alone.column(column))
         # Oestrogen receptor status follows its gene only if the rows line up.
         assert part.column("er").corr(part.column("ESR1")) > 0.3
+
+
+def test_metabric_columns_are_named_as_in_the_full_tables(shared_data):
+    folder = shared_data / "metabric"
+    full = pd.read_csv(folder / "clinical.csv.gz").merge(
+        pd.read_csv(folder / "expression_log2_11.csv.gz")
+    )
+    ours = load_cohort("metabric").frame
+    for name in ("EGFR", "PGR", "ERBB2", "age"):
+        assert ours[name].mean() == pytest.approx(full[name].mean(), abs=1e-3)
+    for name in ("hormone_therapy", "radiotherapy", "chemotherapy"):
+        assert abs(ours[name].sum() - (full[name] == "YES").sum()) <= 2
+
+
+def test_metabric_columns_behave_as_their_names_say():
+    follows_er = load_cohort("metabric").frame.corr()["er"]
+    assert follows_er["PGR"] > 0.3 and follows_er["hormone_therapy"] > 0.3
+    assert follows_er["EGFR"] < -0.3 and follows_er["chemotherapy"] < -0.3
+
+
+def test_lymphoma_is_a_training_and_validation_pair():
+    both = load_cohort("lymphoma")
+    later = both.where(both.column("set") == "validation", "R-CHOP")
+    np.testing.assert_array_equal(later.values, load_cohort("rchop").values)
+    assert both.time_unit == "years" and "lymphoma" in both.description
+    assert not is_bundled("chop+gse1992")
 
 
 def test_expression_keeps_the_source_values():

@@ -14,6 +14,7 @@ from survmark.datasets.panels import EMERSON_MARKERS, PARISI_MARKERS
 from survmark.datasets.store import read_expression, read_patients
 
 _SERIES = {"gse1992": "relapse", "gse4335": "death", "gse3143": "death"}
+_LYMPHOMA = {"chop": "train", "rchop": "validation"}
 _RECEPTORS = (("er", "pr"), ("age", "size", "grade", "nodes"), "years")
 # Markers, clinical variables, time unit and description.
 _TABLES: dict[str, tuple[Names, Names, str, str]] = {
@@ -35,6 +36,13 @@ _TABLES: dict[str, tuple[Names, Names, str, str]] = {
         "Node-positive patients of a German Breast Cancer Study Group trial. "
         "The event is relapse or death.",
     ),
+    "metabric": (
+        ("EGFR", "PGR", "ERBB2", "MKI67"),
+        ("age", "er", "hormone_therapy", "radiotherapy", "chemotherapy"),
+        "months",
+        "Breast cancer patients of METABRIC (Curtis et al. 2012), with the log expression of four "
+        "genes, and without tumour size, grade or nodes. The event is death from any cause.",
+    ),
     "gse7390": (
         "*_at",
         ("age", "size", "er"),
@@ -46,7 +54,10 @@ _TABLES: dict[str, tuple[Names, Names, str, str]] = {
 _STUDIES = ("parisi", "emerson", "chacolla")
 
 #: Every name that :func:`load_cohort` takes. Series may also be joined, as ``gse1992+gse4335``.
-COHORTS = (*_SERIES, *_TABLES, *(f"{s}-{kind}" for kind in ("public", "twin") for s in _STUDIES))
+COHORTS = (
+    *(*_SERIES, *_TABLES, *_LYMPHOMA, "lymphoma"),
+    *(f"{study}-{kind}" for kind in ("public", "twin") for study in _STUDIES),
+)
 
 
 def is_bundled(name: object) -> bool:
@@ -108,6 +119,8 @@ def _load(name: str) -> Cohort:
         cohort = Cohort(
             frame, time="time", event="event", markers=markers, clinical=clinical, id="id"
         ).labelled(time_unit=unit, description=description)
+    elif name == "lymphoma":
+        cohort = _stack(list(_LYMPHOMA), sets=_LYMPHOMA)
     elif name == "parisi-public":
         clinical = ("node_positive", "size", "grade", "age_over_50", "er")
         cohort = _stack(["gse1992", "gse4335"], PARISI_MARKERS, clinical)
@@ -139,14 +152,22 @@ def _stack(
         patients, time="time", event="event", markers=(), clinical=clinical, strata=strata, id="id"
     ).with_markers(genes.tolist(), np.hstack([table.loc[genes] for table in expression]))
 
-    endpoints = [f"{_SERIES[name]} in {name.upper()}" for name in series]
-    description = "Breast cancer patients from GEO, with log gene expression. "
-    if panel is not None:
-        description += f"It stands in for {len(genes)} of the study's {len(panel)} proteins. "
-    description += f"The event is {' and '.join(endpoints)}."
+    if series[0] in _LYMPHOMA:
+        unit, treatments = "years", [{"chop": "CHOP", "rchop": "R-CHOP"}[n] for n in series]
+        description = (
+            "Patients with diffuse large B-cell lymphoma (Lenz et al. 2008), treated with "
+            f"{' or '.join(treatments)}, with log gene expression. "
+            "The event is death."
+        )
+    else:
+        unit, endpoints = "months", [f"{_SERIES[name]} in {name.upper()}" for name in series]
+        description = "Breast cancer patients from GEO, with log gene expression. "
+        if panel is not None:
+            description += f"It stands in for {len(genes)} of the study's {len(panel)} proteins. "
+        description += f"The event is {' and '.join(endpoints)}."
     if strata:
         description += " Each series is a stratum with its own baseline hazard."
-    return cohort.labelled(time_unit="months", description=description)
+    return cohort.labelled(time_unit=unit, description=description)
 
 
 def _recast(
