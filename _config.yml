@@ -34,11 +34,13 @@ sphinx:
       - sphinx_external_toc
       - sphinx_togglebutton
       - sphinxcontrib.bibtex
+      - survmark.publish.book.glossary
     language: en_GB
     include_patterns: ["book/**"]
     html_title: survmark
     html_context: {default_mode: auto}
     html_static_path: [book/_static, src/survmark/publish/static]
+    html_js_files: [fit-maths.js]
     html_css_files: [outputs.css, book.css]
     html_copy_source: false
     html_theme_options:
@@ -49,6 +51,7 @@ sphinx:
     nb_render_markdown_format: myst
     nb_merge_streams: true
     bibtex_default_style: plain
+    autodoc_default_options: {members: true, exclude-members: "model_config, model_post_init"}
     autodoc_member_order: bysource
     autodoc_typehints: none
     python_use_unqualified_type_names: true

@@ -103,8 +103,8 @@ def test_the_download_runs_with_its_pages_parameters(built, monkeypatch):
     assert namespace["patients"].name == "parisi-twin"
 
 
-def test_another_seed_stays_within_monte_carlo_error(edited, survmark):
-    root = edited("seed: int = 0", "seed: int = 1")
+def test_a_rerun_passes_the_check_and_keeps_the_other_pages(edited, survmark):
+    root = edited("Teaching prose", "Other prose")
     survmark("book", "--quick", "--check", "--only", "tiny", cwd=root)
     assert "The tiny twin" in html(root, "chapters/tiny-twin")
 

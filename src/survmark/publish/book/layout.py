@@ -7,14 +7,11 @@ import re
 from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell
 
-from survmark.publish.book.abridge import abridged
 from survmark.publish.cells import headings, tags, with_defaults, with_solutions_folded
 from survmark.publish.chapters import BookPage
 from survmark.publish.results import Results
 
 _LINK_TO_SOURCE = re.compile(r'(<a href="[^":]*)\.(?:md|ipynb)(?=["#])')
-# Code that opens the cohort, or chooses between sentences, teaches nothing.
-_BOOKKEEPING = re.compile(r"page\.cohort\(\n|= Page\(|page\.\w+\(\.\.\.\)")
 
 
 def laid_out(page: BookPage, executed: NotebookNode, results: Results) -> NotebookNode:
@@ -24,8 +21,8 @@ def laid_out(page: BookPage, executed: NotebookNode, results: Results) -> Notebo
     opening.source = opening.source.strip().partition("\n")[2]
     title = f"# {page.title or page.chapter.title}\n\n{_preface(page, results)}"
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
-    for cell, shortened in zip(code, abridged([cell.source for cell in code]), strict=True):
-        _arrange_code(cell, "" if page.results_only else shortened)
+    for cell in code:
+        _arrange_code(cell, page.results_only)
         for data in (output.data for output in cell.outputs if "data" in output):
             if "text/html" in data:  # Sphinx resolves links in Markdown, but not in captions
                 data["text/html"] = _LINK_TO_SOURCE.sub(r"\1.html", data["text/html"])
@@ -40,9 +37,9 @@ def _preface(page: BookPage, results: Results) -> str:
     if repository := os.environ.get("GITHUB_REPOSITORY"):  # set where the site is published
         binder = f"https://mybinder.org/v2/gh/{repository}/HEAD?labpath=notebooks%2F{name}.py"
         links.append(f"[Open in Binder]({binder})")
-    links.append(f"`survmark run {name}{f' --page {page.page}' * page.results_only}`")
-    if not page.results_only:
-        links.append("The code below omits the lines that write sentences and captions")
+    links.append(
+        f"`survmark run {name}{f' --page {page.page}' * (page.page != name)} --out results`"
+    )
     paragraphs = [f":::{{div}} sm-links\n{' · '.join(links)}\n:::"]
     if page.results_only:
         paragraphs.append(
@@ -54,18 +51,16 @@ def _preface(page: BookPage, results: Results) -> str:
     return "\n\n".join(paragraphs)
 
 
-def _arrange_code(cell: NotebookNode, shortened: str) -> None:
-    statements = ast.parse(shortened).body
+def _arrange_code(cell: NotebookNode, results_only: bool) -> None:
+    """Fold what teaches nothing. A cell's code is never changed, so it runs when it is copied."""
     if "parameters" in tags(cell):
         _fold(cell, "parameters")
-    elif not statements:
+    elif results_only:
         cell.metadata.tags = list({*tags(cell), "remove-input" if cell.outputs else "remove-cell"})
-    else:
-        cell.source = shortened
-        if "hide-input" in tags(cell) or _BOOKKEEPING.search(shortened):
-            _fold(cell, "code")
-        elif isinstance(statements[0], ast.Import | ast.ImportFrom) and not cell.outputs:
-            _fold(cell, "imports and set-up")
+    elif all(isinstance(s, ast.Import | ast.ImportFrom) for s in ast.parse(cell.source).body):
+        _fold(cell, "imports")
+    elif "hide-input" in tags(cell):
+        _fold(cell, "code")
 
 
 def _fold(cell: NotebookNode, what: str) -> None:

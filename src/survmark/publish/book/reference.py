@@ -9,7 +9,6 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from survmark.publish.arguments import parser
-from survmark.publish.book.api import api_reference
 from survmark.publish.chapters import all_chapters
 from survmark.publish.markup import grid_html, text
 from survmark.publish.parameters import Parameter, as_typed
@@ -19,7 +18,6 @@ def write_reference(root: Path, folder: Path) -> None:
     """Write the files that the pages in ``book/reference`` include."""
     speed = root / "benchmarks" / "results" / "speed.md"
     files = {
-        "api.md": api_reference(root),
         "commands.md": _commands(),
         "parameters.md": _parameters(root),
         "studies.md": _studies(root / "benchmarks"),
