@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import PositiveInt
 
 from survmark import Strategy, compare, screen, stepwise
 from survmark.cohort.describe import cohort_table
@@ -34,28 +34,8 @@ from survmark.validation.groups import compare_groups
 # %% tags=["parameters"]
 # A bundled cohort's name, or the path of your table.
 cohort: str = "parisi-public"
-# The column of follow-up times, or two columns of dates as [start, end].
-time: str | list[str] | None = None
-# The column that says whether follow-up ended with the event.
-event: str | None = None
-# Marker columns: names, or a pattern such as "HS_*".
-markers: list[str] | str | None = None
-# Clinical columns, which the markers must improve on.
-clinical: list[str] | str | None = None
-# A column, such as the study, whose groups each get their own baseline hazard.
-strata: str | None = None
-# The column of patient identifiers.
-id: str | None = None
-# The value, or values, of the event column that mark the event, where that is not obvious.
-event_value: str | bool | int | list[str | int] | None = None
-# A second table of markers, joined by id.
-marker_file: str | None = None
-# What the times are measured in, such as "months".
-time_unit: str | None = None
-# End follow-up at this time.
-censor_at: PositiveFloat | None = None
-# The time for absolute risks. Default: five years, or a round time that most follow-up reaches.
-predict_at: PositiveFloat | None = None
+from survmark.publish.shared import *
+
 # Names of the strategies to compare. Default: all that suit the cohort.
 strategies: list[str] | None = None
 # Random partitions into folds.
@@ -68,28 +48,12 @@ by_study: bool = False
 adjust: Literal["auto", "standardise", "combat"] | None = "auto"
 # Bootstrap samples of the out-of-fold predictions.
 bootstraps: PositiveInt = 500
-# Fixes every random choice.
-seed: NonNegativeInt = 0
 # Cores to use; -1 means all.
 n_jobs: int = -1
-# The address of a Dask scheduler on which to run.
-scheduler: str | None = None
 
 # %% tags=["hide-input"]
-page = Page(scheduler=scheduler)
-patients = page.cohort(
-    cohort,
-    time=time,
-    event=event,
-    markers=markers,
-    clinical=clinical,
-    strata=strata,
-    id=id,
-    event_value=event_value,
-    marker_file=marker_file,
-    time_unit=time_unit,
-    censor_at=censor_at,
-)
+page = Page(globals())
+patients = page.cohort(cohort, **page.keywords)
 result = compare(
     patients,
     strategies=strategies,
@@ -394,13 +358,13 @@ page.table("exercise-own", found.summary, caption="A strategy of your own, on co
 # after the correction for picking it?
 
 # %% tags=["solution"]
-rng, rows = np.random.default_rng(seed), []
+rng, shuffles = np.random.default_rng(seed), []
 for _ in range(8):
     null = compare(patients.permuted(rng), strategies=[*panels, "clinical", "ridge"], **light)
-    rows.append(
+    shuffles.append(
         {"Best in the table": null.summary["c_index"].max(), "Corrected": null.expected.value}
     )
-page.table("exercise-null", pd.DataFrame(rows).agg(["mean", "std"]), caption="Eight shuffles.")
+page.table("exercise-null", pd.DataFrame(shuffles).agg(["mean", "std"]), caption="Eight shuffles.")
 
 # %% [markdown] tags=["solution"]
 # Every strategy's true C is 0.5, yet on average the best of five lies above it. The correction

@@ -58,26 +58,8 @@ from survmark.validation.paired import corrected_test
 # %% tags=["parameters"]
 # A bundled cohort's name, or the path of a table with one row a patient.
 cohort: str = "chacolla-public"
-# The column of follow-up times, or two columns of dates as [start, end].
-time: str | list[str] | None = None
-# Column that says whether follow-up ended with the event.
-event: str | None = None
-# Genes to search: names, or a pattern such as "*_at".
-markers: list[str] | str | None = None
-# Clinical variables, which stay in every model.
-clinical: list[str] | str | None = None
-# Column of studies or batches, each with its own baseline hazard and scale.
-strata: str | None = None
-# Column of patient identifiers.
-id: str | None = None
-# The value, or values, of the event column that mark the event, where that is not obvious.
-event_value: str | bool | int | list[str | int] | None = None
-# Second file with the genes, in rows or columns, joined by id.
-marker_file: str | None = None
-# What the times are measured in.
-time_unit: str | None = None
-# End follow-up at this time.
-censor_at: PositiveFloat | None = None
+from survmark.publish.shared import *
+
 # Time at which to quote the saved model's absolute risks; by default, the median follow-up.
 predict_at: PositiveFloat | None = None
 # How to put the genes of different studies on one scale; null leaves them as they are.
@@ -118,12 +100,6 @@ published_cohort: str | None = None
 permutations: NonNegativeInt = 20
 # Which model of the training half to write to model.json.
 saved_model: Literal["sign-average", "swarm", "ridge", "lasso"] = "sign-average"
-# Fixes every split and search.
-seed: NonNegativeInt = 0
-# Cores to use; -1 means all.
-n_jobs: int = 1
-# Address of a Dask scheduler on which to run the loops.
-scheduler: str | None = None
 
 # %% [markdown]
 # ## Split the patients first
@@ -134,20 +110,8 @@ scheduler: str | None = None
 # Every fit and every measure is stratified: patients are compared only with others of their study.
 
 # %%
-page = Page(scheduler=scheduler)
-patients = page.cohort(
-    cohort,
-    time=time,
-    event=event,
-    markers=markers,
-    clinical=clinical,
-    strata=strata,
-    id=id,
-    event_value=event_value,
-    marker_file=marker_file,
-    time_unit=time_unit,
-    censor_at=censor_at,
-)
+page = Page(globals())
+patients = page.cohort(cohort, **page.keywords)
 patients = patients.where(find_repeats(patients).first, "Each patient counted once")
 halves = random_splits(patients, splits, seed=seed)
 held = halves["Split 1"]

@@ -17,7 +17,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import PositiveFloat, PositiveInt
 
 from survmark.cohort.simulate import mask
 from survmark.datasets.bundled import load_cohort
@@ -55,26 +55,8 @@ from survmark.studies.emerson.split_table import split_table
 # %% tags=["parameters"]
 # A bundled cohort's name, or the path of a table with one row a patient.
 cohort: str = "emerson-public"
-# The column of follow-up times, or two columns of dates as [start, end].
-time: str | list[str] | None = None
-# The column that says whether follow-up ended with the event.
-event: str | None = None
-# The candidate markers: a list of columns, or a pattern such as "HS_*".
-markers: list[str] | str | None = None
-# Clinical columns, which stay in every model.
-clinical: list[str] | str | None = None
-# A column whose groups each get their own baseline hazard.
-strata: str | None = None
-# A column of patient identifiers.
-id: str | None = None
-# The value, or values, of the event column that mark the event, where that is not obvious.
-event_value: str | bool | int | list[str | int] | None = None
-# A separate file of markers, joined on id.
-marker_file: str | None = None
-# What the times are measured in.
-time_unit: str | None = None
-# End follow-up at this time.
-censor_at: PositiveFloat | None = None
+from survmark.publish.shared import *
+
 # When to compare predicted with observed risk; by default, the median training event time.
 predict_at: PositiveFloat | None = None
 # A column to set the markers against, such as positive nodes; it stays out of the baseline model.
@@ -113,12 +95,6 @@ chains: PositiveInt = 4
 sweeps: PositiveInt = 500
 # Subsamples on which each panel is chosen again.
 repeats: PositiveInt = 20
-# Fixes every random draw.
-seed: NonNegativeInt = 0
-# Cores to use; -1 means all.
-n_jobs: int = 1
-# Address of a Dask scheduler on which to run the long loops.
-scheduler: str | None = None
 
 # %% [markdown]
 # ## The patients
@@ -133,19 +109,16 @@ scheduler: str | None = None
 # `split_column`, or let `validation_share` hold patients out at random.
 
 # %% tags=["hide-input"]
-page = Page(scheduler=scheduler)
-columns = dict(time=time, event=event, markers=markers, clinical=clinical, strata=strata, id=id)
-columns |= dict(event_value=event_value, time_unit=time_unit, censor_at=censor_at)
-patients = mask(page.cohort(cohort, marker_file=marker_file, **columns), masked, seed=seed)
+page = Page(globals())
+patients = mask(page.cohort(cohort, **page.keywords), masked, seed=seed)
 patients = without_comparator(patients, comparator)
 
 if validation_cohort and split_column:
     raise ValueError("Give either validation_cohort or split_column, not both.")
 if validation_cohort:
     raw_training = patients
-    second = page.cohort(
-        validation_cohort, marker_file=validation_marker_file or marker_file, **columns
-    )
+    its_markers = {"marker_file": validation_marker_file or marker_file}
+    second = page.cohort(validation_cohort, **page.keywords | its_markers)
     raw_validation = mask(second, masked, seed=derive(seed, "second file"))
     require_separate(raw_training, raw_validation)
     how = "come from the second file"

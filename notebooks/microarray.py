@@ -17,7 +17,6 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from pydantic import NonNegativeInt, PositiveFloat
 
 from survmark.assays.affy import process_arrays
 from survmark.assays.batch import learn_batches
@@ -38,43 +37,17 @@ from survmark.studies.chacolla.structure import compare_structures, expression_s
 # %% tags=["parameters"]
 # A bundled cohort, a table, or a recipe of GEO series; chacolla-geo is the thesis's nine.
 cohort: str = "chacolla-public"
-# The column of follow-up times, or two columns of dates as [start, end].
-time: str | list[str] | None = None
-# Column that says whether follow-up ended with the event.
-event: str | None = None
-# Expression columns: names, or a pattern such as "*_at".
-markers: list[str] | str | None = None
-# Clinical columns. They are carried along and never adjusted.
-clinical: list[str] | str | None = None
-# Column that names each array's study or batch.
-strata: str | None = None
-# Column of array identifiers.
-id: str | None = None
-# The value, or values, of the event column that mark the event, where that is not obvious.
-event_value: str | bool | int | list[str | int] | None = None
-# A second table that holds the expression, joined on `id`.
-marker_file: str | None = None
-# What the times are measured in.
-time_unit: str | None = None
-# End follow-up at this time.
-censor_at: PositiveFloat | None = None
-# Not used: this chapter predicts nothing.
-predict_at: PositiveFloat | None = None
+from survmark.publish.shared import *
+
 # A folder of CEL files to process, in place of the simulated chip.
 cel_folder: str | None = None
 # The chip's text CDF file, if it is not in that folder.
 cdf: str | None = None
 # The batch adjustment to draw and to screen with. The table compares both.
 method: Literal["standardise", "combat"] = "standardise"
-# Fixes the simulated chip and the split.
-seed: NonNegativeInt = 0
-# Cores to use.
-n_jobs: int = 1
-# Address of a Dask scheduler.
-scheduler: str | None = None
 
 # %%
-page = Page(scheduler=scheduler)
+page = Page(globals())
 
 # %% [markdown]
 # ## From a scan to expression
@@ -189,19 +162,7 @@ page.say(
 # what they counted as an event.
 
 # %%
-patients = page.cohort(
-    cohort,
-    time=time,
-    event=event,
-    markers=markers,
-    clinical=clinical,
-    strata=strata,
-    id=id,
-    event_value=event_value,
-    marker_file=marker_file,
-    time_unit=time_unit,
-    censor_at=censor_at,
-)
+patients = page.cohort(cohort, **page.keywords)
 studies = batches_of(patients)
 if patients.name == "chacolla-public" and strata is None:
     # The bundled cohort is the result of this merge.

@@ -15,7 +15,7 @@
 from typing import Literal
 
 import pandas as pd
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import NonNegativeInt, PositiveInt
 
 from survmark import nested_cv, screen
 from survmark.cohort.conditions import parse_conditions
@@ -40,28 +40,8 @@ from survmark.studies.parisi.variable_sets import (
 # %% tags=["parameters"]
 # A bundled cohort's name, or the path of your table.
 cohort: str = "parisi-public"
-# The column of follow-up times, or two columns of dates as [start, end].
-time: str | list[str] | None = None
-# The column that says whether follow-up ended with the event.
-event: str | None = None
-# Marker columns: names, or a pattern such as "HS_*".
-markers: list[str] | str | None = None
-# Clinical columns. A column may be both clinical and a marker.
-clinical: list[str] | str | None = None
-# A column whose groups each get their own baseline hazard.
-strata: str | None = None
-# The column of patient identifiers.
-id: str | None = None
-# The value, or values, of the event column that mark the event, where that is not obvious.
-event_value: str | bool | int | list[str | int] | None = None
-# A second table of markers, joined by id.
-marker_file: str | None = None
-# What the times are measured in, such as "months".
-time_unit: str | None = None
-# End follow-up at this time. The study used 15 years.
-censor_at: PositiveFloat | None = None
-# The time at which the final model's absolute risk is shown. Default: five years, or less.
-predict_at: PositiveFloat | None = None
+from survmark.publish.shared import *
+
 # Named sets of variables, which may overlap; the last is the main one. Default: Markers, Clinical,
 # Combined.
 variable_sets: dict[str, list[str]] | None = None
@@ -82,12 +62,6 @@ inner_folds: PositiveInt = 10
 ties: Literal["half", "staircase"] = "half"
 # Shuffled data sets on which false-positive rates are measured; 0 skips that section.
 null_datasets: NonNegativeInt = 30
-# Fixes every random choice.
-seed: NonNegativeInt = 0
-# Cores to use; -1 means all.
-n_jobs: int = 1
-# The address of a Dask scheduler on which to run.
-scheduler: str | None = None
 
 # %% [markdown]
 # ## The patients
@@ -98,22 +72,10 @@ scheduler: str | None = None
 # common.
 
 # %%
-page = Page(scheduler=scheduler)
+page = Page(globals())
 for conditions in subgroups.values():
     parse_conditions(conditions)  # a mistyped condition should stop the run before it starts
-everyone = page.cohort(
-    cohort,
-    time=time,
-    event=event,
-    markers=markers,
-    clinical=clinical,
-    strata=strata,
-    id=id,
-    event_value=event_value,
-    marker_file=marker_file,
-    time_unit=time_unit,
-    censor_at=censor_at,
-)
+everyone = page.cohort(cohort, **page.keywords)
 everyone, sets = with_variable_sets(everyone, variable_sets)
 patients = everyone.complete_cases()
 page.table("cohort", cohort_table(everyone), caption="The cohort, before any patient is left out.")

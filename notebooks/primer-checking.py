@@ -15,32 +15,12 @@
 # %% tags=["parameters"]
 from typing import Annotated
 
-from pydantic import Field, NonNegativeInt, PositiveFloat
+from pydantic import Field
 
 # A bundled cohort's name, or the path of your own table.
 cohort: str = "rotterdam"
-# The column of follow-up times, or two columns of dates as [start, end].
-time: str | list[str] | None = None
-# The column that says whether follow-up ended with the event.
-event: str | None = None
-# Marker columns, as names or patterns.
-markers: list[str] | str | None = None
-# Clinical columns.
-clinical: list[str] | str | None = None
-# A column whose groups each have their own baseline hazard.
-strata: str | None = None
-# A column of patient identifiers.
-id: str | None = None
-# The value, or values, of the event column that mark the event, where that is not obvious.
-event_value: str | bool | int | list[str | int] | None = None
-# A second table that holds the markers.
-marker_file: str | None = None
-# What the times are measured in, such as months.
-time_unit: str | None = None
-# End everyone's follow-up at this time.
-censor_at: PositiveFloat | None = None
-# The time at which risks are reported; by default five years, if follow-up allows.
-predict_at: PositiveFloat | None = None
+from survmark.publish.shared import *
+
 # For competing risks: a column that says which kind of event each patient had (in rotterdam,
 # recur). The event column must then count every kind.
 cause: str | None = None
@@ -50,12 +30,6 @@ cause_value: str | int | None = None
 late_ratio: Annotated[float, Field(ge=0.2, le=5)] = 1.0
 # Simulated studies of each size.
 replicates: Annotated[int, Field(ge=2)] = 200
-# Fixes every random draw.
-seed: NonNegativeInt = 0
-# Cores for the simulations; -1 means all.
-n_jobs: int = 1
-# The address of a Dask scheduler on which to run the simulations.
-scheduler: str | None = None
 
 # %% tags=["hide-input"]
 import numpy as np
@@ -83,7 +57,7 @@ from survmark.publish.primer import (
 from survmark.resampling.loops import run_tasks
 from survmark.resampling.seeds import generator
 
-page = Page(scheduler=scheduler)
+page = Page(globals())
 
 # %% [markdown]
 # ## By hand: two kinds of residual
@@ -132,19 +106,7 @@ page.record("six_martingale", martingale)
 # ## Are the hazards proportional?
 
 # %% tags=["hide-input"]
-patients = page.cohort(
-    cohort,
-    time=time,
-    event=event,
-    markers=markers,
-    clinical=clinical,
-    strata=strata,
-    id=id,
-    event_value=event_value,
-    marker_file=marker_file,
-    time_unit=time_unit,
-    censor_at=censor_at,
-)
+patients = page.cohort(cohort, **page.keywords)
 everyone, patients = patients, small_model(page, patients)
 unit = patients.time_unit or "time units"
 data = lifelines_table(patients)

@@ -16,32 +16,12 @@
 # %% tags=["parameters"]
 from typing import Annotated
 
-from pydantic import Field, NonNegativeInt, PositiveFloat
+from pydantic import Field
 
 # A bundled cohort's name, or the path of your own table.
 cohort: str = "gse7390"
-# The column of follow-up times, or two columns of dates as [start, end].
-time: str | list[str] | None = None
-# The column that says whether follow-up ended with the event.
-event: str | None = None
-# Marker columns, as names or patterns.
-markers: list[str] | str | None = None
-# Clinical columns.
-clinical: list[str] | str | None = None
-# A column whose groups each have their own baseline hazard.
-strata: str | None = None
-# A column of patient identifiers.
-id: str | None = None
-# The value, or values, of the event column that mark the event, where that is not obvious.
-event_value: str | bool | int | list[str | int] | None = None
-# A second table that holds the markers.
-marker_file: str | None = None
-# What the times are measured in, such as months.
-time_unit: str | None = None
-# End everyone's follow-up at this time.
-censor_at: PositiveFloat | None = None
-# The time at which risks are reported; by default five years, if follow-up allows.
-predict_at: PositiveFloat | None = None
+from survmark.publish.shared import *
+
 # Columns of random numbers to add to the markers, standing in for irrelevant genes.
 noise_markers: Annotated[int, Field(ge=20, le=50000)] = 1000
 # How many markers a signature takes.
@@ -52,12 +32,6 @@ repeats: Annotated[int, Field(ge=2)] = 20
 permutations: Annotated[int, Field(ge=20)] = 500
 # Simulated studies for each number of events.
 replicates: Annotated[int, Field(ge=2)] = 60
-# Fixes every random draw.
-seed: NonNegativeInt = 0
-# Cores for the simulations; -1 means all.
-n_jobs: int = 1
-# The address of a Dask scheduler on which to run the simulations.
-scheduler: str | None = None
 
 # %% tags=["hide-input"]
 from itertools import permutations as orderings
@@ -87,7 +61,7 @@ from survmark.resampling.folds import balanced_folds
 from survmark.resampling.loops import run_tasks
 from survmark.resampling.seeds import derive, generator
 
-page = Page(scheduler=scheduler)
+page = Page(globals())
 
 # %% [markdown]
 # ## By hand: a perfect marker by luck
@@ -108,19 +82,7 @@ np.testing.assert_allclose([every_score.mean(), np.mean(every_score == 1)], [0.5
 # ## A discovery
 
 # %% tags=["hide-input"]
-patients = page.cohort(
-    cohort,
-    time=time,
-    event=event,
-    markers=markers,
-    clinical=clinical,
-    strata=strata,
-    id=id,
-    event_value=event_value,
-    marker_file=marker_file,
-    time_unit=time_unit,
-    censor_at=censor_at,
-)
+patients = page.cohort(cohort, **page.keywords)
 patients = without_gaps(page, patients.select(clinical=[]))
 require_events(patients, 20)
 horizon = lesson_horizon(patients, predict_at)

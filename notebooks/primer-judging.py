@@ -17,42 +17,16 @@
 # %% tags=["parameters"]
 from typing import Annotated
 
-from pydantic import Field, NonNegativeInt, PositiveFloat
+from pydantic import Field
 
 # A bundled cohort's name, or the path of your own table.
 cohort: str = "rotterdam"
-# The column of follow-up times, or two columns of dates as [start, end].
-time: str | list[str] | None = None
-# The column that says whether follow-up ended with the event.
-event: str | None = None
-# Marker columns, as names or patterns.
-markers: list[str] | str | None = None
-# Clinical columns.
-clinical: list[str] | str | None = None
-# A column whose groups each have their own baseline hazard.
-strata: str | None = None
-# A column of patient identifiers.
-id: str | None = None
-# The value, or values, of the event column that mark the event, where that is not obvious.
-event_value: str | bool | int | list[str | int] | None = None
-# A second table that holds the markers.
-marker_file: str | None = None
-# What the times are measured in, such as months.
-time_unit: str | None = None
-# End everyone's follow-up at this time.
-censor_at: PositiveFloat | None = None
-# The time at which risks are reported; by default five years, if follow-up allows.
-predict_at: PositiveFloat | None = None
+from survmark.publish.shared import *
+
 # The risk above which a patient would choose treatment.
 threshold: Annotated[float, Field(gt=0, lt=1)] = 0.3
 # Simulated test sets of each size.
 replicates: Annotated[int, Field(ge=2)] = 200
-# Fixes every random draw.
-seed: NonNegativeInt = 0
-# Cores for the simulations; -1 means all.
-n_jobs: int = 1
-# The address of a Dask scheduler on which to run the simulations.
-scheduler: str | None = None
 
 # %% tags=["hide-input"]
 import numpy as np
@@ -80,7 +54,7 @@ from survmark.resampling.folds import balanced_folds
 from survmark.resampling.loops import run_tasks
 from survmark.resampling.seeds import generator
 
-page = Page(scheduler=scheduler)
+page = Page(globals())
 
 # %% [markdown]
 # ## By hand: six predictions
@@ -163,19 +137,7 @@ np.testing.assert_allclose(benefit.net_benefit, [1 / 3, 1 / 6])
 # ## Real patients
 
 # %% tags=["hide-input"]
-patients = page.cohort(
-    cohort,
-    time=time,
-    event=event,
-    markers=markers,
-    clinical=clinical,
-    strata=strata,
-    id=id,
-    event_value=event_value,
-    marker_file=marker_file,
-    time_unit=time_unit,
-    censor_at=censor_at,
-)
+patients = page.cohort(cohort, **page.keywords)
 patients = small_model(page, patients)
 require_events(patients, 20)
 

@@ -14,32 +14,12 @@
 # %% tags=["parameters"]
 from typing import Annotated
 
-from pydantic import Field, NonNegativeInt, PositiveFloat
+from pydantic import Field, PositiveFloat
 
 # A bundled cohort's name, or the path of your own table.
 cohort: str = "gbsg"
-# The column of follow-up times, or two columns of dates as [start, end].
-time: str | list[str] | None = None
-# The column that says whether follow-up ended with the event.
-event: str | None = None
-# Marker columns, as names or patterns.
-markers: list[str] | str | None = None
-# Clinical columns.
-clinical: list[str] | str | None = None
-# A column whose groups each have their own baseline hazard.
-strata: str | None = None
-# A column of patient identifiers.
-id: str | None = None
-# The value, or values, of the event column that mark the event, where that is not obvious.
-event_value: str | bool | int | list[str | int] | None = None
-# A second table that holds the markers.
-marker_file: str | None = None
-# What the times are measured in, such as months.
-time_unit: str | None = None
-# End everyone's follow-up at this time.
-censor_at: PositiveFloat | None = None
-# The time at which risks are reported; by default five years, if follow-up allows.
-predict_at: PositiveFloat | None = None
+from survmark.publish.shared import *
+
 # The column whose groups are compared (a measurement is split at its median); by default the
 # first marker.
 group: str | None = None
@@ -47,12 +27,6 @@ group: str | None = None
 dropout_ratio: PositiveFloat = 6.0
 # Simulated trials of each kind.
 replicates: Annotated[int, Field(ge=2)] = 400
-# Fixes every random draw.
-seed: NonNegativeInt = 0
-# Cores for the simulations; -1 means all.
-n_jobs: int = 1
-# The address of a Dask scheduler on which to run the simulations.
-scheduler: str | None = None
 
 # %% tags=["hide-input"]
 import numpy as np
@@ -71,7 +45,7 @@ from survmark.resampling.loops import run_tasks
 from survmark.resampling.seeds import generator
 from survmark.validation.groups import compare_groups
 
-page = Page(scheduler=scheduler)
+page = Page(globals())
 
 # %% [markdown]
 # ## By hand: one event at a time
@@ -175,19 +149,7 @@ page.record("six_log_rank", statistic)
 # ## Real patients
 
 # %% tags=["hide-input"]
-patients = page.cohort(
-    cohort,
-    time=time,
-    event=event,
-    markers=markers,
-    clinical=clinical,
-    strata=strata,
-    id=id,
-    event_value=event_value,
-    marker_file=marker_file,
-    time_unit=time_unit,
-    censor_at=censor_at,
-)
+patients = page.cohort(cohort, **page.keywords)
 groups = as_groups(patients.column(group or patients.markers[0]))
 if groups.isna().any():
     page.warn(f"Patients with no {text(groups.name)} ({groups.isna().sum():,}) are left out.")
@@ -205,12 +167,12 @@ data = pd.DataFrame({"time": patients.time, "event": patients.event, "group": gr
 
 # %%
 curves, summary = {}, {}
-for name, rows in data.groupby("group", observed=True):
-    fit = curves[name] = KaplanMeierFitter().fit(rows.time, rows.event)
-    known = horizon <= rows.time.max() or fit.predict(horizon) == 0  # never read past the end
+for name, members in data.groupby("group", observed=True):
+    fit = curves[name] = KaplanMeierFitter().fit(members.time, members.event)
+    known = horizon <= members.time.max() or fit.predict(horizon) == 0  # never read past the end
     summary[name] = {
-        "Patients": len(rows),
-        "Events": rows.event.sum(),
+        "Patients": len(members),
+        "Events": members.event.sum(),
         "Survival (%)": 100 * fit.predict(horizon) if known else np.nan,
         "Median": fit.median_survival_time_,
         "Restricted mean": restricted_mean_survival_time(fit, t=horizon) if known else np.nan,

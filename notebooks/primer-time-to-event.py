@@ -19,42 +19,16 @@
 # %% tags=["parameters"]
 from typing import Annotated
 
-from pydantic import Field, NonNegativeInt, PositiveFloat
+from pydantic import Field
 
 # A bundled cohort's name, or the path of your own table.
 cohort: str = "gbsg"
-# The column of follow-up times, or two columns of dates as [start, end].
-time: str | list[str] | None = None
-# The column that says whether follow-up ended with the event.
-event: str | None = None
-# Marker columns, as names or patterns.
-markers: list[str] | str | None = None
-# Clinical columns.
-clinical: list[str] | str | None = None
-# A column whose groups each have their own baseline hazard.
-strata: str | None = None
-# A column of patient identifiers.
-id: str | None = None
-# The value, or values, of the event column that mark the event, where that is not obvious.
-event_value: str | bool | int | list[str | int] | None = None
-# A second table that holds the markers.
-marker_file: str | None = None
-# What the times are measured in, such as months.
-time_unit: str | None = None
-# End everyone's follow-up at this time.
-censor_at: PositiveFloat | None = None
-# The time at which risks are reported; by default five years, if follow-up allows.
-predict_at: PositiveFloat | None = None
+from survmark.publish.shared import *
+
 # The simulated hazard's Weibull shape: below 1 it falls with time, and above 1 it rises.
 shape: Annotated[float, Field(ge=0.3, le=5)] = 1.5
 # Simulated studies for each length of follow-up.
 replicates: Annotated[int, Field(ge=2)] = 200
-# Fixes every random draw.
-seed: NonNegativeInt = 0
-# Cores for the simulations; -1 means all.
-n_jobs: int = 1
-# The address of a Dask scheduler on which to run the simulations.
-scheduler: str | None = None
 
 # %% tags=["hide-input"]
 import numpy as np
@@ -70,7 +44,7 @@ from survmark.publish.primer import lesson_horizon, six_patients
 from survmark.resampling.loops import run_tasks
 from survmark.resampling.seeds import generator
 
-page = Page(scheduler=scheduler)
+page = Page(globals())
 
 # %% [markdown]
 # ## A clock, an event and a last visit
@@ -194,19 +168,7 @@ page.figure(
 # ## Real patients
 
 # %% tags=["hide-input"]
-patients = page.cohort(
-    cohort,
-    time=time,
-    event=event,
-    markers=markers,
-    clinical=clinical,
-    strata=strata,
-    id=id,
-    event_value=event_value,
-    marker_file=marker_file,
-    time_unit=time_unit,
-    censor_at=censor_at,
-)
+patients = page.cohort(cohort, **page.keywords)
 horizon = lesson_horizon(patients, predict_at)
 when, unit = written_time(horizon, patients.time_unit), patients.time_unit or "time units"
 data = pd.DataFrame({"time": patients.time, "event": patients.event})

@@ -21,7 +21,7 @@ from typing import Annotated
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, NonNegativeInt, PositiveFloat
+from pydantic import Field, PositiveFloat
 
 from survmark import concordance, fit_cox, load_model, validate
 from survmark.cohort.units import conversion, written_time
@@ -38,28 +38,16 @@ from survmark.publish.page import Page, text
 model: str | None = None
 # The validation cohort: a bundled name or the path of a table.
 cohort: str = "gbsg"
-# The column of follow-up times, or two columns of dates as [start, end].
-time: str | list[str] | None = None
-# The column that says whether follow-up ended with the event.
-event: str | None = None
+from survmark.publish.shared import *
+
 # Marker columns to read. None takes the model's.
 markers: list[str] | str | None = None
 # Clinical columns to read. None takes the model's.
 clinical: list[str] | str | None = None
 # A column of groups, such as centres, within which patients are compared.
 strata: str | None = None
-# The column of patient ids.
-id: str | None = None
-# The value, or values, of the event column that mark the event, where that is not obvious.
-event_value: str | bool | int | list[str | int] | None = None
-# A second file of markers, joined by id.
-marker_file: str | None = None
-# The cohort's unit of time: days, weeks, months or years. Absolute risk is judged only with it.
-time_unit: str | None = None
 # The model's unit of time, for a model.json that does not state one.
 model_time_unit: str | None = None
-# End follow-up at this time, in the cohort's unit.
-censor_at: PositiveFloat | None = None
 # Judge predictions up to this time, in the cohort's unit. None takes five years if it can.
 predict_at: PositiveFloat | None = None
 # First match the markers' means and SDs to the training cohort's, for a new batch or assay.
@@ -68,12 +56,6 @@ calibrate: bool = False
 complete_cases: bool = False
 # Risks above which one might treat, for the table of net benefit.
 thresholds: list[Annotated[float, Field(gt=0, lt=1)]] = [0.2, 0.3, 0.4, 0.5, 0.6]
-# Fixes the random draws behind the interval of the calibration index.
-seed: NonNegativeInt = 0
-# Cores to use. This chapter needs only one.
-n_jobs: int = 1
-# Address of a Dask scheduler. This chapter needs none.
-scheduler: str | None = None
 
 # %% [markdown]
 # ## The model
@@ -83,7 +65,7 @@ scheduler: str | None = None
 # longer the model.
 
 # %%
-page = Page(scheduler=scheduler)
+page = Page(globals())
 if model is None:
     page.say(
         "McLernon's model predicts relapse or death within five years of surgery from tumour "
@@ -129,19 +111,8 @@ page.record("coefficients", frozen.coef.head(100))
 # %%
 own_markers = list(frozen.markers)
 own_clinical = pd.Index(frozen.variables).difference(own_markers, sort=False).tolist()
-patients = page.cohort(
-    cohort,
-    time=time,
-    event=event,
-    markers=markers or own_markers,
-    clinical=clinical or own_clinical,
-    strata=strata,
-    id=id,
-    event_value=event_value,
-    marker_file=marker_file,
-    time_unit=time_unit,
-    censor_at=censor_at,
-)
+variables = {"markers": markers or own_markers, "clinical": clinical or own_clinical}
+patients = page.cohort(cohort, **page.keywords | variables)
 if complete_cases:
     patients = patients.select(markers=own_markers, clinical=own_clinical).complete_cases()
 elif gaps := int(np.isnan(patients.values).any(axis=0).sum()):

@@ -1,23 +1,48 @@
 """Every chapter that analyses a cohort reads one in the same way."""
 
+from inspect import signature
+from symtable import symtable
+
 import pytest
 
+from survmark import read_cohort
+from survmark.publish.cells import tags
 from survmark.publish.chapters import all_chapters
+from survmark.publish.page import Page
 
 CHAPTERS = [chapter for chapter in all_chapters().values() if "cohort" in chapter.parameters]
-COLUMNS = ("time", "event", "markers", "clinical", "strata", "id", "event_value", "marker_file")
+KEYWORDS = signature(read_cohort).parameters.keys() - {"path"}
+each_chapter = pytest.mark.parametrize("chapter", CHAPTERS, ids=lambda chapter: chapter.name)
 
 
-@pytest.mark.parametrize("chapter", CHAPTERS, ids=lambda chapter: chapter.name)
+@each_chapter
 def test_a_chapter_takes_whatever_read_cohort_takes(chapter):
     parameters = chapter.parameters
-    assert {"seed", "n_jobs", "time_unit", "censor_at", "predict_at"} <= set(parameters)
-    assert [parameters[name].default for name in COLUMNS] == [None] * len(COLUMNS)
+    assert {"seed", "n_jobs", "scheduler", "censor_at", "predict_at"} <= set(parameters)
+    assert {parameters[name].default for name in KEYWORDS} == {None}
     for name, value in [
         ("time", ["diagnosed", "last seen"]),
+        ("time", {"event": "died", "censored": "last seen"}),
         ("markers", "HS_*"),
-        ("clinical", ["age", "grade"]),
         ("event_value", 2),
         ("event_value", ["Died of disease", "Relapsed"]),
+        ("missing", {"nodes": [-1, 99.9], "age": []}),
+        ("levels", {"subtype": [1, 2], "stage": {"early": ["I", "II"], "late": ["III"]}}),
     ]:
         assert parameters[name].check(value) == value
+
+
+@each_chapter
+def test_no_cell_reuses_a_keywords_name(chapter):
+    """Or the cell that makes the page would pick up that value when it is run again."""
+    code = [c for c in chapter.read().cells if c.cell_type == "code"]
+    source = "\n".join(c.source for c in code if "parameters" not in tags(c))
+    symbols = symtable(source, chapter.name, "exec").get_symbols()
+    assert not KEYWORDS & {s.get_name() for s in symbols if s.is_assigned() or s.is_imported()}
+
+
+def test_the_page_keeps_the_keywords_that_were_set_when_it_was_made():
+    namespace = {"cohort": "gbsg", "markers": ["pr"], "clinical": [], "rows": None, "seed": 1}
+    page = Page(namespace)
+    namespace["rows"] = [1, 2]
+    assert page.keywords == {"markers": ["pr"], "clinical": []}

@@ -12,7 +12,7 @@ from nbformat import NotebookNode
 from pydantic import BaseModel, ConfigDict
 
 from survmark.publish.cells import number_exercises, tags
-from survmark.publish.parameters import Parameter, declared_parameters
+from survmark.publish.parameters import Parameter, declared_parameters, with_shared_parameters
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _CHECKOUT = _PACKAGE.parents[1]
@@ -47,6 +47,9 @@ class Chapter:
         kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
         notebook.metadata = NotebookNode(kernelspec=NotebookNode(kernel))
         number_exercises(notebook)
+        for cell in notebook.cells:
+            if "parameters" in tags(cell):
+                cell.source = with_shared_parameters(cell.source).strip()
         return notebook
 
 

@@ -3,16 +3,21 @@
 import os
 import re
 from base64 import b64encode
+from collections.abc import Mapping
 from html import escape
 from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
+from IPython import get_ipython
 from IPython.display import Markdown, display
+from IPython.utils.dir2 import get_real_method
+from matplotlib.figure import Figure
 
 from survmark.io.export import write_csv
 from survmark.plots.theme import readable, use_theme
+from survmark.publish import shared
 from survmark.publish.markup import grid_html, inline_html, table_html, text, verdict_html
 from survmark.publish.results import (
     Claim,
@@ -27,14 +32,19 @@ from survmark.publish.source import file_hashes, open_cohort
 from survmark.resampling.loops import use_cluster
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
     from survmark.cohort.cohort import Cohort
     from survmark.model.model import Model
 
 __all__ = ["Page", "text"]
 
+_KEYWORDS = [
+    name
+    for name in shared.__annotations__
+    if name not in ("predict_at", "seed", "n_jobs", "scheduler")
+]
 _DOTS_PER_INCH = 150
+# These classes keep MathJax from reading a dollar sign in users' text as maths.
+_NO_MATHS = "tex2jax_ignore mathjax_ignore"
 _PLAIN = "hazard_ratio risk_score risk_group difference variable marker term strategy sample gene"
 _HEADERS = {name: name.replace("_", " ").capitalize() for name in _PLAIN.split()}
 _HEADERS |= {"coef": "Coefficient", "se": "SE"}
@@ -46,13 +56,26 @@ class Page:
     Files are written to the folder named by the environment variable ``SURVMARK_OUTPUT``, which
     ``survmark run`` sets. Without it, as in plain Jupyter, results are only shown.
 
+    From here on, a table, a figure or a result with a ``table()`` that ends a cell is shown in the
+    page's style.
+
     Args:
-        scheduler: Address of a Dask scheduler on which long loops run.
+        parameters: The notebook's ``globals()``, from which the shared parameters are taken.
+        scheduler: Address of a Dask scheduler on which long loops run, if not among those.
+
+    Attributes:
+        keywords: The cohort's keywords that are set, for :meth:`cohort`.
     """
 
-    def __init__(self, *, scheduler: str | None = None) -> None:
+    def __init__(
+        self, parameters: Mapping[str, Any] | None = None, *, scheduler: str | None = None
+    ) -> None:
+        given = parameters or {}
+        self.keywords = {key: given[key] for key in _KEYWORDS if given.get(key) is not None}
         use_theme()
-        use_cluster(scheduler)
+        use_cluster(given.get("scheduler", scheduler))
+        if shell := get_ipython():
+            shell.display_formatter.formatters["text/html"].for_type(object, self._last_line)
         self.results = Results(versions=installed_versions())
         self._names: dict[tuple[str, str], dict[str, int]] = {}
         self._folder = os.environ.get("SURVMARK_OUTPUT")
@@ -107,7 +130,9 @@ class Page:
         """Show and record a statistical warning, or the reason that a section is skipped."""
         self.results.warnings.append(markdown)
         self._save()
-        _show(f'<p class="sm-warning"><strong>Note.</strong> {inline_html(markdown)}</p>')
+        _show(
+            f'<p class="sm-warning {_NO_MATHS}"><strong>Note.</strong> {inline_html(markdown)}</p>'
+        )
 
     def table(
         self,
@@ -123,15 +148,15 @@ class Page:
         The caption is Markdown; headers and cells are plain text. An index that is named, or is
         not whole numbers, becomes the first column.
         """
-        flat = _flattened(frame)
         if path := self._path("tables", name, ".csv"):
-            write_csv(flat, path)
-        if len(flat) > rows:
-            caption += f" The first {rows} of {len(flat):,} rows are shown."
-        _show_captioned(table_html(_for_reading(frame.head(rows)), digits), caption, "sm-table")
+            write_csv(_flattened(frame), path)
+        _show(_table(frame, caption, digits, rows))
 
-    def figure(self, name: str, figure: "Figure", *, caption: str, alt: str) -> None:
+    def figure(self, name: str, figure: Figure, *, caption: str, alt: str) -> None:
         """Show a figure with a Markdown caption and alt text, and save it as a PNG file."""
+        _show(self._figure(name, figure, caption, alt))
+
+    def _figure(self, name: str, figure: Figure, caption: str, alt: str) -> str:
         image = BytesIO()
         figure.savefig(image, format="png", dpi=_DOTS_PER_INCH, bbox_inches="tight")
         if figure.canvas.manager is not None:
@@ -142,7 +167,7 @@ class Page:
             path.write_bytes(image.getvalue())
         source = "data:image/png;base64," + b64encode(image.getvalue()).decode()
         picture = f'<img src="{source}" alt="{escape(alt)}" style="max-width:100%">'
-        _show_captioned(picture, caption, "sm-figure")
+        return _captioned(picture, caption, "sm-figure")
 
     def record(self, name: str, value: Any, error: Any = None) -> None:
         """Record a number, text, or a list, dict or Series of them in ``results.json``.
@@ -167,12 +192,26 @@ class Page:
             for claim in self.results.claims.values()
         ]
         table = grid_html(["Claim", "Published", "Found", "Verdict"], rows)
-        _show_captioned(table, "Each claim beside what this run found.", "sm-table")
+        _show(_captioned(table, "Each claim beside what this run found.", "sm-table"))
 
     def model(self, model: "Model") -> None:
         """Save the chapter's finished model as ``model.json``."""
         if path := self._path("", "model", ".json"):
             model.save(path)
+
+    def _last_line(self, value: Any) -> str | None:
+        """The HTML for a value that ends a cell."""
+        if isinstance(value, Figure):
+            panels = [f"{axes.get_ylabel()} against {axes.get_xlabel()}" for axes in value.axes]
+            name = f"figure-{sum(kind == 'figures' for kind, _ in self._names) + 1}"
+            return self._figure(name, value, "", value.get_label() or "; ".join(panels))
+        if type(value).__module__.startswith("survmark.") and not hasattr(value, "_repr_html_"):
+            table = getattr(value, "table", None)
+            value = table() if callable(table) else table
+        if isinstance(value, pd.DataFrame | pd.Series):
+            return _table(value, value.attrs.get("caption", ""))
+        method = get_real_method(value, "_repr_html_")
+        return method() if method else None
 
     def _path(self, kind: str, name: str, suffix: str) -> Path | None:
         if not self._folder:
@@ -212,11 +251,17 @@ def _for_reading(table: pd.DataFrame | pd.Series) -> pd.DataFrame:
     return flat.rename(columns=_HEADERS | (interval if interval.keys() <= {*flat.columns} else {}))
 
 
-def _show_captioned(body: str, caption: str, kind: str) -> None:
-    words = f"<figcaption>{inline_html(caption)}</figcaption>"
-    _show(f'<figure class="{kind}">{words + body if kind == "sm-table" else body + words}</figure>')
+def _table(frame: pd.DataFrame | pd.Series, caption: str, digits: int = 3, rows: int = 100) -> str:
+    if len(frame) > rows:
+        caption += f" The first {rows} of {len(frame):,} rows are shown."
+    return _captioned(table_html(_for_reading(frame.head(rows)), digits), caption, "sm-table")
+
+
+def _captioned(body: str, caption: str, kind: str) -> str:
+    words = f"<figcaption>{inline_html(caption)}</figcaption>" if caption else ""
+    content = words + body if kind == "sm-table" else body + words
+    return f'<div class="{_NO_MATHS}"><figure class="{kind}">{content}</figure></div>'
 
 
 def _show(html: str) -> None:
-    # The classes keep MathJax from reading a dollar sign in users' text as maths.
-    display({"text/html": f'<div class="tex2jax_ignore mathjax_ignore">{html}</div>'}, raw=True)
+    display({"text/html": html}, raw=True)

@@ -11,6 +11,9 @@ from typing import Any
 import yaml
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
+from survmark.publish import shared
+
+_SHARED_IMPORT = "from survmark.publish.shared import *"
 _NULLS = ("", "~", "null", "Null", "NULL")
 # Narrower than YAML 1.1, which reads the gene NO as false and the id 010 as eight.
 _NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
@@ -66,6 +69,19 @@ def declared_parameters(cell: str, earlier_cells: list[str]) -> dict[str, Parame
             adapter=TypeAdapter(annotated, config=ConfigDict(allow_inf_nan=False)),
         )
     return parameters
+
+
+def with_shared_parameters(cell: str) -> str:
+    """Write the shared declarations in place of their import, except those that the cell makes."""
+    if _SHARED_IMPORT not in cell:
+        return cell
+    declarations = Path(shared.__file__).read_text("utf-8").rpartition('"""')[2].strip() + "\n"
+    for name in re.findall(r"(?m)^(\w+):", cell):
+        declarations = re.sub(rf"(?m)^(#.*\n)+{name}:.*\n", "", declarations)
+    imports, _, declarations = declarations.partition("\n\n")
+    return f"{imports}\n\n" + re.sub(
+        rf"{re.escape(_SHARED_IMPORT)}\n*", lambda _: declarations, cell
+    )
 
 
 def parse_value(typed: str) -> yaml.Node:
