@@ -79,6 +79,7 @@ def draw(shape: Shape) -> Cohort:
         markers=(),
         clinical=CLINICAL,
         strata="study" if shape.strata > 1 else None,
+        batch="study" if shape.strata > 1 else None,
     )
     names = [f"M{number + 1}" for number in range(shape.markers)]
     cohort = cohort if shape.clinical else cohort.select(clinical=())

@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 
 from survmark.assays.affy import process_arrays
-from survmark.assays.batch import learn_batches
+from survmark.assays.batch import batch_notes
 from survmark.assays.geo import read_series_matrix
 from survmark.assays.matrix import batches_of
 from survmark.assays.merge import merge_series, pooled
@@ -27,6 +27,8 @@ from survmark.assays.normalise import normalise_cohort
 from survmark.assays.repeats import find_repeats
 from survmark.cox.screen import screen
 from survmark.datasets.bundled import load_cohort
+from survmark.model.step import prepared
+from survmark.model.steps import BatchRescale
 from survmark.publish.page import Page
 from survmark.resampling.folds import balanced_folds
 from survmark.resampling.seeds import generator
@@ -254,8 +256,7 @@ stages = {"As merged": patients, "Quantile normalised": normalise_cohort(patient
 structures = {stage: expression_structure(arrays) for stage, arrays in stages.items()}
 others = [way for way in names if way != method and len(patients.markers) >= 3]
 for way in [*others, method]:  # The chosen one is last, and is kept.
-    adjustment = learn_batches(patients, way)
-    adjusted = adjustment.apply(patients)
+    adjusted = prepared(patients, [BatchRescale.learn(patients, way)])
     structures[names[way]] = expression_structure(adjusted)
 stages[names[method]] = adjusted
 comparison = compare_structures(structures)
@@ -301,8 +302,8 @@ page.table(
 )
 share = comparison["PC1 explained by study"]
 page.record("pc1_explained_by_study", share.round(4))
-if constant := set().union(*adjustment.constant.values()):
-    page.warn(f"{len(constant):,} markers are constant within a study. There they are set to zero.")
+for note in batch_notes(patients):
+    page.warn(note)
 
 # %% [markdown]
 # The study's share of the first component is bound to be near zero after either adjustment, since
@@ -361,8 +362,8 @@ training, test = patients.take(half == 0), patients.take(half == 1)
 if min(map(len, batches_of(training).values())) < 3:
     page.warn("A study is too small to halve, so this step is skipped.")
 else:
-    frozen = learn_batches(training, method).with_new_batches(test)
-    share["Test half"] = expression_structure(frozen.apply(test)).components["study"].iloc[0]
+    frozen = BatchRescale.learn(training, method)
+    share["Test half"] = expression_structure(prepared(test, [frozen])).components["study"].iloc[0]
 
 # %%
 if "Test half" in share:
@@ -431,11 +432,11 @@ quantile_normalise(np.array([[2.0, 8], [4, 1], [9, 6]])).T
 
 # %% tags=["solution"]
 example = load_cohort("chacolla-public")
-target = learn_batches(example).apply(example).values
+target = prepared(example, [BatchRescale.learn(example)]).values
 for size in (4, 100):
     few = example.take(np.concatenate([rows[:size] for rows in batches_of(example).values()]))
     for way in names:
-        error = np.median(np.abs(learn_batches(few, way).apply(example).values - target))
+        error = np.median(np.abs(prepared(example, [BatchRescale.learn(few, way)]).values - target))
         print(f"{size:3} patients a study, {way:11}: median error {error:.2f} SD")
 
 # %% [markdown] tags=["solution"]
@@ -450,8 +451,8 @@ for size in (4, 100):
 from survmark.cohort.cohort import Cohort
 
 known = load_cohort("gse1992").frame[["time", "event", "er", "ESR1"]].dropna()
-confounded = Cohort(known, time="time", event="event", markers=["ESR1"], strata="er")
-known["adjusted"] = learn_batches(confounded).apply(confounded).values[0]
+confounded = Cohort(known, time="time", event="event", markers=["ESR1"], batch="er")
+known["adjusted"] = prepared(confounded, [BatchRescale.learn(confounded)]).values[0]
 print(known.groupby("er", observed=True)[["ESR1", "adjusted"]].mean().round(2) + 0)
 
 # %% [markdown] tags=["solution"]

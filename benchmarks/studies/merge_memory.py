@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.studies.record import write_study
-from survmark.assays.batch import learn_batches
 from survmark.assays.merge import merge_series
 from survmark.assays.normalise import normalise_cohort
 from survmark.assays.repeats import find_repeats
 from survmark.cohort.cohort import Cohort
 from survmark.cox.screen import screen
+from survmark.model.step import prepared
+from survmark.model.steps import BatchRescale
 
 COMMON, U133A, U133_PLUS_2 = 22_277, 22_283, 54_675
 SERIES = [(size, U133A) for size in (159, 286, 189, 249, 138, 198, 136)]
@@ -38,7 +39,7 @@ def main() -> None:
     merged = merge_series(series).cohort
     find_repeats(merged)
     normalised = normalise_cohort(merged)
-    table = screen(learn_batches(normalised, "combat").apply(normalised))
+    table = screen(prepared(normalised, [BatchRescale.learn(normalised, "combat")]))
     seconds = time.process_time() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     gigabytes = peak * (1 if sys.platform == "darwin" else 1024) / 1e9

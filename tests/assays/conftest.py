@@ -45,6 +45,7 @@ def cohort_of():
             event="event",
             markers=genes,
             strata=None if study is None else "study",
+            batch=None if study is None else "study",
             id="id" if "id" in columns else None,
         )
 

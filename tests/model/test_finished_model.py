@@ -4,7 +4,6 @@ import pytest
 from pytest import approx
 
 from survmark import Cohort, fit_cox, load_model
-from survmark.assays.batch import learn_batches
 from survmark.model.finish import finish_cox
 from survmark.model.step import prepared
 from survmark.model.steps import BatchRescale, Cap, ConditionalFill, Fill, Log, Rescale, Spline
@@ -28,7 +27,13 @@ def patients(genes=GENES, gaps=0.0, size=90):
 def cohort_of(frame, genes=GENES, strata="study"):
     clinical = ["age", "grade"]
     return Cohort(
-        frame, time="time", event="event", markers=genes, clinical=clinical, strata=strata
+        frame,
+        time="time",
+        event="event",
+        markers=genes,
+        clinical=clinical,
+        strata=strata,
+        batch=strata,
     )
 
 
@@ -168,13 +173,6 @@ def test_a_level_that_no_training_patient_had_is_unseen():
     training = cohort.take(cohort.column("grade") != "I")
     with pytest.raises(ValueError, match="'I' is a category that the model has not seen"):
         finish_cox(training, fit_cox(training)).predict(cohort)
-
-
-@pytest.mark.parametrize("method", ["standardise", "combat"])
-def test_the_batch_step_is_the_learnt_adjustment(method):
-    cohort = cohort_of(patients())
-    adjusted = prepared(cohort, [BatchRescale.learn(cohort, method)])
-    assert adjusted.values == approx(learn_batches(cohort, method).apply(cohort).values)
 
 
 def test_calibration_undoes_another_assays_scale_and_reads_no_outcome():

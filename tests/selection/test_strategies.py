@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from survmark import load_model
+from survmark import Cohort, load_model
 from survmark.cohort.simulate import mask
 from survmark.selection.strategies import STRATEGIES, named_strategy
 from tests.cox.cohorts import cohort_of, random_frame
@@ -36,12 +36,13 @@ def test_every_strategy_goes_from_raw_rows_to_a_model_that_travels(name, tmp_pat
     assert scores[3] == model.predict(new.loc[[3]])[3]
 
 
-@pytest.mark.parametrize(("shift", "batch"), [(0, None), (3, "site")])
-def test_strata_are_standardised_only_if_they_look_like_batches(shift, batch):
-    frame = planted().assign(site=np.arange(240) % 2)
-    frame[[f"m{j}" for j in range(13)]] += shift * frame[["site"]].to_numpy()
-    assert named_strategy("ridge").fit(cohort_of(frame), 0).batch == batch
-    assert named_strategy("ridge", adjust=None).fit(cohort_of(frame), 0).batch is None
+@pytest.mark.parametrize(("role", "batch"), [("strata", None), ("batch", "site")])
+def test_only_a_declared_batch_is_rescaled(role, batch):
+    frame, markers = planted().assign(site=np.arange(240) % 2), [f"m{j}" for j in range(13)]
+    frame[markers] += 3 * frame[["site"]].to_numpy()
+    cohort = Cohort(frame, time="time", event="event", markers=markers, **{role: "site"})
+    assert named_strategy("ridge").fit(cohort, 0).batch == batch
+    assert named_strategy("ridge", adjust=None).fit(cohort, 0).batch is None
 
 
 def test_a_misspelt_name_gets_the_nearest():

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from survmark import Strategy, compare, concordance, cross_validate, fit_cox, screen
+from survmark import Cohort, Strategy, compare, concordance, cross_validate, fit_cox, screen
 from survmark.cohort.simulate import mask
 from survmark.publish.statements import events_warning, methods_paragraph, plain_answer
 from survmark.resampling.noise import noise_check
@@ -126,7 +126,8 @@ def test_leaving_one_study_out_calibrates_to_it_and_keeps_its_repeats_out_of_tra
 def test_a_patient_alone_in_her_batch_does_not_stop_the_comparison():
     frame = planted().assign(site=[9, *np.arange(239) % 2])
     frame[[f"m{j}" for j in range(13)]] += 5 * frame[["site"]].to_numpy()
-    result = compare(cohort_of(frame), strategies="ridge", at=0.5, **LIGHT)
+    cohort = Cohort(frame, time="time", event="event", markers="m*", batch="site")
+    result = compare(cohort, strategies="ridge", at=0.5, **LIGHT)
     assert result.predictions["risk"].isna().tolist() == [True] + [False] * 239
 
 

@@ -3,7 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from survmark.cohort.cells import bad_cell, categories
 from survmark.cohort.cohort import Cohort
+from survmark.cohort.outcome import stratum_rows
 
 
 def numeric_markers(cohort: Cohort) -> tuple[pd.Index, np.ndarray]:
@@ -13,11 +15,15 @@ def numeric_markers(cohort: Cohort) -> tuple[pd.Index, np.ndarray]:
 
 
 def batches_of(cohort: Cohort) -> dict[str, np.ndarray]:
-    """Return the patients' positions in each stratum that has any."""
-    return {
-        cohort.outcome.stratum_labels[code]: np.flatnonzero(cohort.stratum == code)
-        for code in np.unique(cohort.stratum)
-    }
+    """Return the patients' positions in each batch; without a batch column, all are in one."""
+    if cohort.batch is None:
+        return {"all": np.arange(len(cohort))}
+    column = cohort.column(cohort.batch).set_axis(cohort.row_labels)
+    codes, labels = categories(column)
+    if (codes < 0).any():
+        problem = "leaves the patient without a batch. Fill it in, or remove the row."
+        raise bad_cell(column, codes < 0, problem)
+    return {labels[codes[rows[0]]]: rows for rows in stratum_rows(codes) if len(rows)}
 
 
 def centre_rows(block: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

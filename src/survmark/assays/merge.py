@@ -21,8 +21,8 @@ class Merged:
     """Series as one cohort.
 
     Attributes:
-        cohort: Stratified by ``study``, with columns ``id``, ``patient``, ``time`` and ``event``,
-            the common features as markers, and any other column that all the series have.
+        cohort: With columns ``id``, ``patient``, ``time``, ``event`` and ``study`` (its strata and
+            batch), the common features as markers, and any other column that all the series have.
         series: A row per series: its size, and what was done to its scale and times.
     """
 
@@ -38,7 +38,7 @@ def merge_series(series: Mapping[str, Cohort], *, time_unit: str | None = None) 
 
     A series whose 99th percentile is above 100 is not on a log scale, so it is floored at 1 and
     its log2 is taken. Batch effects and repeated patients are left for
-    :func:`~survmark.assays.batch.learn_batches` and :func:`~survmark.assays.repeats.find_repeats`.
+    ``BatchRescale`` and :func:`~survmark.assays.repeats.find_repeats`.
 
     Args:
         series: Cohorts by study name.
@@ -78,7 +78,14 @@ def merge_series(series: Mapping[str, Cohort], *, time_unit: str | None = None) 
         if name in table and all(name in cohort.clinical for cohort in series.values())
     ]
     cohort = Cohort(
-        table, time="time", event="event", markers=(), clinical=clinical, strata="study", id="id"
+        table,
+        time="time",
+        event="event",
+        markers=(),
+        clinical=clinical,
+        strata="study",
+        batch="study",
+        id="id",
     ).with_markers(features, values)
     listed = sum(part.flow[0][1] for part in series.values())
     left_out = [("Kept in their series", len(cohort))] if listed > len(cohort) else []

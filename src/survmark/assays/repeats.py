@@ -7,6 +7,7 @@ import pandas as pd
 
 from survmark.assays.matrix import batches_of, centre_rows, numeric_markers
 from survmark.cohort.cohort import Cohort
+from survmark.cohort.outcome import stratum_rows
 
 FEWEST_MARKERS = 200
 NEIGHBOUR = 5
@@ -110,7 +111,8 @@ def _profiles(cohort: Cohort) -> np.ndarray | None:
     rows = numeric_markers(cohort)[1]
     if len(rows) < FEWEST_MARKERS or len(cohort) <= NEIGHBOUR:
         return None
-    studies = batches_of(cohort).values()
+    studies = batches_of(cohort).values() if cohort.batch else stratum_rows(cohort.stratum)
+    studies = [rows for rows in studies if len(rows)]
     spread = sum(_standardise(cohort.values[np.ix_(rows, study)]) for study in studies)
     rows = rows[np.sort(np.argsort(spread, kind="stable")[-_MARKERS_USED:])]
     profiles = np.empty((len(cohort), len(rows)))

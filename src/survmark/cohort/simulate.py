@@ -61,6 +61,7 @@ def simulate(spec: Spec, *, seed: int) -> Cohort:
         markers=[column.name for column in spec.clinical if column.role == "both"],
         clinical=[column.name for column in spec.clinical if column.role != "other"],
         strata="study" if "study" in columns else None,
+        batch="study" if "study" in columns else None,
         id="id",
     ).with_markers(names, markers)
     effects = {**spec.effects, **{column.name: column.effect for column in spec.clinical}}

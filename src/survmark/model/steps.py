@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-import pandas as pd
 from pydantic import Field, FiniteFloat
 
-from survmark.assays.batch import BatchAdjustment, Method, learn_batches
+from survmark.assays.batch import Method, learn_batches
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.design import expand
 from survmark.imputation.normal_model import NormalModel, conditional_values, fit_normal
@@ -124,21 +123,13 @@ class BatchRescale(Step):
 
     @classmethod
     def learn(cls, cohort: Cohort, method: Method = "standardise") -> Self:
-        """Put the markers of each stratum of a training cohort on one scale."""
-        return cls.of(learn_batches(cohort, method), cohort.strata)
-
-    @classmethod
-    def of(cls, adjustment: BatchAdjustment, batch: str | None) -> Self:
-        """The step that makes an adjustment which has already been learnt."""
-
-        def by_batch(frame: pd.DataFrame) -> dict[str, Any]:
-            return dict(zip(frame.index, frame.to_numpy(), strict=True))
-
+        """Put the markers of each batch of a training cohort on one scale."""
+        centres, scales = learn_batches(cohort, method)
         return cls(
-            columns=tuple(adjustment.centre.columns),
-            batch=batch,
-            centres=by_batch(adjustment.centre),
-            scales=by_batch(adjustment.scale),
+            columns=tuple(centres.columns),
+            batch=cohort.batch,
+            centres=dict(zip(centres.index, centres.to_numpy(), strict=True)),
+            scales=dict(zip(scales.index, scales.to_numpy(), strict=True)),
         )
 
     def _part(self, keep: list[int], levels: Levels) -> dict[str, Any]:

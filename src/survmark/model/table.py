@@ -93,6 +93,8 @@ def group_rows(
     """
     if isinstance(patients, Cohort) and patients.strata == column:
         codes, labels = patients.stratum, patients.outcome.stratum_labels
+    elif isinstance(patients, Cohort) and patients.batch == column:
+        codes, labels = categories(patients.column(column))
     else:
         frame = respell(_frame(patients), [column])
         if column not in frame:

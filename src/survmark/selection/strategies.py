@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from survmark.assays.batch import SMALLEST_BATCH, Method
+from survmark.assays.batch import Method
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.names import nearest_hint
 from survmark.model.model import Model
@@ -28,7 +28,6 @@ from survmark.selection.swarm.search import swarm_coef
 Adjust = Method | Literal["auto"] | None
 
 MOST_FOR_NORMAL_MODEL = 150  # variables; gaps among more take the median
-_BATCH_SHARE = 0.1
 
 
 def _full(cohort: Cohort, seed: int) -> pd.Series:
@@ -119,9 +118,8 @@ def named_strategy(
         name: ``clinical``, ``full``, ``stepwise``, ``nested``, ``blocks``, ``swarm``,
             ``bayesian``, ``lasso``, ``ridge`` or ``sign-average``.
         label: What reports call it, so that two settings of one strategy can be compared.
-        adjust: How to put the markers of different strata on one scale: ``"standardise"``,
-            ``"combat"`` or ``None``. ``"auto"`` standardises if the strata look like batches,
-            in that they explain over a tenth of the median marker's variance.
+        adjust: How to put the markers of different batches on one scale: ``"standardise"``,
+            ``"combat"`` or ``None``.
         **settings: For the method itself, such as ``size=5`` for ``sign-average``, ``models=100``
             for ``swarm`` or ``allocations=100`` for ``blocks``.
     """
@@ -176,26 +174,11 @@ def _clinical_only(cohort: Cohort) -> Cohort:
 
 def _batch_step(adjust: Adjust, cohort: Cohort) -> Step | None:
     if adjust == "auto":
-        adjust = "standardise" if _strata_are_batches(cohort) else None
+        adjust = "standardise" if cohort.batch else None
     has_markers = len(cohort.variables) > len(cohort.clinical)
-    return BatchRescale.learn(cohort, adjust) if adjust and has_markers else None
+    return BatchRescale.learn(cohort, adjust) if adjust and cohort.batch and has_markers else None
 
 
 def _fill_step(cohort: Cohort) -> Step | None:
     fill = ConditionalFill if len(cohort.variables) <= MOST_FOR_NORMAL_MODEL else Fill
     return fill.learn(cohort) if cohort.variables else None
-
-
-def _strata_are_batches(cohort: Cohort) -> bool:
-    _, stratum, sizes = np.unique(cohort.stratum, return_inverse=True, return_counts=True)
-    markers = cohort.values[len(cohort.clinical) :]
-    if len(sizes) < 2 or sizes.min() < SMALLEST_BATCH or not len(markers):
-        return False
-    sample = np.ma.masked_invalid(markers[:: 1 + len(markers) // 500])
-    total = sample.var(axis=1) * sample.count(axis=1)
-    parts = [sample[:, stratum == code] for code in range(len(sizes))]
-    within = np.sum([np.ma.filled(p.var(axis=1) * p.count(axis=1), 0) for p in parts], axis=0)
-    varies = np.ma.filled(total > 0, False)
-    # Chance alone explains one part in n for each stratum after the first.
-    threshold = _BATCH_SHARE + (len(sizes) - 1) / len(cohort)
-    return bool(varies.any() and np.ma.median(1 - within[varies] / total[varies]) > threshold)

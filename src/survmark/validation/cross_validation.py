@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from survmark.assays.matrix import batches_of
 from survmark.assays.repeats import find_repeats
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.outcome import Outcome
@@ -171,7 +172,11 @@ def _predict_fold(
     fitted = entered[strategy].fit(training, derive(seed, "fit", repeat, held))
     inputs = fitted if isinstance(fitted, Model) else fitted.inputs
     # A patient alone in her batch has no scale, and nobody to be compared with.
-    scored = np.isin(test.stratum, training.stratum) | (not inputs.batch)
+    scored = np.ones(len(test), bool)
+    if inputs.batch:
+        known = batches_of(training)
+        for label, rows in batches_of(cohort).items():
+            scored[np.isin(np.flatnonzero(tested), rows)] = label in known
     if whole_studies and not scored.all():
         # This reads the new study's markers, never its outcomes.
         fitted, scored[:] = fitted.calibrated_to(test.take(~scored)), True

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from survmark.assays.batch import Method, learn_batches
+from survmark.assays.batch import Method
+from survmark.assays.matrix import batches_of
 from survmark.cohort.cohort import Cohort
 from survmark.metrics.concordance import NoComparablePairs, harrell_c
 from survmark.model.model import Model
@@ -66,8 +67,13 @@ def hold_out(cohort: Cohort, test: np.ndarray, adjust: Method | None = "standard
     train, held = cohort.take(~test), cohort.take(test)
     steps: list[Step] = []
     if adjust is not None:
-        batches = learn_batches(train, adjust).with_new_batches(held)
-        steps.append(BatchRescale.of(batches, cohort.strata))
+        step = BatchRescale.learn(train, adjust)
+        for label, rows in batches_of(held).items():
+            if label not in step.centres:
+                new = BatchRescale.learn(held.take(rows))
+                step.centres.update(new.centres)
+                step.scales.update(new.scales)
+        steps.append(step)
         train = prepared(train, steps)
     if np.isnan(cohort.values).any():
         steps.append(Fill.learn(train))
