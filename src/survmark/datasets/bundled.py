@@ -73,6 +73,7 @@ def load_cohort(
     markers: Names | None = None,
     clinical: Names | None = None,
     strata: str | None = None,
+    batch: str | None = None,
     id: str | None = None,
     event_value: Any = None,
     time_unit: str | None = None,
@@ -88,8 +89,8 @@ def load_cohort(
     """
     cohort = _load(name)
     own = dict(time=cohort.time_column, event=cohort.event_column)
-    own |= {role: column for role in ("strata", "id") if (column := getattr(cohort, role))}
-    given = dict(time=time, event=event, strata=strata, id=id, event_value=event_value)
+    own |= {role: column for role in ("strata", "batch", "id") if (column := getattr(cohort, role))}
+    given = dict(time=time, event=event, strata=strata, batch=batch, id=id, event_value=event_value)
     roles = own | {role: value for role, value in given.items() if value is not None}
     if roles != own:
         cohort = _recast(cohort, roles, markers, clinical)
@@ -149,7 +150,14 @@ def _stack(
     genes = reduce(lambda kept, table: kept[kept.isin(table.index)], expression, first)
     strata = "study" if len(series) > 1 else None
     cohort = Cohort(
-        patients, time="time", event="event", markers=(), clinical=clinical, strata=strata, id="id"
+        patients,
+        time="time",
+        event="event",
+        markers=(),
+        clinical=clinical,
+        strata=strata,
+        batch=strata,
+        id="id",
     ).with_markers(genes.tolist(), np.hstack([table.loc[genes] for table in expression]))
 
     if series[0] in _LYMPHOMA:
@@ -173,7 +181,7 @@ def _stack(
 def _recast(
     cohort: Cohort, roles: dict[str, Any], markers: Names | None, clinical: Names | None
 ) -> Cohort:
-    taken = [roles.get(role) for role in ("time", "event", "strata", "id")]
+    taken = [roles.get(role) for role in ("time", "event", "strata", "batch", "id")]
     recast = Cohort(
         cohort.frame,
         markers=[m for m in cohort.markers if m not in taken] if markers is None else markers,
