@@ -27,6 +27,7 @@ class Claim(BaseModel):
     claim: str
     published: str
     found: str
+    bar: str = ""
     verdict: Verdict
 
 
