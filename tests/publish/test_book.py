@@ -90,9 +90,10 @@ def test_a_results_page_repeats_no_prose_and_no_empty_heading(built):
 def test_the_scoreboard_sets_real_beside_simulated(built):
     cells = dict(re.findall(r'data-label="(.*?)">(.*?)</td>', html(built, "scoreboard")))
     assert (cells["Claim"], cells["Published"]) == ("It fits", "1.0")
-    for label, page in (("Real cohort", "tiny"), ("Simulated twin", "tiny-twin")):
-        assert f">{cells[label].split()[0]}</td>" in html(built, f"chapters/{page}")
-    assert cells["Real cohort"] != cells["Simulated twin"]
+    real, twin = re.findall(r"</em> (\S+)", cells["Found (95% interval)"])
+    for found, page in ((real, "tiny"), (twin, "tiny-twin")):
+        assert f">{found}</td>" in html(built, f"chapters/{page}")
+    assert real != twin
 
 
 def test_the_download_runs_with_its_pages_parameters(built, monkeypatch):

@@ -13,7 +13,7 @@ RESULTS = json.loads((STORED / "results.json").read_bytes())
 
 
 def test_results_open_with_nothing_lost():
-    opened = Results.read(STORED / "results.json").model_dump()
+    opened = Results.read(STORED / "results.json").model_dump(exclude_unset=True)
     assert {key: opened[key] for key in RESULTS} == RESULTS
 
 

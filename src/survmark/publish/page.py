@@ -18,7 +18,7 @@ from matplotlib.figure import Figure
 from survmark.io.export import write_csv
 from survmark.plots.theme import readable, use_theme
 from survmark.publish import shared
-from survmark.publish.markup import grid_html, inline_html, table_html, text, verdict_html
+from survmark.publish.markup import inline_html, table_html, text
 from survmark.publish.results import (
     Claim,
     CohortSummary,
@@ -29,6 +29,7 @@ from survmark.publish.results import (
     plain,
 )
 from survmark.publish.source import file_hashes, open_cohort
+from survmark.publish.verdicts import RULE, Found, judged, limits, run_html
 from survmark.resampling.loops import use_cluster
 
 if TYPE_CHECKING:
@@ -178,21 +179,36 @@ class Page:
         self.results.values[name] = Value(value=plain(value), error=plain(error))
         self._save()
 
-    def claim(self, name: str, *, claim: str, published: str, found: str, verdict: Verdict) -> None:
-        """Record a study's claim for :meth:`claims` and the book's scoreboard. Text is Markdown."""
-        self.results.claims[name] = Claim(
-            claim=claim, published=published, found=found, verdict=verdict
-        )
+    def claim(
+        self,
+        name: str,
+        *,
+        claim: str,
+        published: str,
+        found: Found | str,
+        verdict: Verdict | None = None,
+        **terms: Any,
+    ) -> None:
+        """Judge a study's claim, and record it for :meth:`claims` and the book's scoreboard.
+
+        ``found`` and ``terms`` are those of ``survmark.publish.verdicts.judged``, which gives the
+        verdict. Only where ``found`` is text does the chapter give its own. Text is Markdown.
+        """
+        if isinstance(found, str) and verdict:
+            judgement = Claim(claim=claim, published=published, found=found, verdict=verdict)
+        elif isinstance(found, str) or verdict:
+            raise ValueError("Give found as numbers and no verdict, or as text with a verdict.")
+        else:
+            judgement = judged(claim, published, found, **terms)
+            if found is not None:
+                self.record(f"claim: {name}", limits(found))
+        self.results.claims[name] = judgement
         self._save()
 
     def claims(self) -> None:
         """Show the claims recorded so far: published against found."""
-        rows = [
-            [claim.claim, claim.published, claim.found, verdict_html(claim.verdict)]
-            for claim in self.results.claims.values()
-        ]
-        table = grid_html(["Claim", "Published", "Found", "Verdict"], rows)
-        _show(_captioned(table, "Each claim beside what this run found.", "sm-table"))
+        table = run_html(list(self.results.claims.values()))
+        _show(_captioned(table, f"Published against found. {RULE}", "sm-table"))
 
     def model(self, model: "Model") -> None:
         """Save the chapter's finished model as ``model.json``."""
