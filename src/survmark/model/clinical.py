@@ -1,0 +1,59 @@
+"""The clinical model that a marker has to improve on.
+
+A marker that merely follows a clinical variable looks useful if that variable's effect is forced
+into a straight line. So each measurement enters as a curve of its normal scores.
+"""
+
+import numpy as np
+
+from survmark.cohort.cells import label
+from survmark.cohort.cohort import Cohort
+from survmark.cohort.design import Design
+from survmark.cohort.ranks import normal_scores
+from survmark.metrics.spline import spline_terms
+
+# Harrell's quantiles for the knots of a restricted cubic spline.
+_KNOTS = {3: (0.1, 0.5, 0.9), 4: (0.05, 0.35, 0.65, 0.95)}
+_FEW_VALUES = 4  # indicators for so few cost no more than a curve
+_EVENTS_A_TERM = 5
+
+
+def clinical_design(cohort: Cohort) -> Design:
+    """The terms of the clinical model, with NaN where a variable has a gap.
+
+    A category, or a number with four values or fewer, gives indicators. Any other number gives a
+    spline with four knots, or with three if four would leave under five events a term.
+    """
+    design = _design(cohort, knots=4)
+    crowded = _EVENTS_A_TERM * len(design.columns) > cohort.event.sum()
+    return _design(cohort, knots=3) if crowded else design
+
+
+def curve(values: np.ndarray, knots: int) -> np.ndarray:
+    """Normal scores, then their spline terms. The values must have at least three levels."""
+    scores = normal_scores(values)
+    known = scores[~np.isnan(scores)]
+    at = np.quantile(known, _KNOTS[knots])
+    if (np.diff(at) < 1e-9).any():  # most patients share a value, such as no positive nodes
+        at = np.quantile(np.unique(known), _KNOTS[knots])
+    return np.vstack([scores, spline_terms(scores, at)])
+
+
+def _design(cohort: Cohort, knots: int) -> Design:
+    rows, columns, variable = [], [], []
+    for position, name in enumerate(cohort.clinical):
+        terms = _terms(cohort, name, cohort.values[position], knots)
+        rows += terms.values()
+        columns += terms
+        variable += [position] * len(terms)
+    x = np.array(rows).reshape(len(rows), len(cohort))
+    return Design(x, tuple(columns), np.array(variable, np.int64))
+
+
+def _terms(cohort: Cohort, name: str, values: np.ndarray, knots: int) -> dict[str, np.ndarray]:
+    gap = np.isnan(values)
+    seen, levels = np.unique(values[~gap]), cohort.levels.get(name)
+    if levels or len(seen) <= _FEW_VALUES:
+        labels = {value: levels[int(value)] if levels else label(value) for value in seen[1:]}
+        return {f"{name}[{text}]": np.where(gap, np.nan, values == v) for v, text in labels.items()}
+    return {name + "'" * primes: row for primes, row in enumerate(curve(values, knots))}
