@@ -15,13 +15,21 @@ ELSEWHERE = {"cohort.simulate": "datasets", "cohort.twins": "datasets"}
 ROOT = Path(survmark.__file__).parent
 
 
+def outside_plot_methods(node):
+    """A result draws itself by loading its figure's module only when asked to."""
+    yield node
+    for child in ast.iter_child_nodes(node):
+        if not (isinstance(child, ast.FunctionDef) and child.name == "plot"):
+            yield from outside_plot_methods(child)
+
+
 def imports():
     found = {}
     for path in ROOT.glob("*/**/*.py"):
         module = ".".join(path.relative_to(ROOT).with_suffix("").parts)
         found[module] = {
             name.removeprefix("survmark.")
-            for node in ast.walk(ast.parse(path.read_bytes()))
+            for node in outside_plot_methods(ast.parse(path.read_bytes()))
             if isinstance(node, ast.ImportFrom) and node.module.startswith("survmark.")
             for name in (node.module, *(f"{node.module}.{alias.name}" for alias in node.names))
         }

@@ -18,6 +18,7 @@ _HOMES = {
     "screen": "cox.screen",
     "concordance": "metrics.concordance",
     "mean_auc": "metrics.auc",
+    "cumulative_incidence": "metrics.incidence",
     "pooled_cox": "model.pooled",
     "Model": "model.model",
     "load_model": "model.model",

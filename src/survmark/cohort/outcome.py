@@ -64,7 +64,8 @@ class Outcome:
         return len(self.time)
 
     def __repr__(self) -> str:
-        return f"<Outcome: {len(self):,} patients, {self.event.sum():,} events>"
+        other = f", {self.competing.sum():,} competing" if self.competing.any() else ""
+        return f"<Outcome: {len(self):,} patients, {self.event.sum():,} events{other}>"
 
     def take(self, rows: np.ndarray) -> "Outcome":
         """The patients at these positions, or under this mask."""
@@ -81,6 +82,22 @@ class Outcome:
     def unstratified(self) -> "Outcome":
         """The same patients as one stratum."""
         return replace(self, stratum=np.zeros_like(self.stratum), stratum_labels=("all",))
+
+    def cause_specific(self) -> "Outcome":
+        """The same patients with competing events counted as censoring."""
+        return replace(self, competing=np.zeros_like(self.competing))
+
+    def swapped(self) -> "Outcome":
+        """The same patients with the competing event as the event, and the other way round."""
+        return replace(self, event=self.competing, competing=self.event)
+
+    def known_at(self, at: float) -> bool:
+        """Whether the risk by a time can be told: someone is followed to it, or nobody is left."""
+        if not len(self):
+            return False
+        last = self.time.max()
+        ended = (self.event + self.competing)[self.time == last]
+        return bool(last >= at * (1 - 1e-9) or ended.all())
 
     def permuted(self, rng: np.random.Generator) -> "Outcome":
         """The outcomes shuffled among the patients of each stratum."""

@@ -11,13 +11,23 @@ from survmark.metrics.horizon import Horizon
 
 
 def auc_at(outcome: Outcome, score: ArrayLike, at: float) -> Estimate:
-    """The chance that a patient with the event by ``at`` outscores one still free of it.
+    """The chance that a patient with the event by ``at`` outscores one without it.
 
     This is Uno's cumulative/dynamic AUC, with the weights of
     :class:`~survmark.metrics.horizon.Horizon`. Pairs are formed within strata, and tied scores
     earn half credit.
     """
+    return Estimate.jackknife(*_auc(Horizon(outcome, at), score), (0, 1))
+
+
+def auc_gain(outcome: Outcome, score: ArrayLike, reference: ArrayLike, at: float) -> Estimate:
+    """The AUC of ``score`` minus that of ``reference``, paired on the same patients."""
     horizon = Horizon(outcome, at)
+    return Estimate.paired(_auc(horizon, score), _auc(horizon, reference))
+
+
+def _auc(horizon: Horizon, score: ArrayLike) -> tuple[float, np.ndarray]:
+    at = horizon.at
     scores = checked_numbers(score, "score", len(horizon.time))
     credit, pairs = np.zeros((2, len(scores)))
     for rows in stratum_rows(horizon.stratum):
@@ -32,8 +42,7 @@ def auc_at(outcome: Outcome, score: ArrayLike, at: float) -> Estimate:
     if total == 0:
         raise NoComparablePairs(f"No stratum has patients with and without the event by {at:g}.")
     value = horizon.mean(credit)[0] / total
-    influence = 2 * horizon.mean(credit - value * pairs)[1] / total
-    return Estimate.jackknife(value, influence, (0, 1))
+    return value, 2 * horizon.mean(credit - value * pairs)[1] / total
 
 
 def brier_score(outcome: Outcome, risk: ArrayLike, at: float) -> Estimate:
@@ -41,9 +50,19 @@ def brier_score(outcome: Outcome, risk: ArrayLike, at: float) -> Estimate:
 
     Lower is better. Censoring is estimated from these patients, within any strata.
     """
+    return Estimate.jackknife(*_brier(Horizon(outcome, at), risk), (0, 1))
+
+
+def brier_difference(
+    outcome: Outcome, risk: ArrayLike, reference: ArrayLike, at: float
+) -> Estimate:
+    """The Brier score of ``risk`` minus that of ``reference``, paired: below zero is better."""
     horizon = Horizon(outcome, at)
-    value, influence = horizon.mean((horizon.case - horizon.checked_risk(risk)) ** 2)
-    return Estimate.jackknife(value, influence, (0, 1))
+    return Estimate.paired(_brier(horizon, risk), _brier(horizon, reference))
+
+
+def _brier(horizon: Horizon, risk: ArrayLike) -> tuple[float, np.ndarray]:
+    return horizon.mean((horizon.case - horizon.checked_risk(risk)) ** 2)
 
 
 def scaled_brier(outcome: Outcome, risk: ArrayLike, at: float) -> Estimate:
@@ -55,7 +74,7 @@ def scaled_brier(outcome: Outcome, risk: ArrayLike, at: float) -> Estimate:
     horizon = Horizon(outcome, at)
     cases = np.bincount(horizon.stratum, horizon.weight * horizon.case)
     observed = cases / np.bincount(horizon.stratum)
-    error, influence = horizon.mean((horizon.case - horizon.checked_risk(risk)) ** 2)
+    error, influence = _brier(horizon, risk)
     # The observed risk minimises this error, so its own uncertainty has no first-order effect.
     null, null_influence = horizon.mean((horizon.case - observed[horizon.stratum]) ** 2)
     if null < 1e-20:

@@ -1,19 +1,26 @@
 """Calibration: whether predicted risks match the risks observed."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from survmark.cohort.arrays import checked_numbers
-from survmark.cohort.outcome import Outcome
+from survmark.cohort.outcome import Outcome, stratum_rows
 from survmark.cox.engine import FITTED, newton
 from survmark.cox.risk_sets import risk_sets
 from survmark.metrics.estimate import Z95, Estimate
 from survmark.metrics.horizon import Horizon
+from survmark.metrics.incidence import observed_risk
 from survmark.metrics.spline import spline_terms
+from survmark.metrics.subdistribution import Subdistribution
 from survmark.resampling.seeds import generator
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _DRAWS = 2000
 _POINTS = 200
@@ -26,11 +33,12 @@ class CalibrationCurve:
     Attributes:
         at: The time.
         curve: The smooth curve: ``predicted``, ``observed`` and its 95% limits ``low``, ``high``.
-        groups: The same columns and ``patients``, by Kaplan-Meier within equal-sized groups.
+        groups: The same columns and ``patients``, as observed within equal-sized groups.
         predicted: Each patient's predicted risk.
         ici: The integrated calibration index: the patients' mean distance from the diagonal.
         e50: The median of that distance.
         e90: Its 90th percentile.
+        unit: That of ``at``, if it is known.
     """
 
     at: float
@@ -40,13 +48,20 @@ class CalibrationCurve:
     ici: Estimate
     e50: float
     e90: float
+    unit: str | None = None
+
+    def plot(self) -> "Figure":
+        """Draw the curve and the groups, above the spread of the predictions."""
+        from survmark.plots.performance import calibration_plot
+
+        return calibration_plot(self)
 
     def __repr__(self) -> str:
         return f"Calibration at {self.at:g}: ICI {self.ici}, E50 {self.e50:.3f}, E90 {self.e90:.3f}"
 
 
 def observed_over_expected(outcome: Outcome, risk: ArrayLike, at: float) -> Estimate:
-    """The Kaplan-Meier risk by ``at`` over the mean predicted risk; above 1, predictions are low.
+    """The observed risk by ``at`` over the mean predicted risk; above 1, predictions are low.
 
     The interval is formed on the log scale, by the infinitesimal jackknife.
     """
@@ -65,7 +80,7 @@ def calibration_slope(outcome: Outcome, score: ArrayLike) -> Estimate:
     """The Cox coefficient of a risk score that is on the log hazard scale, with Wald's interval.
 
     1 is right, and less means that the scores are spread too widely, as after overfitting. It is
-    NaN if the score is constant or orders the events perfectly.
+    NaN if the score is constant or orders the events perfectly. Competing events are censored.
     """
     x = checked_numbers(score, "score", len(outcome))[None]
     fit = newton(x, risk_sets(outcome), np.arange(1), np.zeros(1), np.zeros(1))
@@ -81,6 +96,7 @@ def calibration_curve(
 
     The smoother is a Cox model on a three-knot restricted cubic spline of ``log(-log(1 - risk))``
     (Austin, Harrell and van Klaveren 2020), or on fewer terms if the data cannot support those.
+    With competing events it is Fine and Gray's model (Austin et al. 2022).
 
     The ICI is a distance, so chance alone keeps it above zero, and a bootstrap interval would
     never hold a well-calibrated model's true value. Instead, its error is at most the mean
@@ -90,76 +106,47 @@ def calibration_curve(
     """
     horizon = Horizon(outcome.unstratified(), at)
     chance = horizon.checked_risk(risk)
-    smoother = _Smoother(horizon, chance)
-    distance = np.abs(_as_risk(smoother.log_hazard(chance)[0]) - chance)
+    smoother = _smoother(horizon, chance)
+    distance = np.abs(_as_risk(smoother(chance)[0]) - chance)
 
     typical = np.quantile(chance, (np.arange(_POINTS) + 0.5) / _POINTS)
-    centre, errors = smoother.log_hazard(typical)
+    centre, errors = smoother(typical)
     draws = generator(seed, "calibration").standard_normal((_DRAWS, len(errors))) @ errors
     margin = np.quantile(np.abs(_as_risk(centre + draws) - _as_risk(centre)).mean(axis=1), 0.95)
 
     grid = np.unique(np.linspace(chance.min(), chance.max(), _POINTS))
-    centre, errors = smoother.log_hazard(grid)
+    centre, errors = smoother(grid)
     curve = _band(grid, centre, np.linalg.norm(errors, axis=0))
     e50, e90 = np.quantile(distance, [0.5, 0.9]).tolist()
     ici = Estimate.normal(distance.mean(), margin / Z95, (0, 1))
-    return CalibrationCurve(horizon.at, curve, _grouped(horizon, chance), chance, ici, e50, e90)
+    groups = _grouped(horizon, chance)
+    return CalibrationCurve(horizon.at, curve, groups, chance, ici, e50, e90, outcome.unit)
 
 
-class _Smoother:
-    """The Cox model behind a calibration curve."""
+def _smoother(
+    horizon: Horizon, chance: np.ndarray
+) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
+    """From predicted risks to the observed log cumulative hazard and its errors."""
+    knots = np.quantile(_as_log_hazard(chance), [0.1, 0.5, 0.9]).tolist()
 
-    def __init__(self, horizon: Horizon, chance: np.ndarray) -> None:
-        self._knots = np.quantile(_as_log_hazard(chance), [0.1, 0.5, 0.9]).tolist()
-        risk = risk_sets(horizon.outcome)
-        for terms in range(2 if np.diff(self._knots).min() > 1e-8 else 1, -1, -1):
-            self._terms = terms
-            x, zero = self._design(chance), np.zeros(self._terms)
-            self._fit = newton(x, risk, np.arange(self._terms), zero, zero)
-            if not self._fit.status.any():
-                break
-        # Efron's hazard, its variance for fixed coefficients, and where they add none to that.
-        order = horizon.in_time_order()
-        eta = self._fit.coef @ x
-        weighted = (np.vstack([np.ones(len(chance)), x]) * np.exp(eta - eta.max()))[:, order]
-        cases = np.flatnonzero(horizon.case[order])
-        times = horizon.time[order][cases]
-        first, last = np.searchsorted(times, times), np.searchsorted(times, times, side="right")
-        gone = (np.arange(len(cases)) - first) / (last - first)
-        remaining = np.cumsum(np.pad(weighted, ((0, 0), (0, 1)))[:, ::-1], axis=1)[:, ::-1]
-        sums = (1 - gone) * remaining[:, cases[first]] + gone * remaining[:, cases[last - 1] + 1]
-        jumps = 1 / sums[0]
-        share = jumps / jumps.sum()
-        self._baseline = np.log(jumps.sum()) - eta.max()
-        self._baseline_se = np.linalg.norm(share)
-        self._centre = (sums[1:] * jumps) @ share
+    def design(risk: np.ndarray, terms: int) -> np.ndarray:
+        x = _as_log_hazard(risk)
+        return np.vstack([x, spline_terms(x, knots)]) if terms == 2 else x[None][:terms]
 
-    def _design(self, chance: np.ndarray) -> np.ndarray:
-        x = _as_log_hazard(chance)
-        curved = spline_terms(x, self._knots) if self._terms == 2 else np.empty((0, len(x)))
-        return np.vstack([x, curved])[: self._terms]
-
-    def log_hazard(self, chance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The log cumulative hazard at each risk, and its loadings on each source of error."""
-        x = self._design(chance)
-        loadings = np.linalg.cholesky(self._fit.covariance).T @ (x - self._centre[:, None])
-        errors = np.vstack([np.full(len(chance), self._baseline_se), loadings])
-        return self._baseline + self._fit.coef @ x, errors
+    for terms in range(2 if np.diff(knots).min() > 1e-8 else 1, -1, -1):
+        if (model := Subdistribution(horizon, design(chance, terms))).fitted:
+            break
+    return lambda risk: model.log_hazard(design(risk, terms))
 
 
 def _grouped(horizon: Horizon, chance: np.ndarray) -> pd.DataFrame:
     count = int(np.clip(horizon.case.sum() // 25, 3, 10))
     group = np.searchsorted(np.quantile(chance, np.arange(1, count) / count), chance)
-    order, labels = horizon.in_time_order(), np.unique(group)
-    observed, variance = np.transpose(
-        [horizon.observed_risk(order[group[order] == g]) for g in labels]
-    )
-    patients = np.bincount(group)[labels]
-    centre = _as_log_hazard(observed)
-    with np.errstate(divide="ignore", invalid="ignore"):  # no interval at a risk of 0 or 1
-        se = np.where(variance > 0, np.sqrt(variance) / (1 - observed) / np.exp(centre), np.nan)
-    band = _band(np.bincount(group, chance)[labels] / patients, centre, se)
-    return band.assign(observed=observed, patients=patients)
+    rows = []
+    for own in stratum_rows(group):
+        seen = observed_risk(horizon.outcome.take(own), horizon.at)
+        rows.append((chance[own].mean(), seen.value, seen.low, seen.high, len(own)))
+    return pd.DataFrame(rows, columns=["predicted", "observed", "low", "high", "patients"])
 
 
 def _band(predicted: np.ndarray, centre: np.ndarray, se: np.ndarray) -> pd.DataFrame:

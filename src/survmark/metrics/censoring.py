@@ -8,7 +8,7 @@ from survmark.cohort.outcome import Outcome, stratum_rows
 class Censoring:
     """The Kaplan-Meier estimate of censoring, within each stratum.
 
-    An event comes before a censoring at the same time.
+    An event of either kind comes before a censoring at the same time.
 
     Attributes:
         followed: Each patient's chance of being followed up to their own time. They were at risk
@@ -18,7 +18,7 @@ class Censoring:
     def __init__(self, outcome: Outcome) -> None:
         time = outcome.time
         self.followed = np.empty(len(time))
-        self._censored = 1 - outcome.event
+        self._censored = 1 - outcome.event - outcome.competing
         self._strata = []
         for rows in stratum_rows(outcome.stratum):
             _, position, leaving = np.unique(time[rows], return_inverse=True, return_counts=True)
@@ -28,7 +28,18 @@ class Censoring:
             self.followed[rows] = np.append(1.0, np.cumprod(1 - hazard))[position]
             self._strata.append((rows, position, hazard, np.maximum(later, 1)))
 
-    def effect_on(self, terms: np.ndarray) -> np.ndarray:
+    def mean(self, values: np.ndarray) -> tuple[float, np.ndarray]:
+        """The mean that ``values``, zero for the censored, would have without censoring.
+
+        With it comes each patient's influence: the derivative with respect to her weight, whose
+        Euclidean norm is the infinitesimal-jackknife standard error. It allows for the censoring
+        weights being estimated.
+        """
+        terms = values / self.followed
+        mean = float(terms.mean())
+        return mean, (terms - mean + self._effect_on(terms)) / len(terms)
+
+    def _effect_on(self, terms: np.ndarray) -> np.ndarray:
         """How each patient moves a sum of terms that are divided by ``followed``, through it.
 
         It is the derivative with respect to the patient's weight in the Kaplan-Meier estimate.

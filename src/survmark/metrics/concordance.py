@@ -1,5 +1,7 @@
 """Harrell's and Uno's concordance, with intervals and paired differences."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -31,48 +33,61 @@ def concordance(
 
 
 def harrell_c(outcome: Outcome, risk: ArrayLike) -> float:
-    """:func:`concordance` for an outcome that has been checked already."""
-    return _influence(outcome, risk, np.ones(len(outcome)))[0]
+    """:func:`concordance` for a checked outcome. Competing events count as censoring."""
+    return _harrell(outcome.cause_specific(), risk)[0]
 
 
 def concordance_interval(outcome: Outcome, risk: ArrayLike) -> Estimate:
-    """Harrell's C with its infinitesimal-jackknife standard error and 95% interval."""
-    value, influence = _influence(outcome, risk, np.ones(len(outcome)))
-    return Estimate.jackknife(value, influence, (0, 1))
+    """Harrell's C with its infinitesimal-jackknife standard error and 95% interval.
+
+    A patient with a competing event never has the event, so she should score lower than all who
+    do, before or after (Wolbers et al. 2009). To judge a hazard, give ``outcome.cause_specific()``.
+    """
+    return Estimate.jackknife(*_harrell(outcome, risk), (0, 1))
 
 
 def concordance_gain(outcome: Outcome, risk: ArrayLike, reference: ArrayLike) -> Estimate:
-    """Harrell's C of ``risk`` minus that of ``reference``, paired on the same patients.
-
-    The interval holds for scores fixed in advance, not for ones fitted to these patients.
-    """
-    weight = np.ones(len(outcome))
+    """:func:`concordance_interval` of ``risk`` minus that of ``reference``, paired."""
     reference = checked_numbers(reference, "reference", len(outcome))
-    value, influence = _influence(outcome, risk, weight)
-    base, base_influence = _influence(outcome, reference, weight)
-    return Estimate.jackknife(value - base, influence - base_influence)
+    return Estimate.paired(_harrell(outcome, risk), _harrell(outcome, reference))
 
 
 def uno_concordance(outcome: Outcome, risk: ArrayLike, *, at: float | None = None) -> Estimate:
     """Uno's C, which does not depend on the pattern of censoring, over events up to ``at``.
 
-    Each pair is weighted by the inverse square of the chance of being followed to its event
-    (R's ``timewt = "n/G2"``). That chance is estimated from these same patients, so it is never
-    zero. Late events weigh heavily: give an ``at`` to which many patients are followed.
+    Each pair is weighted by the inverse of the chance that both are followed until its order is
+    known (R's ``timewt = "n/G2"``; with competing events, Wolbers et al. 2014). That chance is
+    estimated from these same patients, so it is never zero. Late events weigh heavily: give an
+    ``at`` to which many patients are followed.
     """
-    weight = Censoring(outcome).followed ** -2.0
+    weight = 1 / Censoring(outcome).followed
+    case = weight * outcome.event
     if at is not None:
-        weight[outcome.time > checked_numbers([at], "at")[0]] = 0
-    value, influence = _influence(outcome, risk, weight)
-    return Estimate.jackknife(value, influence, (0, 1))
+        case[outcome.time > checked_numbers([at], "at")[0]] = 0
+    score = checked_numbers(risk, "risk", len(outcome))
+    counts = _pairs(outcome, score, case * weight, np.ones(len(outcome)))
+    if outcome.competing.any():
+        # The pairs in which a competing event came strictly first, and should score lower.
+        place = 2.0 * np.unique(outcome.time, return_inverse=True)[1] + outcome.competing
+        counts += _pairs(replace(outcome.swapped(), time=place), -score, weight, case)
+    return Estimate.jackknife(*_share(*counts), (0, 1))
 
 
-def _influence(outcome: Outcome, risk: ArrayLike, weight: np.ndarray) -> tuple[float, np.ndarray]:
-    """The concordance, and its derivative with respect to each patient's weight."""
+def _harrell(outcome: Outcome, risk: ArrayLike) -> tuple[float, np.ndarray]:
+    score, ones = checked_numbers(risk, "risk", len(outcome)), np.ones(len(outcome))
+    for_good = replace(outcome, time=np.where(outcome.competing, np.inf, outcome.time))
+    return _share(*_pairs(for_good, score, ones, ones))
+
+
+def _pairs(outcome: Outcome, score: np.ndarray, early: np.ndarray, late: np.ndarray) -> np.ndarray:
+    """A pair weighs the ``early`` of its first event times the ``late`` of the other patient."""
     time, event, stratum = outcome.time, outcome.event, outcome.stratum
-    score = checked_numbers(risk, "risk", len(time))
     by_time, by_score = np.lexsort((-event, time, stratum)), np.lexsort((score, stratum))
-    credit, pairs = _count_pairs(time, event, stratum, score, weight, by_time, by_score)
+    return np.array(_count_pairs(time, event, stratum, score, early, late, by_time, by_score))
+
+
+def _share(credit: np.ndarray, pairs: np.ndarray) -> tuple[float, np.ndarray]:
+    """The concordance, and its derivative with respect to each patient's weight."""
     total = pairs.sum()
     if total == 0:
         raise NoComparablePairs(
@@ -89,7 +104,8 @@ def _count_pairs(
     event: np.ndarray,
     stratum: np.ndarray,
     score: np.ndarray,
-    weight: np.ndarray,
+    early: np.ndarray,
+    late: np.ndarray,
     by_time: np.ndarray,
     by_score: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -129,12 +145,12 @@ def _count_pairs(
                         while r > 0:
                             below += tree[r]
                             r -= r & -r
-                        credit[i] += passed - below if forwards else weight[i] * below
-                        pairs[i] += passed if forwards else weight[i] * passed
+                        credit[i] += late[i] * (passed - below) if forwards else early[i] * below
+                        pairs[i] += (late[i] if forwards else early[i]) * passed
                 while k != stop:
                     i = by_time[k]
                     k += step
-                    mass = weight[i] * event[i] if forwards else 1.0
+                    mass = early[i] * event[i] if forwards else late[i]
                     passed += mass
                     r = rank[i]
                     tied[r] += mass

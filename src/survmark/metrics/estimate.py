@@ -31,6 +31,16 @@ class Estimate:
         """The infinitesimal jackknife, from the derivative in each patient's weight."""
         return cls.normal(value, float(np.linalg.norm(influence)), within)
 
+    @classmethod
+    def paired(
+        cls, first: tuple[float, np.ndarray], second: tuple[float, np.ndarray]
+    ) -> "Estimate":
+        """One value less another, each given with its influence from the same patients.
+
+        The interval holds for predictions fixed in advance, not for ones fitted to these patients.
+        """
+        return cls.jackknife(first[0] - second[0], first[1] - second[1])
+
     def __format__(self, spec: str) -> str:
         spec = spec or ".3f"
         return f"{self.value:{spec}} (95% CI {self.low:{spec}} to {self.high:{spec}})"

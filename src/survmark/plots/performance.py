@@ -36,9 +36,9 @@ def calibration_plot(
     if len(named) == 1:
         groups = result.groups
         axes.vlines(groups["predicted"], groups["low"], groups["high"], color="black", lw=0.9)
-        words = "Kaplan-Meier, in groups\nof similar predicted risk"
+        words = "Observed, in groups\nof similar predicted risk"
         axes.plot(groups["predicted"], groups["observed"], "ko", markersize=4, label=words)
-    when = figure_text(written_time(result.at, time_unit))
+    when = figure_text(written_time(result.at, time_unit or result.unit))
     axes.set(xlim=(0, top), ylim=(0, top), ylabel=f"Observed risk by {when}")
     spread.set(xlabel=f"Predicted risk by {when}", ylabel="Patients")
     axes.legend(loc="upper left", bbox_to_anchor=(1.02, 1))

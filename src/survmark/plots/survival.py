@@ -1,15 +1,15 @@
-"""Kaplan-Meier curves with intervals and numbers at risk."""
+"""Kaplan-Meier and Aalen-Johansen curves, with intervals and numbers at risk."""
 
 from collections.abc import Mapping
 
 import numpy as np
-from lifelines import KaplanMeierFitter
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from survmark.cohort.outcome import Outcome
+from survmark.metrics.incidence import incidence_curve
 from survmark.plots.theme import PALETTE, WIDTH, figure_text, use_theme
 from survmark.validation.groups import ordered_groups
 
@@ -22,11 +22,14 @@ def kaplan_meier(
     *,
     title: str | None = None,
     note: str | None = None,
-    ylabel: str = "Share free of the event",
+    ylabel: str | None = None,
     until: float | None = None,
     into: FigureBase | None = None,
 ) -> Figure:
     """Draw each group's survival curve with its 95% band, above a table of numbers at risk.
+
+    With competing events, one minus Kaplan-Meier is too high, so the curves are Aalen and
+    Johansen's cumulative incidence, and rise from zero.
 
     ``figure.axes[0]`` holds the curves, so more can be drawn on it.
 
@@ -34,12 +37,12 @@ def kaplan_meier(
         outcome: The patients' follow-up. Strata play no part.
         groups: A label for each patient; ``None`` draws one curve.
         title: A heading for the plot.
-        note: A line or two, such as a hazard ratio, for the lower left corner.
+        note: A line or two, such as a hazard ratio, to stand above the legend.
         ylabel: What the curves show.
         until: Where the time axis ends; by default, at the longest follow-up.
         into: A subfigure to draw in, in place of a new figure.
     """
-    times, events = outcome.time, outcome.event
+    times, rising = outcome.time, bool(outcome.competing.any())
     everyone = np.zeros(len(times), int), ("All patients",)
     codes, names = everyone if groups is None else ordered_groups(groups, len(times))
     if len(names) > 3 * len(PALETTE):
@@ -57,19 +60,21 @@ def kaplan_meier(
     for group, name in enumerate(names):
         own = codes == group
         style = ("-", "--", ":")[group // len(PALETTE)]
-        _draw_curve(curves, times[own], events[own], figure_text(name), colours[group], style)
+        _draw_curve(curves, outcome.take(own), rising, figure_text(name), colours[group], style)
         for tick in ticks:
             at_risk = f"{np.count_nonzero(times[own] >= tick):,}"
             table.text(tick, group, at_risk, ha="center", va="center", fontsize=9)
 
     limits = (-0.04 * end, 1.03 * end)
     xlabel = f"Time ({figure_text(outcome.unit)})" if outcome.unit else "Time"
-    curves.set(xlim=limits, ylim=(0, 1.02), xticks=ticks, xlabel=xlabel, ylabel=ylabel)
+    ylabel = ylabel or ("Cumulative incidence" if rising else "Share free of the event")
+    top = min(1.02, max(0.05, 1.25 * curves.dataLim.y1)) if rising else 1.02
+    curves.set(xlim=limits, ylim=(0, top), xticks=ticks, xlabel=xlabel, ylabel=ylabel)
     curves.set_title(figure_text(title or ""))
     if len(names) > 1 or note:
         handles = curves.get_legend_handles_labels()[0] if len(names) > 1 else []
         words = figure_text(note) if note else None
-        place = "lower left" if len(names) < 4 else "best"
+        place = "upper left" if rising else "lower left" if len(names) < 4 else "best"
         curves.legend(handles=handles, loc=place, title=words, title_fontsize=9, alignment="left")
     table.set(xlim=limits, ylim=(len(names) - 0.5, -0.5), xticks=[])
     table.set_yticks(range(len(names)), [figure_text(name) for name in names])
@@ -88,7 +93,7 @@ def kaplan_meier_panels(
     *,
     notes: Mapping[str, str] | None = None,
     columns: int = 2,
-    ylabel: str = "Share free of the event",
+    ylabel: str | None = None,
 ) -> Figure:
     """A grid of :func:`kaplan_meier` plots, from each panel's title to (outcome, groups)."""
     if not panels:
@@ -105,14 +110,14 @@ def kaplan_meier_panels(
 
 
 def _draw_curve(
-    axes: Axes, time: np.ndarray, event: np.ndarray, name: str, colour: str, style: str
+    axes: Axes, outcome: Outcome, rising: bool, name: str, colour: str, style: str
 ) -> None:
-    fit = KaplanMeierFitter().fit(time, event)
-    times, survival = fit.timeline, fit.survival_function_.iloc[:, 0].to_numpy()
-    low, high = fit.confidence_interval_.to_numpy().T
+    curve = incidence_curve(outcome)[["risk", "low", "high"]]
+    times, (height, low, high) = curve.index, (curve if rising else 1 - curve).to_numpy().T
+    low, high = np.where(np.isnan(low), height, [low, high])
     axes.fill_between(times, low, high, step="post", color=colour, alpha=0.15, linewidth=0)
-    axes.step(times, survival, where="post", color=colour, linestyle=style, label=name)
-    censored = np.unique(time[event == 0])
+    axes.step(times, height, where="post", color=colour, linestyle=style, label=name)
+    censored = np.unique(outcome.time[outcome.event + outcome.competing == 0])
     if len(censored) <= _MOST_CENSORING_MARKS:
-        heights = survival[np.searchsorted(times, censored, side="right") - 1]
-        axes.plot(censored, heights, "|", color=colour, markersize=4.5, markeredgewidth=0.7)
+        marks = height[np.searchsorted(times, censored, side="right") - 1]
+        axes.plot(censored, marks, "|", color=colour, markersize=4.5, markeredgewidth=0.7)

@@ -67,7 +67,8 @@ def compare_groups(outcome: Outcome, groups: ArrayLike) -> GroupComparison:
     """Test whether groups differ in survival, within strata.
 
     The p value holds only for groups formed without sight of these patients' outcomes. The groups
-    are ordered by :func:`ordered_groups`, and the first is the reference.
+    are ordered by :func:`ordered_groups`, and the first is the reference. Competing events are
+    censored, so the test and the ratios are of the cause-specific hazard.
     """
     times, events, stratum = outcome.time, outcome.event, outcome.stratum
     codes, labels = ordered_groups(groups, len(times))
