@@ -7,11 +7,12 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from survmark.publish.markup import table_html, text, to_html
+from survmark.publish.exhibits import ShownTable
+from survmark.publish.markup import text, to_html
 
 
 def cells(html):
-    return [unescape(cell) for cell in re.findall(r"<td[^>]*>(.*?)</td>", html)]
+    return [unescape(cell) for cell in re.findall(r"<td><span[^>]*>(.*?)</span>", html)]
 
 
 @given(st.text("ab1 \\`*_[]()<>&$|#~{}!-+=:%.;/\n", min_size=1).filter(str.strip))
@@ -54,10 +55,10 @@ def test_maths_becomes_well_formed_mathml(latex):
     ],
 )
 def test_tables_are_rounded_for_reading(name, values, shown):
-    assert cells(table_html(pd.DataFrame({name: values}), 3)) == shown
+    assert cells(ShownTable.of(pd.DataFrame({name: values}), "").html()) == shown
 
 
 def test_table_headers_and_cells_stay_text():
-    html = table_html(pd.DataFrame({"<i>h</i>": ["<b>x</b>", "*$a$*"]}), 3)
+    html = ShownTable.of(pd.DataFrame({"<i>h</i>": ["<b>x</b>", "*$a$*"]}), "").html()
     assert cells(html) == ["<b>x</b>", "*$a$*"]
     assert "<b>" not in html and "<i>" not in html

@@ -37,6 +37,7 @@ def test_the_folder_holds_what_the_results_list(folder, snapshot):
         == results(folder / "out")["files"]
         == [
             "figures/coefficients.png",
+            "figures/coefficients.svg",
             "params.yml",
             "report.html",
             "results.json",

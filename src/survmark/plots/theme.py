@@ -33,6 +33,8 @@ _STYLE: Any = {
     "lines.linewidth": 1.6,
     "savefig.dpi": 150,
     "savefig.facecolor": "white",
+    "svg.fonttype": "none",  # text stays text
+    "svg.hashsalt": "survmark",  # the same figure gives the same file
     "xtick.labelsize": 9,
     "ytick.labelsize": 9,
 }

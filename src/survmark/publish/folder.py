@@ -15,7 +15,7 @@ from survmark.publish.results import Results
 _LOCK = ".survmark-lock"
 _STAGE = ".survmark-unfinished"
 _FOLDERS = ("tables", "figures", "earlier")
-_FIXED_NAMES = ("report.html", "results.json", "params.yml", "model.json")
+_FIXED_NAMES = ("report.html", "results.json", "params.yml", "model.json", "manuscript.docx")
 
 
 @contextmanager

@@ -1,21 +1,15 @@
 """Turn Markdown and tables into HTML in which users' text stays text."""
 
 import re
-from html import escape
-from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Sequence
 
 from latex2mathml.converter import convert
 from markdown_it import MarkdownIt
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 # What Markdown, MyST or maths would read as markup: anywhere, or only at the start of a line.
 _MARKUP = re.compile(r"[\\`*_\[\]<>&$|#~{}]|^[-+=:%(]|(?<=\d)[.)](?= )|!$")
-_P_VALUE = re.compile(r"(^|[ _])[pq]($|[ _,-])")
-_NOT_A_COUNT = re.compile(r"^(|patient|sample|row)$|(^|[ _])(id|year|seed)$")
+_TAG = re.compile(r"<[^>]*>")
 _MARKDOWN = (
     MarkdownIt("commonmark")
     .enable("table")
@@ -45,42 +39,48 @@ def inline_html(markdown: str) -> str:
     return _MARKDOWN.renderInline(markdown)
 
 
+def styled_paragraphs(markdown: str) -> Iterator[list[tuple[str, bool, bool]]]:
+    """Each paragraph's pieces of plain text, with whether each is bold and whether italic."""
+    for block in _MARKDOWN.parse(markdown):
+        pieces, depth = [], {"strong": 0, "em": 0}
+        for token in block.children or []:
+            if token.tag in depth:
+                depth[token.tag] += token.nesting
+            elif words := " " if token.tag == "br" else token.content:
+                pieces.append((words, depth["strong"] > 0, depth["em"] > 0))
+        if pieces:
+            yield pieces
+
+
 def grid_html(header: list[str], rows: list[list[str]]) -> str:
     """Lay out a table of words whose cells are Markdown."""
-    head = "".join(f"<th>{inline_html(cell)}</th>" for cell in header)
-    cells = [map(_word_cell, map(inline_html, row), header) for row in rows]
-    body = "".join(f"<tr>{''.join(row)}</tr>" for row in cells)
-    return _scrolling(f"<thead><tr>{head}</tr></thead><tbody>{body}</tbody>", "sm-words")
+    cells = [[inline_html(cell) for cell in row] for row in rows]
+    return table_html([*map(inline_html, header)], cells, "sm-words", [False] * len(header))
 
 
-def table_html(frame: "pd.DataFrame", digits: int) -> str:
-    """Lay out a frame's columns rounded for reading, with numbers aligned to the right."""
-    head, columns = "", []
-    for name, column in frame.items():
-        values = column.astype(object).where(column.notna(), None).tolist()
-        kind = "" if any(isinstance(value, str) for value in values) else ' class="sm-number"'
-        head += f"<th{kind}>{escape(str(name))}</th>"
-        cells = map(escape, _rounded(str(name), values, digits))
-        columns.append([f"<td{kind}>{cell}</td>" if kind else _word_cell(cell) for cell in cells])
-    body = "".join(f"<tr>{''.join(row)}</tr>" for row in zip(*columns, strict=True))
-    return _scrolling(f"<thead><tr>{head}</tr></thead><tbody>{body}</tbody>", "sm-numbers")
+def table_html(
+    header: list[str], rows: list[list[str]], kind: str, is_number: Sequence[bool]
+) -> str:
+    """Lay out cells that are already HTML, each marked for the style sheet."""
+    import pandas as pd
+
+    def marked(html: str, number: bool, column: str = "") -> str:
+        # An interval must not break across lines, nor a sentence be squeezed to a word a line.
+        style = "number" if number else "short" if len(_TAG.sub("", html)) <= 24 else "long"
+        label = f' data-label="{_TAG.sub("", column)}"' if column and kind == "sm-words" else ""
+        return f'<span class="sm-{style}"{label}>{" ".join(html.split())}</span>'
+
+    cells = [[*map(marked, row, is_number, header)] for row in rows]
+    frame = pd.DataFrame(cells, columns=[*map(marked, header, is_number)])
+    table = frame.to_html(index=False, escape=False, border=False)
+    # Themes restyle pandas' own class.
+    table = table.replace('class="dataframe"', f'class="{kind}"', 1)
+    return f'<div class="sm-scroll" tabindex="0">{table}</div>'
 
 
 def verdict_html(verdict: str) -> str:
     """A verdict as a coloured badge."""
     return f'<span class="sm-verdict sm-{verdict.replace(" ", "-")}">{verdict}</span>'
-
-
-def _word_cell(html: str, label: str = "") -> str:
-    # An interval must not break across lines, nor a sentence be squeezed to a word a line.
-    length = len(re.sub(r"<[^>]*>", "", html))
-    kind = "sm-short" if length <= 24 else "sm-long"
-    labelled = f' data-label="{escape(label)}"' if label else ""  # a phone shows it by the cell
-    return f'<td class="{kind}"{labelled}>{html}</td>'
-
-
-def _scrolling(table: str, kind: str) -> str:
-    return f'<div class="sm-scroll" tabindex="0"><table class="{kind}">{table}</table></div>'
 
 
 def _mathml(latex: str, block: bool) -> str:
@@ -89,32 +89,3 @@ def _mathml(latex: str, block: bool) -> str:
     latex = latex.replace("{aligned}", "{align*}")
     mathml = convert(latex, display="block" if block else "inline")
     return re.sub(r"<(?!/?m[a-z]+[ />])", "&lt;", mathml)
-
-
-def _rounded(name: str, values: list[Any], digits: int) -> list[str]:
-    sizes = [abs(float(v)) for v in values if isinstance(v, Real) and not isinstance(v, bool)]
-    smallest = 10.0**-digits
-    is_p_value = bool(_P_VALUE.search(name.lower())) and all(size <= 1 for size in sizes)
-    thousands = "" if _NOT_A_COUNT.search(name.lower()) else ","
-    if all(size.is_integer() for size in sizes) and not is_p_value:
-        style = f"z{thousands}.0f"
-    elif max(sizes, default=1) < smallest and not is_p_value:
-        style = ".2g"
-    else:
-        style = f"z{thousands}.{digits}f"
-
-    def cell(value: Any) -> str:
-        if value is None:
-            return "–"
-        if isinstance(value, bool):
-            return "yes" if value else "no"
-        if isinstance(value, Integral):
-            return format(value, thousands)
-        if not isinstance(value, Real):
-            return str(value)
-        number = float(value)
-        if is_p_value and digits and number < smallest:
-            return f"<{smallest:.{digits}f}"
-        return format(number, style if abs(number) < 1e9 else ".2g").replace("inf", "∞")
-
-    return [cell(value) for value in values]

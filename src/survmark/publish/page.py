@@ -2,10 +2,8 @@
 
 import os
 import re
-from base64 import b64encode
-from collections.abc import Mapping
-from html import escape
-from io import BytesIO
+import warnings
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,12 +11,13 @@ import pandas as pd
 from IPython import get_ipython
 from IPython.display import Markdown, display
 from IPython.utils.dir2 import get_real_method
-from matplotlib.figure import Figure
 
 from survmark.io.export import write_csv
-from survmark.plots.theme import readable, use_theme
+from survmark.plots.theme import use_theme
 from survmark.publish import shared
-from survmark.publish.markup import inline_html, table_html, text
+from survmark.publish.checklists import HEADER, Checklist
+from survmark.publish.exhibits import ShownFigure, ShownTable, captioned, flattened
+from survmark.publish.markup import grid_html, inline_html, text, to_html
 from survmark.publish.results import (
     Claim,
     CohortSummary,
@@ -33,6 +32,8 @@ from survmark.publish.verdicts import RULE, Found, judged, limits, run_html
 from survmark.resampling.loops import use_cluster
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from survmark.cohort.cohort import Cohort
     from survmark.model.model import Model
 
@@ -43,12 +44,6 @@ _KEYWORDS = [
     for name in shared.__annotations__
     if name not in ("predict_at", "seed", "n_jobs", "scheduler")
 ]
-_DOTS_PER_INCH = 150
-# These classes keep MathJax from reading a dollar sign in users' text as maths.
-_NO_MATHS = "tex2jax_ignore mathjax_ignore"
-_PLAIN = "hazard_ratio risk_score risk_group difference variable marker term strategy sample gene"
-_HEADERS = {name: name.replace("_", " ").capitalize() for name in _PLAIN.split()}
-_HEADERS |= {"coef": "Coefficient", "se": "SE"}
 
 
 class Page:
@@ -74,10 +69,15 @@ class Page:
         given = parameters or {}
         self.keywords = {key: given[key] for key in _KEYWORDS if given.get(key) is not None}
         use_theme()
+        # A library's warning would otherwise put a path of this machine in the report.
+        warnings.formatwarning = lambda message, category, *_: f"{category.__name__}: {message}\n"  # type: ignore[assignment]
         use_cluster(given.get("scheduler", scheduler))
         if shell := get_ipython():
             shell.display_formatter.formatters["text/html"].for_type(object, self._last_line)
         self.results = Results(versions=installed_versions())
+        # By file: a table and a figure may share a name.
+        self._exhibits: dict[str, str | ShownTable | ShownFigure] = {}
+        self._checklists: list[Checklist] = []
         self._names: dict[tuple[str, str], dict[str, int]] = {}
         self._folder = os.environ.get("SURVMARK_OUTPUT")
         self._save()
@@ -116,7 +116,18 @@ class Page:
         counts |= {"marker": len(patients.markers)} if patients.markers else {}
         size = ", ".join(f"{n:,} {noun}{'s' * (n != 1)}" for noun, n in counts.items())
         self.say(f"**{kind}: {text(summary.name)}.** {size}. {text(patients.description)}")
+        if patients.batch:
+            from survmark.assays.batch import batch_notes
+
+            for note in batch_notes(patients):
+                self.warn(text(note))
         return patients
+
+    def patients(self, cohort: "Cohort") -> None:
+        """Show how each column was read and the patient flow: tables ``columns`` and ``flow``."""
+        flow = pd.DataFrame(cohort.flow, columns=["Step", "Patients"])
+        caption = f"Patient flow. The last {len(cohort):,} had {cohort.event.sum():,} events."
+        self.table("flow", flow, caption=caption)
 
     def input(self, path: str | Path) -> None:
         """Record the hash of an input file, or of each file in a folder."""
@@ -127,13 +138,16 @@ class Page:
         """Show computed prose. Pass users' text through :func:`text`."""
         display(Markdown(markdown))
 
+    def methods(self, markdown: str) -> None:
+        """Show the methods paragraph, and keep it for the checklists and the manuscript."""
+        self._exhibits["methods"] = markdown
+        _show(_plain(to_html(markdown), "methods"))
+
     def warn(self, markdown: str) -> None:
         """Show and record a statistical warning, or the reason that a section is skipped."""
         self.results.warnings.append(markdown)
         self._save()
-        _show(
-            f'<p class="sm-warning {_NO_MATHS}"><strong>Note.</strong> {inline_html(markdown)}</p>'
-        )
+        _show(_plain(f'<p class="sm-warning"><strong>Note.</strong> {inline_html(markdown)}</p>'))
 
     def table(
         self,
@@ -150,25 +164,12 @@ class Page:
         not whole numbers, becomes the first column.
         """
         if path := self._path("tables", name, ".csv"):
-            write_csv(_flattened(frame), path)
-        _show(_table(frame, caption, digits, rows))
+            write_csv(flattened(frame), path)
+        _show(self._keep("tables", name, ".csv", ShownTable.of(frame, caption, digits, rows)))
 
-    def figure(self, name: str, figure: Figure, *, caption: str, alt: str) -> None:
-        """Show a figure with a Markdown caption and alt text, and save it as a PNG file."""
+    def figure(self, name: str, figure: "Figure", *, caption: str, alt: str) -> None:
+        """Show a figure with a Markdown caption and alt text, and save it as PNG and SVG."""
         _show(self._figure(name, figure, caption, alt))
-
-    def _figure(self, name: str, figure: Figure, caption: str, alt: str) -> str:
-        image = BytesIO()
-        figure.savefig(image, format="png", dpi=_DOTS_PER_INCH, bbox_inches="tight")
-        if figure.canvas.manager is not None:
-            from matplotlib.pyplot import close
-
-            close(figure)  # or Jupyter would show it a second time
-        if path := self._path("figures", name, ".png"):
-            path.write_bytes(image.getvalue())
-        source = "data:image/png;base64," + b64encode(image.getvalue()).decode()
-        picture = f'<img src="{source}" alt="{escape(alt)}" style="max-width:100%">'
-        return _captioned(picture, caption, "sm-figure")
 
     def record(self, name: str, value: Any, error: Any = None) -> None:
         """Record a number, text, or a list, dict or Series of them in ``results.json``.
@@ -208,75 +209,107 @@ class Page:
     def claims(self) -> None:
         """Show the claims recorded so far: published against found."""
         table = run_html(list(self.results.claims.values()))
-        _show(_captioned(table, f"Published against found. {RULE}", "sm-table"))
+        _show(_plain(captioned(table, f"Published against found. {RULE}")))
 
     def model(self, model: "Model") -> None:
         """Save the chapter's finished model as ``model.json``."""
         if path := self._path("", "model", ".json"):
             model.save(path)
 
+    def checklist(
+        self, guideline: str, topics: Mapping[str, str | Sequence[str]], *, evaluation: bool = False
+    ) -> None:
+        """Show a reporting checklist, in which each item points to what this run made for it.
+
+        Args:
+            guideline: ``"REMARK"`` or ``"TRIPOD+AI"``.
+            topics: For each topic in ``checklists.yml`` that the chapter covers, the names of its
+                tables or figures, or ``"methods"``. A name that this run did not make is passed
+                over, and an item left with none is the author's to write.
+            evaluation: The study validates a model, and does not develop one.
+        """
+        given = {name: name for name in ("columns", "flow", "methods")} | dict(topics)
+        made = {topic: self._made(names) for topic, names in given.items()}
+        checklist = Checklist.of(guideline, made, evaluation)
+        self._checklists = [c for c in self._checklists if c.guideline != guideline] + [checklist]
+        if path := self._path("tables", guideline, ".csv"):
+            write_csv(pd.DataFrame(checklist.rows(str), columns=HEADER), path)
+        links = checklist.rows(lambda file: f'<a href="#{file}">{text(file)}</a>')
+        _show(_plain(captioned(grid_html(HEADER, links), checklist.caption)))
+
+    def manuscript(self, names: Sequence[str]) -> None:
+        """Save ``manuscript.docx``: the methods, these tables and figures, and any checklists.
+
+        A name that this run did not make is passed over.
+        """
+        if path := self._path("", "manuscript", ".docx"):
+            from survmark.publish.manuscript import write_manuscript
+
+            chosen = {file: self._exhibits[file] for file in self._made(["methods", *names])}
+            write_manuscript(path, chosen, self._checklists)
+
+    def _figure(self, name: str, figure: "Figure", caption: str, alt: str) -> str:
+        shown = ShownFigure.of(figure, caption, alt)
+        for suffix, content in ((".png", shown.png), (".svg", shown.svg)):
+            if path := self._path("figures", name, suffix):
+                path.write_bytes(content)
+        return self._keep("figures", name, ".svg", shown)
+
     def _last_line(self, value: Any) -> str | None:
         """The HTML for a value that ends a cell."""
-        if isinstance(value, Figure):
+        if type(value).__module__ == "matplotlib.figure":
             panels = [f"{axes.get_ylabel()} against {axes.get_xlabel()}" for axes in value.axes]
-            name = f"figure-{sum(kind == 'figures' for kind, _ in self._names) + 1}"
+            name = f"figure-{sum(file.startswith('figures/') for file in self._exhibits) + 1}"
             return self._figure(name, value, "", value.get_label() or "; ".join(panels))
         if type(value).__module__.startswith("survmark.") and not hasattr(value, "_repr_html_"):
             table = getattr(value, "table", None)
             value = table() if callable(table) else table
         if isinstance(value, pd.DataFrame | pd.Series):
-            return _table(value, value.attrs.get("caption", ""))
+            return _plain(ShownTable.of(value, value.attrs.get("caption", "")).html())
         method = get_real_method(value, "_repr_html_")
         return method() if method else None
+
+    def _keep(self, kind: str, name: str, suffix: str, shown: ShownTable | ShownFigure) -> str:
+        file = f"{kind}/{self._stem(kind, name)}{suffix}"
+        self._exhibits[file] = shown
+        return _plain(shown.html(), file)
+
+    def _made(self, names: str | Sequence[str]) -> list[str]:
+        """The files of the tables and figures with these names, as far as this run has made any."""
+        files = [
+            file
+            for name in ([names] if isinstance(names, str) else names)
+            for file in (
+                name,
+                f"tables/{self._stem('tables', name)}.csv",
+                f"figures/{self._stem('figures', name)}.svg",
+            )
+        ]
+        return [file for file in files if file in self._exhibits]
+
+    def _stem(self, kind: str, name: str) -> str:
+        # A name may hold users' text, and two names may differ only in what a file name cannot.
+        stem = re.sub(r"[^a-z0-9_]+", "-", name.lower()).strip("-")[:80] or "unnamed"
+        namesakes = self._names.setdefault((kind, stem), {})
+        position = namesakes.setdefault(name, len(namesakes))
+        return f"{stem}.{position + 1}" if position else stem
 
     def _path(self, kind: str, name: str, suffix: str) -> Path | None:
         if not self._folder:
             return None
-        # A name may hold users' text, and two names may differ only in what a file name cannot.
-        stem = re.sub(r"[^a-z0-9_]+", "-", name.lower()).strip("-")[:80] or "unnamed"
-        namesakes = self._names.setdefault((kind, stem), {})
-        if position := namesakes.setdefault(name, len(namesakes)):
-            stem += f".{position + 1}"
         folder = Path(self._folder, kind)
         folder.mkdir(parents=True, exist_ok=True)
-        return folder / (stem + suffix)
+        return folder / (self._stem(kind, name) + suffix)
 
     def _save(self) -> None:
         if path := self._path("", "results", ".json"):
             self.results.write(path)
 
 
-def _flattened(table: pd.DataFrame | pd.Series) -> pd.DataFrame:
-    frame = table.to_frame(table.name or "value") if isinstance(table, pd.Series) else table
-    names = frame.index.names
-    if any(names) or not pd.api.types.is_integer_dtype(frame.index):
-        frame = frame.reset_index(names=[name or "" for name in names], allow_duplicates=True)
-    headers = [
-        " ".join(map(str, name)).strip() if isinstance(name, tuple) else str(name)
-        for name in frame.columns
-    ]
-    return frame.set_axis(headers, axis="columns").reset_index(drop=True)
-
-
-def _for_reading(table: pd.DataFrame | pd.Series) -> pd.DataFrame:
-    """The flattened table with readable row labels, and words for the package's column names."""
-    flat = _flattened(
-        table.rename(index=lambda row: readable(row) if isinstance(row, str) else row)
-    )
-    interval = {"low": "95% low", "high": "95% high"}
-    return flat.rename(columns=_HEADERS | (interval if interval.keys() <= {*flat.columns} else {}))
-
-
-def _table(frame: pd.DataFrame | pd.Series, caption: str, digits: int = 3, rows: int = 100) -> str:
-    if len(frame) > rows:
-        caption += f" The first {rows} of {len(frame):,} rows are shown."
-    return _captioned(table_html(_for_reading(frame.head(rows)), digits), caption, "sm-table")
-
-
-def _captioned(body: str, caption: str, kind: str) -> str:
-    words = f"<figcaption>{inline_html(caption)}</figcaption>" if caption else ""
-    content = words + body if kind == "sm-table" else body + words
-    return f'<div class="{_NO_MATHS}"><figure class="{kind}">{content}</figure></div>'
+def _plain(html: str, anchor: str = "") -> str:
+    # The classes keep MathJax from reading a dollar sign in users' text as maths.
+    named = f' id="{anchor}"' if anchor else ""
+    return f'<div class="tex2jax_ignore mathjax_ignore"{named}>{html}</div>'
 
 
 def _show(html: str) -> None:

@@ -17,7 +17,9 @@ from survmark.publish.results import Results
 
 _TEMPLATES = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True)
 _CODE = HtmlFormatter(style="friendly")
-_LINK_INTO_BOOK = re.compile(r'<a href="(?!https?:|mailto:)[^"]*">(.*?)</a>', re.DOTALL)
+_LINK_INTO_BOOK = re.compile(
+    r'<a href="(?!https?:|mailto:|#(?:tables|figures)/|#methods")[^"]*">(.*?)</a>', re.DOTALL
+)
 _SECTION = re.compile(r"<h2>(.*?)</h2>")
 
 

@@ -1,0 +1,107 @@
+"""Write a run's paragraphs, tables, figures and checklists as one Word file."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+from docx import Document
+from docx.enum.text import WD_ALIGN_PARAGRAPH
+from docx.oxml import OxmlElement
+from docx.shared import Mm, Pt, RGBColor
+
+from survmark.publish.checklists import HEADER, Checklist
+from survmark.publish.exhibits import ShownFigure, ShownTable
+from survmark.publish.markup import styled_paragraphs
+
+_TEXT_WIDTH = 170  # millimetres, on A4
+_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def write_manuscript(
+    path: Path,
+    exhibits: Mapping[str, str | ShownTable | ShownFigure],
+    checklists: Sequence[Checklist],
+) -> None:
+    """Write the exhibits in order. The checklists point to them, or else to the files of others."""
+    document = _blank()
+    labels, counts = dict[str, str](), Counter[str]()
+    for name, exhibit in exhibits.items():
+        if isinstance(exhibit, str):
+            labels[name] = name.capitalize()
+            document.add_heading(labels[name], 1)
+            _write(document, exhibit)
+            continue
+        kind = "Table" if isinstance(exhibit, ShownTable) else "Figure"
+        counts[kind] += 1
+        labels[name] = f"{kind} {counts[kind]}"
+        caption = f"**{labels[name]}.** {exhibit.caption}"
+        if isinstance(exhibit, ShownTable):
+            _write(document, caption, "Caption").paragraph_format.keep_with_next = True
+            _table(document, [exhibit.header, *exhibit.rows], exhibit.is_number)
+        else:
+            picture = document.add_paragraph()
+            picture.paragraph_format.keep_with_next = True
+            picture.paragraph_format.space_before = Pt(18)
+            shape = picture.add_run().add_picture(BytesIO(exhibit.png))
+            scale = min(1, Mm(_TEXT_WIDTH) / shape.width, Mm(220) / shape.height)
+            shape.width, shape.height = int(shape.width * scale), int(shape.height * scale)
+            _write(document, caption, "Caption")
+    for checklist in checklists:
+        heading = document.add_heading(f"{checklist.guideline} checklist", 1)
+        heading.paragraph_format.page_break_before = True
+        rows = checklist.rows(lambda file: labels.get(file, file))
+        _table(document, [HEADER, *rows], [False] * len(HEADER))
+    document.save(str(path))
+
+
+def _blank() -> Any:
+    document: Any = Document()
+    about, page = document.core_properties, document.sections[0]
+    about.author = about.comments = ""
+    about.created = about.modified = datetime.now(UTC)
+    page.page_width, page.page_height = Mm(210), Mm(297)
+    page.left_margin = page.right_margin = Mm((210 - _TEXT_WIDTH) / 2)
+    caption = document.styles["Caption"]
+    caption.font.bold, caption.font.size = False, Pt(10)
+    caption.paragraph_format.space_before, caption.paragraph_format.space_after = Pt(16), Pt(4)
+    for name in ("Caption", "Heading 1"):
+        document.styles[name].font.color.rgb = RGBColor(0, 0, 0)
+    return document
+
+
+def _write(document: Any, markdown: str, style: str | None = None) -> Any:
+    paragraph = None
+    for pieces in styled_paragraphs(markdown):
+        paragraph = document.add_paragraph(style=style)
+        for words, bold, italic in pieces:
+            run = paragraph.add_run(_NOT_IN_XML.sub(" ", words))
+            run.bold, run.italic = bold or None, italic or None
+    return paragraph
+
+
+def _table(document: Any, rows: list[list[str]], is_number: list[bool]) -> None:
+    """The first row is the header, which repeats on each page."""
+    table = document.add_table(0, len(is_number), "Table Grid")
+    table.autofit = False
+    # Room for a column's longest word, and for its longest entry up to a point.
+    widths = [
+        3 + max(1, *map(len, head.split()), *(min(len(cell), 40) for cell in body))
+        for head, *body in zip(*rows, strict=True)
+    ]
+    letter = min(2.0, _TEXT_WIDTH / sum(widths))
+    for column, width in zip(table.columns, widths, strict=True):
+        column.width = Mm(width * letter)
+    for position, entries in enumerate(rows):
+        row = table.add_row()
+        for setting in ["w:cantSplit", "w:tblHeader"][: 1 if position else 2]:
+            row._tr.get_or_add_trPr().append(OxmlElement(setting))
+        for cell, words, right in zip(row.cells, entries, is_number, strict=True):
+            paragraph = cell.paragraphs[0]
+            paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT if right else None
+            paragraph.paragraph_format.keep_with_next = position < len(rows) - 1 < 20
+            run = paragraph.add_run(_NOT_IN_XML.sub(" ", words))
+            run.bold, run.font.size = position == 0, Pt(9 if letter > 1.5 else 7.5)
