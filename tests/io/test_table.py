@@ -130,7 +130,7 @@ def test_other_columns_settle_a_thousands_mark(tmp_path):
         ("a,b\np,2\n#q,3\n", "Row 3 starts with '#'"),
         ("days;x\n1.234;5\n987;1\n", "'days', row 2.*decimals or thousands"),
         ('x,sites\n1.234,"1,2"\n2.345,3\n', "'x', row 2.*decimals or thousands"),
-        (b"\xd0\xcf\x11\xe0abc", "Save it as xlsx"),
+        (b"\xd0\xcf\x11\xe0abc", "cannot be read as a workbook"),
         (b"PK\x03\x04abc", "cannot be read"),
         (b"PAR1abc", "cannot be read"),
         (b"a,b\n\x00\x01,2", "not plain text"),

@@ -1,23 +1,18 @@
-"""Reading a GEO series matrix: expression, and sample characteristics matched by key."""
+"""A GEO series as a cohort, with outcomes from its matrix or from a supplement."""
 
-import csv
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from io import StringIO
 from itertools import takewhile
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from survmark.assays.files import opened
-from survmark.cohort.cells import numbers
 from survmark.cohort.cohort import Cohort
-
-_FIELDS = ("title", "source_name_ch1", "description")
-_TRUNCATED = "the file is truncated: it ends before {}. Download it again."
+from survmark.io.geo import read_matrix
 
 
 @dataclass(frozen=True)
@@ -105,17 +100,9 @@ class SeriesMatrix:
 
 def read_series_matrix(path: str | Path) -> SeriesMatrix:
     """Read a ``*_series_matrix.txt`` file, gzipped or not."""
-    with opened(path, text=True) as handle:
-        header = _read_header(handle)
-        accessions = next(iter(header.get("!sample_geo_accession", [])), [])
-        if not accessions or len(set(accessions)) < len(accessions):
-            raise ValueError("its !Sample_geo_accession line must name each sample once.")
-        return SeriesMatrix(
-            _first(header, "!series_geo_accession") or Path(path).name,
-            _first(header, "!sample_platform_id"),
-            _samples(header, accessions),
-            _read_expression(handle, accessions),
-        )
+    about, samples, expression = read_matrix(path)
+    accession = about.get("!series_geo_accession") or Path(path).name
+    return SeriesMatrix(accession, about.get("!sample_platform_id", ""), samples, expression)
 
 
 def read_sample_table(path: str | Path) -> pd.DataFrame:
@@ -140,80 +127,3 @@ def _keyed(table: pd.DataFrame, key: str, owner: str) -> pd.Series:
         present = ", ".join(map(repr, table.columns))
         raise ValueError(f"{owner} has no key {key!r}. Its keys are: {present}.")
     return table[found[0]]
-
-
-def _read_header(handle: IO[str]) -> dict[str, list[list[str]]]:
-    header: dict[str, list[list[str]]] = {}
-    for line in handle:
-        # Cells are split at tabs alone, since submitters' text holds unbalanced quotes.
-        name, *cells = (cell.strip().strip('"').strip() for cell in line.split("\t"))
-        name = name.lower()
-        if name == "!series_matrix_table_begin":
-            return header
-        if name and not header and not name.startswith("!series_"):
-            break
-        if name:
-            while cells and not cells[-1]:
-                cells.pop()
-            header.setdefault(name, []).append(cells)
-    if header:
-        raise ValueError(_TRUNCATED.format("its expression table"))
-    raise ValueError("this is not a GEO series matrix, which starts with !Series_title.")
-
-
-def _first(header: dict[str, list[list[str]]], name: str) -> str:
-    return next((cell for line in header.get(name, []) for cell in line), "")
-
-
-def _samples(header: dict[str, list[list[str]]], accessions: list[str]) -> pd.DataFrame:
-    samples: list[dict[str, str]] = [{} for _ in accessions]
-    for field in (*_FIELDS, "characteristics_ch1", "characteristics_ch2"):
-        for cells in header.get(f"!sample_{field}", []):
-            if len(cells) > len(samples):
-                raise ValueError(f"a !Sample_{field} line has more cells than there are samples.")
-            for sample, cell in zip(samples, cells, strict=False):
-                # A sample that lacks one characteristic has its later ones a line early.
-                key, colon, value = cell.partition(": " if ": " in cell else ":")
-                if field in _FIELDS or not colon:
-                    key, value = field.removesuffix("_ch1"), cell
-                elif field.endswith("2"):
-                    key += " (ch2)"
-                key, value = key.strip(), value.strip()
-                if value:
-                    sample[key] = f"{sample[key]}; {value}" if key in sample else value
-    return pd.DataFrame(samples, index=pd.Index(accessions, name="sample"))
-
-
-def _read_expression(handle: IO[str], accessions: list[str]) -> pd.DataFrame:
-    names = [cell.strip().strip('"') for cell in handle.readline().rstrip().split("\t")]
-    lines: list[str] = []
-    for line in handle:
-        if line.lower().startswith("!series_matrix_table_end"):
-            handle.read()  # gzip checks its sum only at the very end.
-            break
-        if line.strip():
-            lines.append(line.replace('"', ""))
-    else:
-        raise ValueError(_TRUNCATED.format("!series_matrix_table_end"))
-    if sorted(names[1:]) != sorted(accessions):
-        raise ValueError("the table's columns are not the samples of !Sample_geo_accession.")
-    if not lines:
-        return pd.DataFrame(columns=accessions, dtype=float)
-    features = pd.Index([line.partition("\t")[0].strip() for line in lines], name="feature")
-    if features.has_duplicates:
-        raise ValueError(f"feature {features[features.duplicated()][0]!r} has two rows.")
-    for feature, line in zip(features, lines, strict=True):
-        if line.count("\t") != len(accessions) or "\0" in line:
-            raise ValueError(f"the row of feature {feature!r} does not have one cell per sample.")
-    table = pd.read_csv(
-        StringIO("".join(lines)),
-        sep="\t",
-        header=None,
-        usecols=range(1, len(names)),
-        quoting=csv.QUOTE_NONE,
-        low_memory=False,
-    ).set_axis(features)
-    table.columns = names[1:]
-    values = np.column_stack([numbers(table[name]) for name in accessions])
-    values[np.isinf(values)] = np.nan  # The submitter's log of zero.
-    return pd.DataFrame(values, features, accessions)

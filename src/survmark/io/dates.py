@@ -1,26 +1,21 @@
 """Work out follow-up from two columns of dates."""
 
-import calendar
-import re
-from datetime import date, timedelta
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from survmark.cohort.cells import MISSING, bad_cell, key
 from survmark.cohort.units import DAYS
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_CLOCK = r"(?:[ t]\d\d?:\d\d.*)?"
-_YEAR_FIRST = re.compile(rf"(\d{{4}})(?:[-/.](\d\d?)[-/.](\d\d?)|(\d\d)(\d\d)){_CLOCK}")
-_YEAR_LAST = re.compile(rf"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{{4}}){_CLOCK}")
-_DAY, _NAME = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<month>[a-z]{3})[a-z]*\.?"
-_NAMED = [
-    re.compile(rf"{first}[-/. ]*{second}[-/, ]*(?P<year>\d{{4}}){_CLOCK}")
-    for first, second in ((_DAY, _NAME), (_NAME, _DAY))
-]
-_SERIAL = re.compile(r"([1-6]\d{4})(\.\d+)?")  # a spreadsheet's day count, from 1927 to 2091
+# Each pattern and its replacement, which bring a date to three parts between spaces.
+_TIDYING = {
+    r"(?<=\d)[ t]\d\d?:\d\d.*": "",
+    r"^(\d{4})(\d\d)(\d\d)$": r"\1 \2 \3",
+    r"(?<=\d)(st|nd|rd|th)\b": "",
+    r"([a-z]{3})[a-z]*": r" \1 ",
+    r"[-/., ]+": " ",
+}
+_SERIAL = r"^([1-6]\d{4})(?:\.\d+)?$"  # a spreadsheet's day count, from 1927 to 2091
+_DAY_ZERO = pd.Timestamp("1899-12-30")
 
 
 def follow_up(start: pd.Series, end: pd.Series, unit: str) -> np.ndarray:
@@ -54,31 +49,17 @@ def follow_up(start: pd.Series, end: pd.Series, unit: str) -> np.ndarray:
 def _readings(column: pd.Series) -> np.ndarray:
     """Return day numbers read day first and month first: NaN for a gap, infinity for no date."""
     codes, cells = pd.factorize(column)
-    return np.array([*map(_read_date, cells), (np.nan, np.nan)])[codes].T
+    text = written = pd.Series([key(cell) for cell in cells], dtype=object)
+    for pattern, replacement in _TIDYING.items():
+        text = text.str.replace(pattern, replacement, regex=True)
 
+    def days(form: str) -> pd.Series:
+        dates = pd.to_datetime(text.str.strip(), format=form, errors="coerce")
+        # 1900-01-01 and 9999-12-31 are databases' ways of writing "no date", not follow-up.
+        return (dates.where(dates.dt.year.between(1901, 2199)) - _DAY_ZERO).dt.days
 
-def _read_date(cell: Any) -> tuple[float, float]:
-    text = key(cell)
-    if text in MISSING:
-        return np.nan, np.nan
-    if found := _YEAR_LAST.fullmatch(text):
-        first, second, year = map(int, found.groups())
-        return _day_number(year, second, first), _day_number(year, first, second)
-    day = np.inf
-    if found := _YEAR_FIRST.fullmatch(text):
-        day = _day_number(*(int(part) for part in found.groups() if part))
-    elif found := _SERIAL.fullmatch(text):
-        day = (date(1899, 12, 30) + timedelta(int(found[1]))).toordinal()
-    elif (found := _NAMED[0].fullmatch(text) or _NAMED[1].fullmatch(text)) and (
-        found["month"] in _MONTHS
-    ):
-        day = _day_number(int(found["year"]), _MONTHS.index(found["month"]) + 1, int(found["day"]))
-    return day, day
-
-
-def _day_number(year: int, month: int, day: int) -> float:
-    # 1900-01-01 and 9999-12-31 are databases' ways of writing "no date", not follow-up.
-    real = (
-        1900 < year < 2200 and 1 <= month <= 12 and 1 <= day <= calendar.monthrange(year, month)[1]
-    )
-    return date(year, month, day).toordinal() if real else np.inf
+    certain = written.str.extract(_SERIAL)[0].astype(float)
+    for form in ("%Y %m %d", "%d %b %Y", "%b %d %Y"):
+        certain = certain.fillna(days(form))
+    either = [certain.fillna(days(form)).fillna(np.inf) for form in ("%d %m %Y", "%m %d %Y")]
+    return np.array([[*order.mask(written.isin(MISSING)), np.nan] for order in either])[:, codes]

@@ -13,7 +13,13 @@ _SUMMARIES = {"total", "totals", "grand total", "sum"}
 _SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
 
 
-def named_header(sample: Sequence[Record], expect: Collection[str]) -> int | None:
+def find_header(sample: Sequence[Record], expect: Collection[str]) -> int:
+    """Return the position of the header among a table's first rows."""
+    named = _named_header(sample, expect)
+    return _guess_header(sample) if named is None else named
+
+
+def _named_header(sample: Sequence[Record], expect: Collection[str]) -> int | None:
     """Return the position of the row that holds the most expected names, if one holds any."""
     wanted, best, found = {fold(name) for name in expect}, (0, False, 0), None
     for position, (_, row) in enumerate(sample if wanted else ()):
@@ -28,7 +34,7 @@ def named_header(sample: Sequence[Record], expect: Collection[str]) -> int | Non
     return found
 
 
-def guess_header(sample: Sequence[Record]) -> int:
+def _guess_header(sample: Sequence[Record]) -> int:
     """Return the position of the first row that spans the table, passing over titles."""
     rows = {i: row.split(JOIN) for i, (_, row) in enumerate(sample) if not row.startswith("#")}
     if not rows:

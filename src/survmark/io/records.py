@@ -1,4 +1,4 @@
-"""Split a text file or a workbook into numbered rows of cells."""
+"""Split a text file into numbered rows of cells."""
 
 import csv
 import gzip
@@ -10,7 +10,6 @@ from itertools import chain, islice
 from pathlib import Path
 from statistics import median_low
 from typing import IO, Any
-from zipfile import ZipFile
 
 from survmark.cohort.limits import check_bytes, check_size
 
@@ -46,41 +45,11 @@ def decoding(kind: str) -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
             yield
-    except MemoryError:
+    except (MemoryError, KeyboardInterrupt, SystemExit):
         raise
-    except Exception as error:
+    except BaseException as error:  # a panic in a Rust library is no Exception
         problem = f"It cannot be read as {kind} ({error}). Save or download it again."
         raise ValueError(problem) from error
-
-
-def sheet_records(file: IO[bytes]) -> Iterator[list[Record]]:
-    """Yield the rows of each visible sheet of an xlsx workbook."""
-    from openpyxl import load_workbook
-
-    with decoding("xlsx"):
-        size = sum(part.file_size for part in ZipFile(file).infolist())
-    check_bytes(size)
-    with decoding("xlsx"):
-        book = load_workbook(file, read_only=True, data_only=True)
-    for sheet in book.worksheets:
-        if sheet.sheet_state == "visible":
-            sheet.reset_dimensions()  # the stated ones are often wrong
-            with decoding("xlsx"):
-                lines = [
-                    JOIN.join("" if cell is None else " ".join(str(cell).split()) for cell in row)
-                    for row in sheet.iter_rows(values_only=True)
-                ]
-            yield list(_padded(lines))
-
-
-def _padded(lines: list[str]) -> Iterator[Record]:
-    # A workbook omits the empty cells at the end of a row.
-    lines = [line.rstrip(JOIN) for line in lines]
-    width = max((line.count(JOIN) for line in lines), default=0)
-    check_size(sum(map(bool, lines)) - 1, width + 1)
-    for number, line in enumerate(lines, start=1):
-        if line:
-            yield number, line + JOIN * (width - line.count(JOIN))
 
 
 def _refuse_oversized(file: IO[bytes]) -> None:

@@ -13,11 +13,11 @@ from survmark.io.records import (
     SEPARATORS,
     Record,
     open_bytes,
-    sheet_records,
     text_lines,
     text_records,
 )
 from survmark.io.table import PathLike, as_frame, reading
+from survmark.io.workbook import SIGNATURES, read_sheets
 
 _MARK = re.compile(r"\[.*\]|[!^].*")  # [Results], or GEO's !platform_table_end
 
@@ -48,8 +48,8 @@ def find_tables(
 
 def _readings(path: Path) -> Iterator[tuple[list[Record], str | None]]:
     with open_bytes(path) as file:
-        if file.read(4) == b"PK\x03\x04":
-            yield from ((records, None) for records in sheet_records(file))
+        if (signature := file.read(4)) in SIGNATURES:
+            yield from ((sheet.records, None) for sheet in read_sheets(signature + file.read()))
             return
     lines = text_lines(path)
     for separator in SEPARATORS:  # the settings may outnumber the rows, so the header decides

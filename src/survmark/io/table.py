@@ -1,4 +1,4 @@
-"""Read a table as people save it: CSV, TSV, xlsx or Parquet."""
+"""Read a table as people save it: delimited text, a workbook, Parquet, SPSS, Stata or SAS."""
 
 import os
 import zlib
@@ -16,7 +16,8 @@ import pyarrow.parquet
 
 from survmark.cohort.limits import check_size
 from survmark.cohort.names import fold, listing
-from survmark.io.layout import aligned, column_names, guess_header, named_header
+from survmark.io.labelled import FORMATS, read_labelled
+from survmark.io.layout import aligned, column_names, find_header
 from survmark.io.numerals import tidy, typed_columns
 from survmark.io.records import (
     JOIN,
@@ -24,20 +25,24 @@ from survmark.io.records import (
     Record,
     decoding,
     open_bytes,
-    sheet_records,
     text_lines,
     text_records,
     usual_separator,
 )
+from survmark.io.workbook import SIGNATURES, pick_sheet
 
 PathLike = str | os.PathLike[str]
 UNNAMED = "unnamed column"
 
 
 def read_table(
-    path: PathLike, *, text: Collection[str] = (), expect: Collection[str] = ()
+    path: PathLike,
+    *,
+    text: Collection[str] = (),
+    expect: Collection[str] = (),
+    sheet: str | None = None,
 ) -> pd.DataFrame:
-    """Read a CSV, TSV, xlsx or Parquet file, gzipped or not.
+    """Read a CSV, TSV, Excel, Parquet, SPSS, Stata or SAS file, gzipped or not.
 
     The separator, the decimal mark and the header are found from the file. Titles, ``#`` lines
     and empty rows are passed over, and the usual spellings of a missing value become gaps.
@@ -46,6 +51,7 @@ def read_table(
         path: The file.
         text: Columns to keep as written even if they look like numbers, such as ids.
         expect: Names that the header should hold. They pick the header row and the sheet.
+        sheet: Which sheet of a workbook to read, where several would do.
 
     Returns:
         The table, indexed by each row's number in the file, so that messages can point at it.
@@ -55,7 +61,7 @@ def read_table(
     """
     path = Path(path).expanduser()
     with reading(path):
-        frame = _read(path, text, expect)
+        frame = _read(path, text, expect, sheet)
         if frame.empty:
             raise ValueError("It is empty, or has no rows of data below its header.")
         return frame
@@ -78,23 +84,29 @@ def reading(path: Path) -> Iterator[None]:
             raise ValueError(f"There is no file at {path}.")
         try:
             yield
-        except (OSError, EOFError, zlib.error) as error:
+        except EOFError as error:
+            raise ValueError("It is truncated. Save or download it again.") from error
+        except (OSError, zlib.error) as error:
             raise ValueError(f"It cannot be read ({error}). Save or download it again.") from error
 
 
-def _read(path: Path, text: Collection[str], expect: Collection[str]) -> pd.DataFrame:
+def _read(
+    path: Path, text: Collection[str], expect: Collection[str], sheet: str | None
+) -> pd.DataFrame:
     with open_bytes(path) as file:
         signature = file.read(4)
         file.seek(0)
         if not signature:
             return pd.DataFrame()
+        if signature in SIGNATURES:
+            records = pick_sheet(file.read(), sheet, expect).table(expect)
+            return _from_records(iter(records), None, text, expect)
+        if sheet is not None:
+            raise ValueError("It is not a workbook, so leave sheet unset.")
         if signature == b"PAR1":
             return _from_parquet(file)
-        if signature == b"\xd0\xcf\x11\xe0":
-            raise ValueError("This is an old or locked Excel file. Save it as xlsx or CSV.")
-        if signature == b"PK\x03\x04":
-            records = _pick_sheet(sheet_records(file), expect)
-            return _from_records(iter(records), None, text, expect)
+        if (ending := Path(path.name.lower().removesuffix(".gz")).suffix) in FORMATS:
+            return read_labelled(file, path, ending)
     lines = text_lines(path)
     separator = usual_separator(lines)
     return _from_records(text_records(lines, separator), separator, text, expect)
@@ -115,25 +127,13 @@ def _from_parquet(file: IO[bytes]) -> pd.DataFrame:
     return frame
 
 
-def _pick_sheet(sheets: Iterable[list[Record]], expect: Collection[str]) -> list[Record]:
-    """Return the first sheet with the expected names, or else the first that holds a table."""
-    fallback: list[Record] = []
-    for records in sheets:
-        is_table = len(records) > 1 and JOIN in records[0][1]
-        if named_header(records[:SAMPLE_ROWS], expect) is not None if expect else is_table:
-            return records
-        fallback = fallback or records
-    return fallback
-
-
 def _from_records(
     records: Iterator[Record], separator: str | None, text: Collection[str], expect: Collection[str]
 ) -> pd.DataFrame:
     sample = list(islice(records, SAMPLE_ROWS))
     if not sample:
         return pd.DataFrame()
-    header = named_header(sample, expect)
-    header = guess_header(sample) if header is None else header
+    header = find_header(sample, expect) if separator else 0
     names = column_names(sample[header][1], sample[header + 1 :], separator)
     return as_frame(names, aligned(chain(sample[header + 1 :], records), names), separator, text)
 
