@@ -74,6 +74,64 @@ def binary_cel():
 
 
 @pytest.fixture(scope="session")
+def calvin_cel():
+    """Lay out intensities[y, x] in Command Console's generic format."""
+
+    def string(text, encoding="utf-16-be"):
+        return struct.pack(">i", len(text)) + text.encode(encoding)
+
+    def make(intensity):
+        values = {
+            "array-type": "Simulated\0\0".encode("utf-16-be"),
+            "cel-rows": struct.pack(">i12x", intensity.shape[0]),
+            "cel-cols": struct.pack(">i12x", intensity.shape[1]),
+        }
+        header = string("affymetrix-calvin-intensity", "ascii") + string("id", "ascii")
+        header += string("") + string("en-US") + struct.pack(">i", len(values))
+        for name, value in values.items():
+            header += string(f"affymetrix-{name}") + struct.pack(">i", len(value)) + value
+            header += string("text/plain")
+        group = 10 + len(header) + 4
+        table = string("Intensity") + struct.pack(">ii", 0, 1) + string("Intensity")
+        table += struct.pack(">biI", 6, 4, intensity.size)
+        return b"".join(
+            [
+                struct.pack(">BBiI", 59, 1, 1, group) + header + bytes(4),
+                struct.pack(">IIi", 0, group + 16, 1) + string(""),
+                struct.pack(">II", group + 24 + len(table), 0) + table,
+                intensity.astype(">f4").tobytes(),
+            ]
+        )
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def binary_cdf():
+    """Write a layout with a mismatch for each probe as an XDA file."""
+
+    def make(layout, rows):
+        columns, count = layout.shape[1], len(layout.sizes)
+        pairs = np.column_stack([layout.perfect, layout.mismatch]).reshape(count, -1)
+        names = [struct.pack("64s", name.encode()) for name in layout.probe_sets]
+        units = [
+            struct.pack("<HBiiiiB", 1, 1, len(cells) // 2, 1, len(cells), 0, 2)
+            + struct.pack("<iiBBii", len(cells) // 2, len(cells), 2, 1, 0, 0)
+            + name
+            + b"".join(
+                struct.pack("<iHHi2s", k // 2, c % columns, c // columns, 0, (b"ta", b"aa")[k % 2])
+                for k, c in enumerate(cells)
+            )
+            for name, cells in zip(names, pairs, strict=True)
+        ]
+        head = struct.pack("<iiHHiii", 67, 1, columns, rows, count, 0, 0) + b"".join(names)
+        starts = len(head) + 4 * count + len(units[0]) * np.arange(count)
+        return head + starts.astype("<i4").tobytes() + b"".join(units)
+
+    return make
+
+
+@pytest.fixture(scope="session")
 def series_matrix():
     """Write samples' characteristics as GEO does: where one is absent, the later ones move up."""
 

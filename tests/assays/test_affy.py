@@ -52,12 +52,13 @@ def test_windows_line_ends_lower_case_and_gzip_change_nothing(chip_folder, tmp_p
 
 
 @pytest.mark.parametrize("share", [0.001, 0.3, 0.99])
-def test_truncated_files_are_named(chip_folder, tmp_path, binary_cel, share):
+def test_truncated_files_are_named(chip_folder, tmp_path, binary_cel, calvin_cel, share):
     text = (chip_folder / "array1.CEL").read_bytes()
     cases = {
         "text.CEL": (read_cel, text),
         "text.CEL.gz": (read_cel, gzip.compress(text, 1)),
         "binary.CEL": (read_cel, binary_cel(np.ones((50, 50)))),
+        "calvin.CEL": (read_cel, calvin_cel(np.ones((50, 50)))),
         "chip.CDF": (read_cdf, (chip_folder / "Simulated.CDF").read_bytes()),
     }
     for name, (read, content) in cases.items():
@@ -69,11 +70,11 @@ def test_truncated_files_are_named(chip_folder, tmp_path, binary_cel, share):
 @pytest.mark.parametrize(
     ("read", "start", "named"),
     [
-        (read_cel, b"\x3b\x01\0\0\0\x01", "Calvin"),
+        (read_cel, b"\x3b\x01\0\0\0\x01", "no single channel"),
         (read_cel, b"CCEL\r\n\x1a\n", "compact CEL"),
         (read_cel, b"<html>", "not a CEL file"),
-        (read_cdf, struct.pack("<ii", 67, 1), r"binary \(XDA\) CDF"),
-        (read_cdf, b"#%chip_type=HuGene", "not a text CDF"),
+        (read_cdf, struct.pack("<ii", 67, 4), "version 4"),
+        (read_cdf, b"#%chip_type=HuGene", "not a CDF"),
     ],
 )
 def test_other_formats_are_named(tmp_path, read, start, named):
@@ -102,11 +103,28 @@ def test_faults_of_the_folder_are_named(folder, tmp_path):
         process_arrays(folder)
 
 
-def test_real_files_in_other_formats_are_named(shared_data):
-    with pytest.raises(ValueError, match="Calvin"):
-        read_cel(shared_data / "cel" / "Test3-1-121502.calvin.CEL")
-    with pytest.raises(ValueError, match="XDA"):
-        read_cdf(shared_data / "cel" / "Test3.xda.CDF")
+def test_calvin_and_binary_cdf_files_read_like_text(chip_folder, tmp_path, calvin_cel, binary_cdf):
+    intensity = read_cel(chip_folder / "array1.CEL").intensity[:40]
+    (tmp_path / "a.CEL").write_bytes(calvin_cel(intensity))
+    scan = read_cel(tmp_path / "a.CEL")
+    np.testing.assert_allclose(scan.intensity, intensity, rtol=1e-7)
+    assert scan.chip == "Simulated"
+    text = read_cdf(chip_folder / "Simulated.CDF")
+    (tmp_path / "Simulated.cdf").write_bytes(binary_cdf(text, rows=70))
+    binary = read_cdf(tmp_path / "Simulated.cdf")
+    np.testing.assert_equal(vars(binary), vars(text) | {"shape": (70, 62)})
+
+
+def test_real_calvin_and_binary_files_equal_their_text_twins(shared_data, tmp_path):
+    found = []
+    for cel, cdf in (("text", "text"), ("calvin", "xda")):
+        (tmp_path / cel).mkdir()
+        for path in (shared_data / "cel").glob(f"*.{cel}.CEL"):
+            shutil.copy(path, tmp_path / cel)
+        found.append(process_arrays(tmp_path / cel, shared_data / "cel" / f"Test3.{cdf}.CDF"))
+    assert found[0].expression.columns.equals(found[1].expression.columns)
+    np.testing.assert_allclose(found[0].image, found[1].image, rtol=1e-7)
+    np.testing.assert_allclose(found[0].expression, found[1].expression, atol=1e-4)
 
 
 def test_real_arrays_match_affy(shared_data, tmp_path):

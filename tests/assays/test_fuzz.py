@@ -66,7 +66,7 @@ def check_ct(path):
 
 
 @pytest.fixture(scope="module")
-def originals(tmp_path_factory, binary_cel, series_matrix):
+def originals(tmp_path_factory, binary_cel, calvin_cel, binary_cdf, series_matrix):
     folder = tmp_path_factory.mktemp("originals")
     simulate_arrays(folder, arrays=1, side=7)
     matrix = series_matrix(pd.DataFrame({"t": [1, 2], "e": [0, None]}, ["GSM1", "GSM2"])).encode()
@@ -76,6 +76,8 @@ def originals(tmp_path_factory, binary_cel, series_matrix):
     return {
         "text.CEL": (check_cel, (folder / "array1.CEL").read_bytes()),
         "binary.CEL": (check_cel, binary_cel(np.ones((3, 4)))),
+        "calvin.CEL": (check_cel, calvin_cel(np.ones((3, 4)))),
+        "binary.CDF": (check_cdf, binary_cdf(read_cdf(folder / "Simulated.CDF"), rows=7)),
         "chip.CDF": (check_cdf, (folder / "Simulated.CDF").read_bytes()),
         "matrix.txt": (check_matrix, matrix),
         "matrix.txt.gz": (check_matrix, gzip.compress(matrix, mtime=0)),
@@ -95,6 +97,8 @@ def originals(tmp_path_factory, binary_cel, series_matrix):
     [
         "text.CEL",
         "binary.CEL",
+        "calvin.CEL",
+        "binary.CDF",
         "chip.CDF",
         "matrix.txt",
         "matrix.txt.gz",

@@ -61,7 +61,7 @@ def process_arrays(folder: str | Path, cdf: str | Path | None = None, *, n_jobs:
 
     Args:
         folder: Holds files ending ``.CEL`` or ``.CEL.gz``, all of one chip type.
-        cdf: The chip's text CDF file; by default, the one in ``folder``.
+        cdf: The chip's CDF file; by default, the one in ``folder``.
         n_jobs: Cores to use.
     """
     files = _files(Path(folder), "cel")

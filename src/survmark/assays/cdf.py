@@ -1,14 +1,21 @@
-"""Reading an Affymetrix text CDF file: which cells of a chip make up each probe set."""
+"""Reading an Affymetrix CDF file: which cells of a chip make up each probe set."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from survmark.assays.binary import Fields
 from survmark.assays.files import opened
 
-_PERFECT_MATCHES = {"AT", "TA", "CG", "GC"}
+_PERFECT_MATCHES = {b"AT", b"TA", b"CG", b"GC"}
+_BINARY_CELL = np.dtype(
+    [("atom", "<i4"), ("x", "<u2"), ("y", "<u2"), ("position", "<i4"), ("bases", "S2")]
+)
+#: A probe set's name, and each cell's x, y, and probe and target bases.
+_Block = tuple[str, list[tuple[int, int, bytes]]]
 _BLOCK = re.compile(r"^\[Unit\d+_Block\d+\]$", re.MULTILINE)
 
 
@@ -34,60 +41,73 @@ class Layout:
 
 
 def read_cdf(path: str | Path) -> Layout:
-    """Read a text CDF file, gzipped or not."""
-    with opened(path, text=True) as handle:
+    """Read a text or binary (XDA) CDF file, gzipped or not."""
+    with opened(path) as handle:
         content = handle.read()
-        if content.startswith("C\0\0\0"):
-            raise ValueError(
-                "this is a binary (XDA) CDF file; only text CDF files are read. "
-                "Use the text version from the chip's library files."
-            )
-        if not content.startswith("[CDF]"):
-            raise ValueError("this is not a text CDF file, which starts with [CDF].")
-        header, *blocks = _BLOCK.split(content)
+        if content.startswith(b"C\0\0\0"):
+            fields = Fields(content, "<", 4)
+            version, columns, rows = fields.unpack("IHH")
+            if version != 1:
+                raise ValueError(f"this binary CDF is version {version}, not an expression chip's.")
+            chip = re.sub(r"(?i)\.cdf(\.gz)?$", "", Path(path).name)  # The file holds no name.
+            return _layout(chip, rows, columns, _binary_blocks(fields))
+        text = content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        if not text.startswith("[CDF]"):
+            raise ValueError("this is not a CDF file, either text or binary (XDA).")
+        header, *blocks = _BLOCK.split(text)
         rows, columns, units = (_count(header, key) for key in ("Rows", "Cols", "NumberOfUnits"))
         if len(blocks) < units:
             raise ValueError(
                 f"the file is truncated: it holds {len(blocks):,} of {units:,} probe sets."
             )
-        probe_sets: dict[str, list[int]] = {}
-        mismatch: list[int] = []
-        for block in blocks:
-            name = _field(block, "Name")
-            perfect, others = _cells(name, block, rows, columns)
-            if perfect:
-                probe_sets.setdefault(name, []).extend(perfect)
-            mismatch += others
-        if not probe_sets:
-            raise ValueError("it defines no perfect-match probes; it is not an expression chip.")
-        return Layout(
-            _field(header, "Name"),
-            (rows, columns),
-            tuple(probe_sets),
-            np.array([len(cells) for cells in probe_sets.values()]),
-            np.concatenate(list(probe_sets.values())),
-            np.array(mismatch, dtype=int),
-        )
+        return _layout(_field(header, "Name"), rows, columns, map(_text_block, blocks))
 
 
-def _cells(name: str, block: str, rows: int, columns: int) -> tuple[list[int], list[int]]:
-    perfect: list[int] = []
+def _layout(chip: str, rows: int, columns: int, blocks: Iterator[_Block]) -> Layout:
+    probe_sets: dict[str, list[int]] = {}
     mismatch: list[int] = []
+    for name, cells in blocks:
+        for x, y, bases in cells:
+            if not (0 <= x < columns and 0 <= y < rows):
+                raise ValueError(f"the file is damaged: probe set {name!r} lies off the chip.")
+            perfect = bases.upper() in _PERFECT_MATCHES
+            (probe_sets.setdefault(name, []) if perfect else mismatch).append(y * columns + x)
+    if not probe_sets:
+        raise ValueError("it defines no perfect-match probes; it is not an expression chip.")
+    return Layout(
+        chip,
+        (rows, columns),
+        tuple(probe_sets),
+        np.array([len(cells) for cells in probe_sets.values()]),
+        np.concatenate(list(probe_sets.values())),
+        np.array(mismatch, dtype=int),
+    )
+
+
+def _binary_blocks(fields: Fields) -> Iterator[_Block]:
+    units, controls = fields.unpack("II")
+    fields.counted()  # A reference sequence.
+    fields.take(64 * units + 4 * controls)  # The units' names, and where the controls lie.
+    for start in fields.array("<u4", units).tolist():
+        fields.position = start
+        for _ in range(fields.unpack("7xI9x")[0]):
+            count, name = fields.unpack("4xI10x64s")
+            cells = fields.array(_BINARY_CELL, count)[["x", "y", "bases"]]
+            yield name.partition(b"\0")[0].decode("latin-1"), cells.tolist()
+
+
+def _text_block(block: str) -> _Block:
+    name = _field(block, "Name")
     try:
         header = _field(block, "CellHeader").split("\t")
         probe, target = header.index("PBASE"), header.index("TBASE")
-        for line in re.findall(r"\nCell\d+=(.*)", block):
-            fields = line.split("\t")
-            x, y, bases = int(fields[0]), int(fields[1]), fields[probe] + fields[target][0]
-            if not (0 <= x < columns and 0 <= y < rows):
-                raise IndexError
-            (perfect if bases.upper() in _PERFECT_MATCHES else mismatch).append(y * columns + x)
-        complete = len(perfect) + len(mismatch) == _count(block, "NumCells")
+        lines = (line.split("\t") for line in re.findall(r"\nCell\d+=(.*)", block))
+        cells = [(int(f[0]), int(f[1]), (f[probe] + f[target][0]).encode()) for f in lines]
+        if len(cells) == _count(block, "NumCells"):
+            return name, cells
     except (ValueError, IndexError):
-        complete = False
-    if not complete:
-        raise ValueError(f"the file is truncated or damaged in the cells of probe set {name!r}.")
-    return perfect, mismatch
+        pass
+    raise ValueError(f"the file is truncated or damaged in the cells of probe set {name!r}.")
 
 
 def _field(section: str, key: str) -> str:

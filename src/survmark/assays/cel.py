@@ -1,4 +1,4 @@
-"""Reading the cell intensities of an Affymetrix CEL file, text (version 3) or binary (4)."""
+"""Reading the cell intensities of an Affymetrix CEL file, text, binary or Calvin."""
 
 import re
 import struct
@@ -9,14 +9,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from survmark.assays.binary import Fields
 from survmark.assays.files import opened
 
 _BINARY_CELL = np.dtype([("mean", "<f4"), ("sd", "<f4"), ("pixels", "<i2")])
-_OTHER_FORMATS = {
-    b"\x3b\x01": "a Command Console (Calvin) CEL file",
-    b"CCEL\r\n": "a compact CEL file",
-    b"[CDF]": "a CDF file",
-}
+_CALVIN_FLOAT = 6
 
 
 @dataclass(frozen=True)
@@ -33,48 +30,72 @@ class Scan:
 
 
 def read_cel(path: str | Path) -> Scan:
-    """Read a version 3 or 4 CEL file, gzipped or not. Masked and outlying cells are kept."""
+    """Read a CEL file, gzipped or not. Masked and outlying cells are kept."""
     with opened(path) as handle:
         content = handle.read()
         if content.startswith(struct.pack("<ii", 64, 4)):
-            header, intensity = _read_binary(content)
+            chip, intensity = _read_binary(Fields(content, "<", 20))
+        elif content.startswith(b"\x3b\x01"):
+            chip, intensity = _read_calvin(Fields(content, ">", 6))
         elif content.startswith(b"[CEL]"):
-            header, intensity = _read_text(content)
+            chip, intensity = _read_text(content)
+        elif content.startswith(b"CCEL\r\n"):
+            raise ValueError("this is a compact CEL file. Convert it with apt-cel-convert.")
         else:
-            kinds = [kind for magic, kind in _OTHER_FORMATS.items() if content.startswith(magic)]
-            if not kinds:
-                raise ValueError("this is not a CEL file of version 3 (text) or 4 (binary).")
-            raise ValueError(
-                f"this is {kinds[0]}; only CEL versions 3 (text) and 4 (binary) are read. "
-                "apt-cel-convert, or convertCel in R's affxparser, converts a Calvin file."
-            )
+            raise ValueError("this is not a CEL file of version 3 (text), 4 (binary) or Calvin.")
         unusable = np.argwhere(~np.isfinite(intensity) | (intensity < 0))
         if len(unusable):
             y, x = unusable[0]
             raise ValueError(f"the file is damaged: cell x={x}, y={y} has no valid intensity.")
-    chip = re.search(rb"([\w.-]{1,100})\.1sq", header)
-    return Scan(intensity.astype(float), chip[1].decode() if chip else "")
+    return Scan(intensity.astype(float), chip)
 
 
-def _read_binary(content: bytes) -> tuple[bytes, np.ndarray]:
-    position = 20
-    blocks = []
-    for name in ("header", "algorithm name", "algorithm parameters"):
-        length = int.from_bytes(content[position : position + 4], "little")
-        position += 4 + length
-        if position > len(content):
-            raise ValueError(f"the file is truncated or damaged: it ends within its {name}.")
-        blocks.append(content[position - length : position])
-    position += 16  # The cell margin, and the numbers of outliers, masks and sub-grids.
+def _read_binary(fields: Fields) -> tuple[str, np.ndarray]:
+    header, _algorithm, _parameters = (fields.counted() for _ in range(3))
+    fields.take(16)  # The cell margin, and the numbers of outliers, masks and sub-grids.
     # Writers disagree on the order of the two binary dimensions; the text header is unambiguous.
-    rows, columns = _dimensions(blocks[0])
-    present = max(len(content) - position, 0) // _BINARY_CELL.itemsize
-    _require_cells(min(present, rows * columns), rows * columns)
-    cells = np.frombuffer(content, _BINARY_CELL, rows * columns, position)
-    return blocks[0], cells["mean"].reshape(rows, columns)
+    rows, columns = _dimensions(header)
+    return _chip(header), fields.array(_BINARY_CELL, rows * columns)["mean"].reshape(rows, columns)
 
 
-def _read_text(content: bytes) -> tuple[bytes, np.ndarray]:
+def _read_calvin(fields: Fields) -> tuple[str, np.ndarray]:
+    """Command Console's generic format: a header, then groups of named tables."""
+    first_group = fields.count()
+    if fields.counted() != b"affymetrix-calvin-intensity":
+        raise ValueError("this Command Console file holds no single channel of intensities.")
+    _id, _date, _locale = (fields.counted(width) for width in (1, 2, 2))
+    header = _calvin_parameters(fields)
+    rows, columns = (
+        int.from_bytes(header.get(f"affymetrix-cel-{side}", b"")[:4]) for side in ("rows", "cols")
+    )
+    fields.position = first_group + 4
+    fields.position = fields.count()  # of the group's first table
+    start, _next_table = fields.unpack("II")
+    name = _wide(fields.counted(2))
+    _calvin_parameters(fields)
+    width, _column, (kind, _size, cells) = fields.count(), fields.counted(2), fields.unpack("BII")
+    if (name, width, kind) != ("Intensity", 1, _CALVIN_FLOAT) or not 0 < cells == rows * columns:
+        raise ValueError("the file is damaged: its first table is not an intensity for each cell.")
+    fields.position = start
+    chip = _wide(header.get("affymetrix-array-type", b""))
+    return chip, fields.array(">f4", cells).reshape(rows, columns)
+
+
+def _calvin_parameters(fields: Fields) -> dict[str, bytes]:
+    triples = ([fields.counted(width) for width in (2, 1, 2)] for _ in range(fields.count()))
+    return {_wide(name): value for name, value, _type in triples}
+
+
+def _wide(text: bytes) -> str:
+    return text.decode("utf-16-be", "replace").partition("\0")[0]
+
+
+def _chip(header: bytes) -> str:
+    named = re.search(rb"([\w.-]{1,100})\.1sq", header)
+    return named[1].decode() if named else ""
+
+
+def _read_text(content: bytes) -> tuple[str, np.ndarray]:
     header, _, rest = content.partition(b"CellHeader=")
     if not rest:
         raise ValueError("the file is truncated: it ends before its intensities.")
@@ -91,7 +112,7 @@ def _read_text(content: bytes) -> tuple[bytes, np.ndarray]:
         raise ValueError(f"the file is damaged: a cell lies outside its {columns} x {rows} grid.")
     intensity = np.full((rows, columns), np.nan)
     intensity[y.astype(int), x.astype(int)] = mean
-    return header, intensity
+    return _chip(header), intensity
 
 
 def _dimensions(header: bytes) -> tuple[int, int]:
