@@ -1,6 +1,8 @@
 import numpy as np
+import pandas as pd
 import pytest
 
+from survmark import Cohort
 from survmark.assays.merge import merge_series
 from survmark.assays.repeats import find_repeats
 from survmark.resampling.folds import balanced_folds
@@ -95,3 +97,36 @@ def test_a_named_id_column_must_exist_and_blank_ids_match_nobody(cohort_of):
     assert find_repeats(cohort, id="donor").groups.tolist() == [0, 1, 0, 2]
     with pytest.raises(ValueError, match="donnor"):
         find_repeats(cohort, id="donnor")
+
+
+def plain(size, rng, decimals):
+    frame = pd.DataFrame({"age": rng.integers(40, 80, size), "x": rng.normal(size=size)})
+    time = rng.exponential(60 / np.exp(frame["x"]))
+    return frame.assign(time=np.minimum(time, 60), event=time < 60).round(decimals)
+
+
+def repeats_in(frame):
+    return find_repeats(Cohort(frame, time="time", event="event", markers="*"))
+
+
+@pytest.mark.parametrize(("decimals", "pasted"), [(2, 1), (2, 30), (2, 120), (0, 30)])
+def test_pasted_rows_are_one_patient(decimals, pasted):
+    frame = plain(120, np.random.default_rng(0), decimals)
+    frame = frame.assign(time=frame["time"].mask(~frame["event"], 60 + np.arange(120)))
+    groups = repeats_in(pd.concat([frame, frame[:pasted]], ignore_index=True)).groups
+    assert groups[120:].tolist() == groups[:pasted].tolist()
+    assert len(set(groups)) == len(frame.drop_duplicates())
+
+
+def test_rows_that_agree_by_chance_are_not_copies():
+    rng = np.random.default_rng(0)
+    frames = [plain(size, rng, decimals) for size in (60, 300, 3000) for decimals in (0, 1, 2) * 5]
+    assert sum(frame.duplicated().any() for frame in frames) > 20
+    assert sum(len(repeats_in(frame).pairs) > 0 for frame in frames) <= 1
+
+
+def test_rare_mutations_and_tiny_batches_make_nobody_a_repeat(cohort_of):
+    rng = np.random.default_rng(0)
+    assert find_repeats(cohort_of(1.0 * (rng.random((400, 120)) < 0.004))).first.all()
+    values = rng.normal(size=(400, 120)) * np.resize([1, 1, 8], 120)
+    assert find_repeats(cohort_of(values, np.arange(120) // 3)).first.all()

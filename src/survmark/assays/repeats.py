@@ -1,4 +1,4 @@
-"""Finding patients who appear more than once, by id and by expression, never by outcome."""
+"""Finding patients who appear more than once: by id, by expression, or as a pasted row."""
 
 from dataclasses import dataclass
 
@@ -11,8 +11,10 @@ from survmark.cohort.outcome import stratum_rows
 
 FEWEST_MARKERS = 200
 NEIGHBOUR = 5
-_MARKERS_USED = 4000
-_ROWS_AT_ONCE = 512
+_MOST_MARKERS = 4000
+_MOST_VALUES = 8_000_000  # Every pair of rows is compared, so many rows use fewer markers.
+_SMALLEST_STUDY = 10
+_ROWS_AT_ONCE = 256
 # Six or more copies of one array are each other's neighbours, so the ratio would miss them.
 _CERTAIN = 0.95
 
@@ -24,7 +26,7 @@ class Repeats:
     Attributes:
         groups: A label per row, shared by the rows of one patient. Pass it as ``groups`` when
             splitting, so that nobody is on both sides.
-        pairs: A row per pair: ids, studies, correlation, and whether id or expression showed it.
+        pairs: A row per pair: ids, studies, correlation, and the ``evidence`` that showed it.
         nearest: A row per cohort row: its correlation with the ``closest`` other row and with the
             ``fifth`` closest. None if there were too few markers to compare expression.
     """
@@ -48,15 +50,18 @@ class Repeats:
 
 
 def find_repeats(cohort: Cohort, *, id: str | None = None, ratio: float = 0.6) -> Repeats:
-    """Find rows that share a patient id or have the same expression profile.
+    """Find rows that share a patient id, have the same expression profile, or are copies.
 
-    The 4,000 most variable markers are standardised within each stratum, and the distance
+    Copies agree in every variable and in the outcome, far more often than chance allows.
+
+    For profiles, up to 4,000 of the most variable markers are standardised within each batch (or
+    else stratum), leaving out those with few values, such as mutations. The distance
     between two rows is one minus their correlation. Tumours of one subtype are all close
     together, so no fixed correlation marks a repeat. A repeat is a pair much closer to each
     other than either is to its fifth nearest neighbour.
 
     Args:
-        cohort: With under 200 numeric markers, only ids are compared.
+        cohort: With under 200 continuous markers, profiles are not compared.
         id: A column of patient ids, which may repeat; by default ``patient``, if there is one.
         ratio: A pair's distance must be below this share of both distances to fifth neighbours.
     """
@@ -68,12 +73,12 @@ def find_repeats(cohort: Cohort, *, id: str | None = None, ratio: float = 0.6) -
     by_id = _same_id(cohort, id)
     profiles = _profiles(cohort)
     by_expression, nearest = (set(), None) if profiles is None else _same_profile(profiles, ratio)
-    linked = sorted(by_id | by_expression)
+    evidence = {"id": by_id, "copy": _copies(cohort), "expression": by_expression}
+    linked = sorted(set().union(*evidence.values()))
     first, second = np.array(linked, dtype=np.int64).reshape(-1, 2).T
     links = coo_array((np.ones(len(first)), (first, second)), shape=(len(cohort), len(cohort)))
     names = cohort.column(cohort.id).to_numpy() if cohort.id else np.arange(1, len(cohort) + 1)
     study = np.array(cohort.outcome.stratum_labels)[cohort.stratum]
-    evidence = ("expression", "id", "id and expression")
     pairs = pd.DataFrame(
         {
             "first": names[first],
@@ -83,7 +88,7 @@ def find_repeats(cohort: Cohort, *, id: str | None = None, ratio: float = 0.6) -
             "correlation": [
                 np.nan if profiles is None else profiles[i] @ profiles[j] for i, j in linked
             ],
-            "evidence": [evidence[(p in by_id) * (1 + (p in by_expression))] for p in linked],
+            "evidence": [" and ".join(k for k in evidence if p in evidence[k]) for p in linked],
         }
     )
     return Repeats(connected_components(links, directed=False)[1].astype(np.int64), pairs, nearest)
@@ -106,23 +111,68 @@ def _same_id(cohort: Cohort, column: str | None) -> set[tuple[int, int]]:
     return pairs
 
 
+def _copies(cohort: Cohort) -> set[tuple[int, int]]:
+    """Identical rows, unless coarse variables and rounded times would give them by chance."""
+    from scipy.special import pdtrc
+
+    rows = pd.DataFrame({"time": cohort.time, "event": cohort.event, "stratum": cohort.stratum})
+    rows["values"] = [hash(patient.tobytes()) for patient in cohort.values.T]
+    if not rows.duplicated().any():
+        return set()
+    found, *apart = (
+        (sizes := rows.value_counts(columns).to_numpy(float)) @ (sizes - 1) / 2
+        for columns in (None, ["time", "event"], ["stratum", "values"])
+    )
+    by_chance = apart[0] * apart[1] / (len(rows) * (len(rows) - 1) / 2)
+    # Patients who are alike also fare alike, so allow three times what independence gives.
+    if pdtrc(found - 1, 3 * by_chance) > 0.01:
+        return set()
+    group = rows.groupby(list(rows), sort=False).ngroup().to_numpy()
+    first = np.unique(group, return_index=True)[1][group].tolist()
+    return {(earlier, row) for row, earlier in enumerate(first) if earlier != row}
+
+
 def _profiles(cohort: Cohort) -> np.ndarray | None:
     """A row per patient, of unit length, so that products of rows are correlations."""
-    rows = numeric_markers(cohort)[1]
-    if len(rows) < FEWEST_MARKERS or len(cohort) <= NEIGHBOUR:
+    if len(cohort.markers) < FEWEST_MARKERS or len(cohort) <= NEIGHBOUR:
         return None
-    studies = batches_of(cohort).values() if cohort.batch else stratum_rows(cohort.stratum)
-    studies = [rows for rows in studies if len(rows)]
-    spread = sum(_standardise(cohort.values[np.ix_(rows, study)]) for study in studies)
-    rows = rows[np.sort(np.argsort(spread, kind="stable")[-_MARKERS_USED:])]
+    rows = _continuous(cohort.values, numeric_markers(cohort)[1])
+    if len(rows) < FEWEST_MARKERS:
+        return None
+    studies = _studies(cohort)
+    if len(rows) > (used := min(_MOST_MARKERS, max(_MOST_VALUES // len(cohort), FEWEST_MARKERS))):
+        spread = [
+            sum(_standardise(block.take(study, axis=1)) for study in studies)
+            for block in (cohort.values[part] for part in np.array_split(rows, len(rows) // 100))
+        ]
+        rows = rows[np.sort(np.argsort(np.concatenate(spread), kind="stable")[-used:])]
     profiles = np.empty((len(cohort), len(rows)))
     for study in studies:
         block = cohort.values[np.ix_(rows, study)]
         _standardise(block)
         # Clipping keeps a few extreme markers, as in an amplified region, from making a match.
-        profiles[study] = np.clip(block, -3, 3).T
+        profiles[study] = np.clip(block, -3, 3, out=block).T
     _standardise(profiles)
-    return profiles / np.sqrt(len(rows))
+    profiles /= np.sqrt(len(rows))
+    return profiles
+
+
+def _continuous(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The rows in which patients seldom tie. Two who share one rare mutation are not one person."""
+    some = values[np.ix_(rows, np.arange(0, values.shape[1], 1 + values.shape[1] // 200))]
+    half = some.shape[1] // 2
+    difference = some[:, :half] - some[:, : -half - 1 : -1]
+    return rows[(difference == 0).sum(axis=1) < 0.2 * np.isfinite(difference).sum(axis=1)]
+
+
+def _studies(cohort: Cohort) -> list[np.ndarray]:
+    """The groups to standardise within. Small ones are joined: scaling a few makes them alike."""
+    groups = list(batches_of(cohort).values()) if cohort.batch else stratum_rows(cohort.stratum)
+    small = np.concatenate([[], *(rows for rows in groups if len(rows) < _SMALLEST_STUDY)])
+    large = [rows for rows in groups if len(rows) >= _SMALLEST_STUDY]
+    if large and len(small) < _SMALLEST_STUDY:
+        return [np.r_[large[0], small].astype(int), *large[1:]]
+    return [*large, small.astype(int)]
 
 
 def _standardise(block: np.ndarray) -> np.ndarray:
@@ -134,15 +184,15 @@ def _standardise(block: np.ndarray) -> np.ndarray:
 
 
 def _same_profile(profiles: np.ndarray, ratio: float) -> tuple[set[tuple[int, int]], pd.DataFrame]:
-    patients = len(profiles)
+    patients, rough = len(profiles), profiles.astype(np.float32)
     neighbours = np.empty((patients, NEIGHBOUR), dtype=np.int64)
     correlation = np.empty((patients, NEIGHBOUR))
     for start in range(0, patients, _ROWS_AT_ONCE):
         rows = slice(start, start + _ROWS_AT_ONCE)
-        block = profiles[rows] @ profiles.T
+        block = rough[rows] @ rough.T
         np.fill_diagonal(block[:, start:], -np.inf)
         neighbours[rows] = np.argpartition(block, -NEIGHBOUR, axis=1)[:, -NEIGHBOUR:]
-        correlation[rows] = np.take_along_axis(block, neighbours[rows], axis=1)
+        correlation[rows] = np.einsum("ij,ikj->ik", profiles[rows], profiles[neighbours[rows]])
     fifth = correlation.min(axis=1)
     usual = 1 - np.maximum(fifth[:, None], fifth[neighbours])
     same = (1 - correlation < ratio * usual) | (correlation > _CERTAIN)

@@ -88,9 +88,10 @@ def plot_clusters(cohort: Cohort, structure: Structure) -> Figure:
     strip.imshow(colours, aspect="auto", interpolation="nearest")
     strip.set_yticks([0], ["Study"])
 
-    values = cohort.values[numeric_markers(cohort)[1]]
+    rows = numeric_markers(cohort)[1]
     # An even spread of genes: after standardising, none is more variable than another.
-    values = values[:: max(len(values) // _HEATMAP_GENES, 1)][:_HEATMAP_GENES]
+    rows = rows[:: max(len(rows) // _HEATMAP_GENES, 1)][:_HEATMAP_GENES]
+    values = cohort.values[np.ix_(rows, structure.study.index)]
     squares = centre_rows(values)[2]
     values /= np.maximum(np.sqrt(squares / len(order)), 1e-9)[:, None]
     shown = values[leaves_list(linkage(values, "ward"))][:, order]

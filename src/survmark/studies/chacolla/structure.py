@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from survmark.assays.matrix import centre_rows, numeric_markers
+from survmark.assays.matrix import batches_of, centre_rows, numeric_markers
 from survmark.cohort.cohort import Cohort
 
+MOST_ARRAYS = 2000
 _COMPONENTS = 5
-_MARKERS_AT_ONCE = 2048
+_MARKERS_AT_ONCE = 1024
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Structure:
     """A cohort's expression seen as a whole.
 
     Attributes:
-        study: Each patient's stratum.
+        study: The batch of each patient shown, by her position in the cohort.
         scores: Each patient's first principal components.
         components: A row per component: its share of all ``variance``, and the share of its own
             variance that lies between studies (``study``).
@@ -40,18 +41,24 @@ def expression_structure(cohort: Cohort) -> Structure:
     """Find the principal components and clusters of a cohort's markers; a gap counts as the mean.
 
     Both come from the patients' matrix of inner products, so the cost is linear in the markers.
+    Of more than 2,000 patients, which no figure could show, an even spread of 2,000 is taken.
     """
     from scipy.cluster.hierarchy import linkage
     from scipy.linalg import eigh
     from scipy.spatial.distance import squareform
 
-    rows, size = numeric_markers(cohort)[1], len(cohort)
+    rows, size = numeric_markers(cohort)[1], min(len(cohort), MOST_ARRAYS)
+    shown, batches = np.arange(size) * len(cohort) // size, batches_of(cohort)
+    codes = np.empty(len(cohort), int)
+    for code, patients in enumerate(batches.values()):
+        codes[patients] = code
+    codes = codes[shown]
     count = min(_COMPONENTS, size - 1, len(rows))
     if count < 2:
         raise ValueError("Principal components need at least three patients and two markers.")
     products = np.zeros((size, size))
     for start in range(0, len(rows), _MARKERS_AT_ONCE):
-        block = cohort.values[rows[start : start + _MARKERS_AT_ONCE]]
+        block = cohort.values[rows[start : start + _MARKERS_AT_ONCE]].take(shown, axis=1)
         centre_rows(block)
         products += block.T @ block
     variance, vectors = eigh(products, subset_by_index=(size - count, size - 1))
@@ -59,8 +66,8 @@ def expression_structure(cohort: Cohort) -> Structure:
     names = pd.Index([f"PC{number + 1}" for number in range(count)], name="component")
     variance = np.maximum(variance[::-1], 0)
     unit = pd.DataFrame(vectors[:, ::-1], columns=names)
-    study = pd.Series(pd.Categorical.from_codes(cohort.stratum, cohort.outcome.stratum_labels))
-    between = (unit.groupby(cohort.stratum).transform("mean") ** 2).sum()
+    study = pd.Series(pd.Categorical.from_codes(codes, list(batches)), shown)
+    between = (unit.groupby(codes).transform("mean") ** 2).sum()
 
     lengths = np.diag(products)
     distance = np.sqrt(np.maximum(lengths[:, None] + lengths - 2 * products, 0))
@@ -71,7 +78,7 @@ def expression_structure(cohort: Cohort) -> Structure:
         unit * np.sqrt(variance),
         pd.DataFrame({"variance": variance / lengths.sum(), "study": between}, names),
         tree,
-        float(np.mean(cohort.stratum[distance.argmin(axis=1)] == cohort.stratum)),
+        float(np.mean(codes[distance.argmin(axis=1)] == codes)),
     )
 
 
