@@ -79,13 +79,13 @@ def test_tuning_picks_the_penalty_that_separate_fold_fits_prefer():
 
     def score(penalty, k):
         sample = sample_of(cohort, data, fold != k)
-        eta = solve([sample], penalty, np.zeros((1, 30)), True)[0] @ data.x
+        eta = solve([sample], penalty, np.zeros((1, 30)), True)[1][0]
         return partial_loglik(eta, data.risk) - partial_loglik(eta, sample.risk)
 
     best = max(penalties, key=lambda penalty: sum(score(penalty, k) for k in range(5)))
     assert best not in (60, 1)
     np.testing.assert_allclose(
-        tuned_coef(solve, data.x, penalties, cohort, data, 5, 0) / data.scale,
+        tuned_coef(solve, penalties, cohort, data, 5, 0) / data.scale,
         all_coef(lasso_coef(cohort, penalty=best), cohort),
         atol=1e-5,
     )
@@ -98,3 +98,12 @@ def test_bad_settings_are_refused(fit):
         fit(cohort, penalty=0)
     with pytest.raises(ValueError, match="at least 2 folds"):
         fit(cohort, folds=1)
+
+
+@pytest.mark.parametrize("penalty", [0.3, 0.01])
+def test_a_lasso_that_all_but_separates_the_events_still_reaches_its_optimum(penalty):
+    cohort = simulate(Spec(patients=60, markers=100, effects={"M1": 0.8}), seed=0)
+    data = standardised(cohort)
+    coef = lasso_coef(cohort, penalty=penalty).to_numpy() * data.scale
+    score = data.x @ (cohort.event - expected_events(coef @ data.x, data.risk))
+    assert np.abs(score).max() == pytest.approx(penalty, rel=0.01)

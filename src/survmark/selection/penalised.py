@@ -9,7 +9,7 @@ import pandas as pd
 from survmark.cohort.cohort import Cohort
 from survmark.cox.engine import FITTED, newton
 from survmark.cox.inputs import checked_risk_sets
-from survmark.cox.likelihood import partial_loglik
+from survmark.cox.likelihood import expected_events, partial_loglik
 from survmark.cox.risk_sets import RiskSets, subset
 from survmark.resampling.folds import balanced_folds
 from survmark.resampling.seeds import generator
@@ -44,7 +44,8 @@ class Sample:
 
 
 #: Takes samples, a penalty, starting coefficients (a row a sample) and whether to converge fully.
-Solver = Callable[[Sequence[Sample], float, np.ndarray, bool], np.ndarray]
+#: Returns the coefficients and the linear predictors.
+Solver = Callable[[Sequence[Sample], float, np.ndarray, bool], tuple[np.ndarray, np.ndarray]]
 
 
 def standardised(cohort: Cohort) -> Standardised:
@@ -72,38 +73,42 @@ def sample_of(cohort: Cohort, data: Standardised, keep: np.ndarray | None = None
     return Sample(risk, cohort.event * keep, keep.mean(), (alone.status != FITTED).astype(float))
 
 
+def residuals(samples: Sequence[Sample], predictors: np.ndarray) -> np.ndarray:
+    """Each sample's martingale residuals. Times a column, they give its score."""
+    pairs = zip(samples, predictors, strict=True)
+    return np.array([sample.event - expected_events(eta, sample.risk) for sample, eta in pairs])
+
+
 def tuned_coef(
     solve: Solver,
-    x: np.ndarray,
     penalties: Sequence[float] | np.ndarray,
     cohort: Cohort,
     data: Standardised,
     folds: int,
     seed: int,
 ) -> np.ndarray:
-    """Coefficients on the rows of ``x`` under whichever of the falling ``penalties`` predicts best.
+    """Standardised coefficients under whichever of the falling ``penalties`` predicts best.
 
     A fold scores the partial log-likelihood of all patients less that of its training part
     (Verweij and van Houwelingen's rule), which, unlike the held-out part's own, needs no
     more than one event in a fold.
     """
-    chosen, start = penalties[0], np.zeros((1, len(x)))
+    chosen, start = penalties[0], np.zeros((1, len(data.x)))
     if len(penalties) > 1:
         fold = balanced_folds(cohort.event, cohort.stratum, folds, generator(seed, "penalty"))
         samples = [sample_of(cohort, data, fold != k) for k in range(folds)]
-        coef, best = np.zeros((folds, len(x))), -np.inf
+        coef, best = np.zeros((folds, len(data.x))), -np.inf
         for penalty in penalties:
-            coef = solve(samples, penalty, coef, False)
-            used = np.flatnonzero(coef.any(axis=0))
+            coef, predictors = solve(samples, penalty, coef, False)
             score = sum(
                 partial_loglik(eta, data.risk) - partial_loglik(eta, sample.risk)
-                for eta, sample in zip(coef[:, used] @ x[used], samples, strict=True)
+                for eta, sample in zip(predictors, samples, strict=True)
             )
             if score > best:
                 best, chosen, start = score, penalty, coef.mean(axis=0, keepdims=True)
             elif score < best - _GIVE_UP:
                 break
-    return solve([sample_of(cohort, data)], chosen, start, True)[0]
+    return solve([sample_of(cohort, data)], chosen, start, True)[0][0]
 
 
 def checked_penalty(penalty: float) -> list[float]:

@@ -1,17 +1,17 @@
 """Ridge regression: keep every marker, and shrink them all."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import minimize
 
 from survmark.cohort.cohort import Cohort
-from survmark.cox.likelihood import expected_events, partial_loglik
+from survmark.cox.engine import newton
 from survmark.selection.penalised import (
     Sample,
+    Standardised,
     checked_penalty,
+    residuals,
     standardised,
     tuned_coef,
 )
@@ -19,6 +19,7 @@ from survmark.selection.penalised import (
 # Penalties as multiples of the markers' total information. The first leaves a tenth of a degree
 # of freedom.
 _PATH = 10 * 0.5 ** np.arange(20)
+_FEW = 20  # markers, up to which each is a direction from the start
 
 
 def ridge_coef(
@@ -30,9 +31,6 @@ def ridge_coef(
 ) -> pd.Series:
     """Coefficients of all the variables, with a ridge penalty on the markers only.
 
-    The solution lies in the span of the patients, so thousands of markers are first rotated
-    onto no more components than there are patients. That changes nothing but the time taken.
-
     Args:
         cohort: Training patients with no gaps.
         seed: Fixes the folds.
@@ -41,48 +39,50 @@ def ridge_coef(
             the standardised markers from the log-likelihood.
     """
     data = standardised(cohort)
-    markers = data.x[data.clinical :]
-    wide = len(markers) > len(cohort)
-    squares, axes = np.linalg.eigh(markers.T @ markers if wide else markers @ markers.T)
-    real = squares > 1e-10 * squares.max(initial=0)
-    squares, axes = squares[real], axes[:, real]
-    components = (axes * np.sqrt(squares)).T if wide else axes.T @ markers
-    x = np.concatenate([data.x[: data.clinical], components])
-
-    information = max(squares.sum(), 1) * cohort.event.mean()
+    span, markers = _Span(data), data.x[data.clinical :]
+    information = max(np.einsum("ij,ij", markers, markers), 1) * cohort.event.mean()
     path = information * _PATH if penalty is None else checked_penalty(penalty)
-    coef = tuned_coef(partial(_solve, x), x, path, cohort, data, folds, seed)
-    clinical, rotated = np.split(coef, [data.clinical])
-    shrunk = markers @ (axes @ (rotated / np.sqrt(squares))) if wide else axes @ rotated
-    coef = np.concatenate([clinical, shrunk])
-    return data.in_original_units(coef)
+    return data.in_original_units(tuned_coef(span.solve, path, cohort, data, folds, seed))
 
 
-def _solve(
-    x: np.ndarray, samples: Sequence[Sample], penalty: float, start: np.ndarray, fully: bool
-) -> np.ndarray:
-    """Fit all the samples at once by L-BFGS, so that each step reads ``x`` only twice.
+class _Span:
+    """Fits within a few directions among the markers, adding one wherever a gradient remains.
 
-    The components are orthogonal, so the information is nearly diagonal. Scaled by that
-    diagonal, the search needs a few steps, where Newton's would each cost the cube of their number.
+    Every fold and penalty shares the directions, so the markers are read a few dozen times in all.
     """
-    if not len(x):
-        return start
-    ridge = np.empty_like(start)
-    for row, sample in zip(ridge, samples, strict=True):
-        row[:] = penalty * sample.share
-        row[: len(sample.guard)] = sample.guard
-    event_rate = np.array([[sample.event.mean()] for sample in samples])
-    unit = 1 / np.sqrt(event_rate * np.einsum("ij,ij->i", x, x) + ridge)
 
-    def loss(scaled: np.ndarray) -> tuple[float, np.ndarray]:
-        coef = scaled.reshape(start.shape) * unit
-        pairs = list(zip(coef @ x, samples, strict=True))
-        loglik = sum(partial_loglik(eta, sample.risk) for eta, sample in pairs)
-        excess = np.array([expected_events(eta, s.risk) - s.event for eta, s in pairs])
-        gradient = (excess @ x.T + ridge * coef) * unit
-        return 0.5 * np.sum(ridge * coef**2) - loglik, gradient.ravel()
+    def __init__(self, data: Standardised) -> None:
+        self.clinical, self.markers = data.clinical, data.x[data.clinical :]
+        few = len(self.markers) <= _FEW
+        self.directions = np.eye(len(self.markers) * few, len(self.markers))
+        self.x = data.x if few else data.x[: data.clinical]
 
-    options = {"ftol": 0, "gtol": 1e-7 if fully else 3e-3}
-    found = minimize(loss, (start / unit).ravel(), jac=True, method="L-BFGS-B", options=options)
-    return found.x.reshape(start.shape) * unit
+    def solve(
+        self, samples: Sequence[Sample], penalty: float, start: np.ndarray, fully: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        clinical, shares = self.clinical, np.array([[sample.share] for sample in samples])
+        coef = np.hstack([start[:, :clinical], start[:, clinical:] @ self.directions.T])
+        while True:
+            for row, sample in zip(coef, samples, strict=True):
+                ridge = np.append(
+                    sample.guard, np.full(len(self.directions), penalty * sample.share)
+                )
+                row[:] = newton(self.x, sample.risk, np.arange(len(row)), row, ridge).coef
+            eta, shrunk = coef @ self.x, coef[:, clinical:] @ self.directions
+            gradient = residuals(samples, eta) @ self.markers.T - penalty * shares * shrunk
+            # The penalty's curvature bounds the log-likelihood that is still to gain.
+            left = np.einsum("ij,ij->i", gradient, gradient) / (2 * penalty * shares[:, 0])
+            if not (added := self._add(gradient[left > (1e-11 if fully else 0.05)])):
+                return np.hstack([coef[:, :clinical], shrunk]), eta
+            coef = np.pad(coef, ((0, 0), (0, added)))
+
+    def _add(self, gradients: np.ndarray) -> int:
+        known = len(self.directions)
+        for gradient in gradients:
+            new = gradient
+            for _ in range(2):  # once leaves rounding error
+                new = new - (self.directions @ new) @ self.directions
+            if (length := np.linalg.norm(new)) > 1e-6 * np.linalg.norm(gradient):
+                self.directions = np.vstack([self.directions, new / length])
+        self.x = np.vstack([self.x, self.directions[known:] @ self.markers])
+        return len(self.directions) - known
