@@ -53,20 +53,29 @@ thresholds <- c(0.2, 0.4, 0.6)
 benefit <- function(p) mean(d$risk > p) * (incidence(d$risk > p)$risk - p) / (1 - p)
 
 # Each of the first patients' chances of neither event, the event and the competing event.
-chances <- function(formula, ties) {
-  fit <- coxph(formula, d, id = id, ties = ties)
-  rows <- lapply(1:8, function(i) {
-    curves <- summary(survfit(fit, d[i, c("x", "age")]), times = times)
-    own <- if (is.null(curves$strata)) TRUE else endsWith(as.character(curves$strata), d$stratum[i])
-    curves$pstate[own, 1, ]
-  })
-  list(ties = ties, coef = unname(coef(fit)), chances = rows)
+multi_state <- function(fit, i) {
+  curves <- summary(survfit(fit, d[i, c("x", "age")]), times = times)
+  own <- if (is.null(curves$strata)) TRUE else endsWith(as.character(curves$strata), d$stratum[i])
+  curves$pstate[own, 1, ]
+}
+# A multi-state coxph takes Breslow's rule by default. Under Efron's, survival 3.8-12 divides tied
+# events by more than the whole risk set, so there the hazards come from a model of each cause.
+by_cause <- function(fits, i) {
+  hazard <- sapply(fits, function(fit) summary(survfit(fit, d[i, ]), times = 1:20)$cumhaz)
+  step <- function(p, h) as.vector(p %*% as.matrix(Matrix::expm(rbind(c(-sum(h), h), 0, 0))))
+  path <- Reduce(step, asplit(diff(rbind(0, hazard)), 1), c(1, 0, 0), accumulate = TRUE)
+  do.call(rbind, path[1 + floor(times)])
 }
 models <- list()
-for (ties in c("efron", "breslow")) {
+for (within in c("", " + strata(stratum)")) {
+  formula <- function(state) as.formula(sprintf("Surv(time, %s) ~ x + age%s", state, within))
+  fit <- coxph(formula("state"), d, id = id)
+  fits <- lapply(c("status == 1", "status == 2"), function(s) coxph(formula(s), d, model = TRUE))
   models <- c(models, list(
-    c(chances(Surv(time, state) ~ x + age, ties), stratified = FALSE),
-    c(chances(Surv(time, state) ~ x + age + strata(stratum), ties), stratified = TRUE)
+    list(ties = "breslow", stratified = nzchar(within), coef = unname(coef(fit))[3:4],
+         chances = lapply(1:8, multi_state, fit = fit)),
+    list(ties = "efron", stratified = nzchar(within), coef = unname(coef(fits[[2]])),
+         chances = lapply(1:8, by_cause, fits = fits))
   ))
 }
 

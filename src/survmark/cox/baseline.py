@@ -5,8 +5,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from survmark.cohort.cohort import Cohort
+from survmark.cohort.outcome import Outcome
 from survmark.cox.likelihood import evaluate
-from survmark.cox.risk_sets import risk_sets
+from survmark.cox.risk_sets import RiskSets, risk_sets
 
 
 def baseline_hazard(
@@ -17,17 +18,24 @@ def baseline_hazard(
     A series is indexed by the stratum's event times, then its last follow-up time if that is
     later. Tied events follow ``ties``, as in R's ``survfit``. Centre the predictor first.
     """
-    risk = risk_sets(cohort.outcome, ties)
-    hazard, jump, expected = np.empty((3, len(cohort)))
+    curves, risk = {}, risk_sets(cohort.outcome, ties)
+    for label, (time, total, last) in hazard_steps(cohort.outcome, risk, linear_predictor).items():
+        if last not in time[-1:]:
+            time, total = np.append(time, last), np.append(total, total.max(initial=0))
+        curves[label] = pd.Series(total, pd.Index(time, name="time"), name="cumulative_hazard")
+    return curves
+
+
+def hazard_steps(
+    outcome: Outcome, risk: RiskSets, linear_predictor: ArrayLike
+) -> dict[str, tuple[np.ndarray, np.ndarray, float]]:
+    """Each stratum's event times, the cumulative hazard at each, and its longest follow-up."""
+    hazard, jump, expected = np.empty((3, len(outcome)))
     evaluate(np.asarray(linear_predictor, dtype=float)[risk.order], risk, hazard, jump, expected)
-    jumps = np.bincount(risk.through, jump[: len(risk.through)], minlength=len(cohort))
-    curves = {}
+    jumps = np.bincount(risk.through, jump[: len(risk.through)], minlength=len(outcome))
+    steps = {}
     for start, stop in zip(risk.starts[:-1], risk.starts[1:], strict=True):
         time, step = risk.time[start:stop][::-1], jumps[start:stop][::-1]
-        shown = step > 0
-        shown[-1] |= not shown[time == time[-1]].any()
-        label = cohort.outcome.stratum_labels[cohort.stratum[risk.order[start]]]
-        curves[label] = pd.Series(
-            step.cumsum()[shown], pd.Index(time[shown], name="time"), name="cumulative_hazard"
-        )
-    return curves
+        label = outcome.stratum_labels[outcome.stratum[risk.order[start]]]
+        steps[label] = time[step > 0], step[step > 0].cumsum(), float(time[-1])
+    return steps

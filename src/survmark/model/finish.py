@@ -4,21 +4,26 @@ from collections.abc import Sequence
 from dataclasses import fields
 from functools import cached_property
 from operator import attrgetter
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.design import expand
-from survmark.cox.baseline import baseline_hazard
+from survmark.cox.risk_sets import risk_sets
 from survmark.model.arithmetic import weighted_sum
+from survmark.model.baselines import baselines_of
 from survmark.model.batches import run_for_reference
+from survmark.model.competing import competing_model
 from survmark.model.fields import Levels
-from survmark.model.model import Baseline, Model, Training
+from survmark.model.model import Model, Training
 from survmark.model.step import Step, picked
 from survmark.model.steps import AnyStep, ConditionalFill
 from survmark.model.table import Table, positions_in
+
+# Competing events for each term, below which their model is shrunk: in a strategy, and in fit_cox.
+_CAREFUL, _PLAIN = 10, 2
 
 
 def finish_cox(
@@ -31,7 +36,8 @@ def finish_cox(
     """The model that these coefficients make for a cohort, with its baseline hazard and cut.
 
     Terms with a coefficient of zero are dropped, along with the inputs and parts of steps that
-    only they need.
+    only they need. With a competing event the model holds a second one, of that event, which takes
+    the same terms and every clinical variable.
 
     Args:
         cohort: The training patients. If they are ``prepared``, the model holds those steps.
@@ -44,7 +50,7 @@ def finish_cox(
     if isinstance(fit, Model):
         levels, ties = fit.levels, getattr(fit, "ties", ties)
         steps = steps or (() if cohort.origin else fit.steps)
-    return _finished(cohort, coef[coef != 0], steps, name, ties, levels)
+    return _finished(cohort, coef[coef != 0], steps, name, ties, levels, _CAREFUL)
 
 
 class FittedModel(Model):
@@ -64,8 +70,10 @@ class FittedModel(Model):
     @cached_property
     def _finished(self) -> Model:
         steps, levels = self._later_steps(), self.cohort.levels
-        model = _finished(self.cohort, self.coef, steps, "Cox model", self.ties, levels)
-        return model.replace(coefficient_covariance=np.asarray(self.covariance))
+        covariance = np.asarray(self.covariance)
+        return _finished(
+            self.cohort, self.coef, steps, "Cox model", self.ties, levels, _PLAIN, covariance
+        )
 
 
 for _field in fields(Model):
@@ -73,7 +81,14 @@ for _field in fields(Model):
 
 
 def _finished(
-    cohort: Cohort, coef: pd.Series, steps: Sequence[Step], name: str, ties: str, observed: Levels
+    cohort: Cohort,
+    coef: pd.Series,
+    steps: Sequence[Step],
+    name: str,
+    ties: str,
+    observed: Levels,
+    events_per_term: int,
+    covariance: Any = None,
 ) -> Model:
     """``observed`` holds the levels that the fit saw, which may be fewer than the cohort's."""
     if not np.isfinite(coef.to_numpy(float)).all():
@@ -88,6 +103,9 @@ def _finished(
         ready.levels | cohort.levels | {n: own for n, own in observed.items() if n not in fixed}
     )
     variables, kept = _pruned(inputs, levels, terms, steps)
+    second = _second_terms(ready, levels, terms, variables)
+    if second and len(second[0]) > len(terms):
+        variables, kept = _pruned(inputs, levels, second[0], steps)
     needed = set(variables)
     levels = {name: own for name, own in levels.items() if name in needed}
     markers = tuple(
@@ -100,6 +118,20 @@ def _finished(
     values = table.terms(terms)
     centres = values.mean(axis=1)
     scores = weighted_sum(values, coef.to_numpy(), centres)
+    competing = None
+    if second:
+        names, clinical, plain = second
+        weights = np.append(coef.to_numpy(), np.zeros(len(names) - len(terms)))
+        competing = competing_model(
+            cohort.outcome,
+            names,
+            table.terms(names),
+            coef=weights,
+            clinical=clinical,
+            plain=plain,
+            events_per_term=events_per_term,
+            ties=ties,
+        )
     return Model(
         name=name,
         training=Training(
@@ -118,9 +150,11 @@ def _finished(
         terms=terms,
         coefficients=tuple(coef.tolist()),
         centres=tuple(centres.tolist()),
+        coefficient_covariance=covariance,
         cut=np.median(scores),
         strata=cohort.strata,
-        baselines=_baselines(cohort, scores, ties),
+        baselines=baselines_of(cohort.outcome, risk_sets(cohort.outcome, ties), scores),
+        competing=competing,
         reference=reference,
     )
 
@@ -140,15 +174,20 @@ def _pruned(
     return tuple([name for name in variables if name in needed]), kept
 
 
-def _baselines(cohort: Cohort, scores: np.ndarray, ties: str) -> dict[str, Baseline]:
-    hazards, baselines = baseline_hazard(cohort, scores, ties), {}
-    for code in np.unique(cohort.stratum):
-        label = cohort.outcome.stratum_labels[code]
-        times, hazard = hazards[label].index.to_numpy(), hazards[label].to_numpy()
-        rises = np.diff(hazard, prepend=0.0) > 0
-        baselines[label] = Baseline(
-            times=times[rises].tolist(),
-            cumulative_hazard=hazard[rises].tolist(),
-            follow_up=cohort.time[cohort.stratum == code].max(),
-        )
-    return baselines
+def _second_terms(
+    ready: Cohort, levels: Levels, terms: tuple[str, ...], used: tuple[str, ...]
+) -> tuple[tuple[str, ...], np.ndarray, np.ndarray] | None:
+    """The terms open to a competing event's model, which are clinical, and which a plain fit takes.
+
+    A variable such as age may say little of the event and much of the competing one, so every
+    clinical variable without gaps is there, even if the selector dropped it.
+    """
+    if not ready.outcome.competing.any():
+        return None
+    gaps = np.isnan(ready.values[: len(ready.clinical)]).any(axis=1)
+    complete = tuple(name for name, gap in zip(ready.clinical, gaps, strict=True) if not gap)
+    design = expand(np.empty((len(complete), 0)), complete, levels)
+    owner = dict(zip(design.columns, picked(complete, design.variable.tolist()), strict=True))
+    names = tuple(dict.fromkeys([*terms, *owner]))
+    plain = [row < len(terms) or owner[name] not in used for row, name in enumerate(names)]
+    return names, np.array([name in owner for name in names], bool), np.array(plain, bool)

@@ -13,32 +13,15 @@ from pydantic.dataclasses import dataclass
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.units import written_time
 from survmark.model.arithmetic import weighted_sum
+from survmark.model.baselines import Baseline
 from survmark.model.batches import Reference, calibrated_steps
+from survmark.model.competing import CompetingModel
 from survmark.model.fields import Levels, Matrix, Names, Numbers, Part, require_one_each
 from survmark.model.file import read_model, write_model
+from survmark.model.incidence import incidence
 from survmark.model.step import run_steps
 from survmark.model.steps import AnyStep, BatchRescale
 from survmark.model.table import Patients, Table, group_rows, positions_in
-
-
-class Baseline(Part):
-    """One stratum's cumulative hazard at a risk score of zero: a step function of time."""
-
-    times: Numbers
-    cumulative_hazard: Numbers
-    follow_up: FiniteFloat
-
-    def model_post_init(self, context: Any) -> None:
-        require_one_each(self.times, cumulative_hazard=self.cumulative_hazard)
-        if (np.diff(self.times) <= 0).any() or (np.diff((0, *self.cumulative_hazard)) < 0).any():
-            raise ValueError("times must rise, and cumulative_hazard must not fall or be negative")
-
-    def at(self, time: float) -> float:
-        """The cumulative hazard by ``time``; NaN beyond the training follow-up."""
-        slack = 1e-9 * time  # a time converted from another unit may be off by rounding
-        if time - slack > self.follow_up:
-            return np.nan
-        return (0.0, *self.cumulative_hazard)[np.searchsorted(self.times, time + slack, "right")]
 
 
 class Training(Part):
@@ -75,6 +58,7 @@ class Model:
     cut: FiniteFloat
     strata: str | None = None
     baselines: dict[str, Baseline]
+    competing: CompetingModel | None = None
     reference: Reference
 
     def __post_init__(self) -> None:
@@ -84,6 +68,8 @@ class Model:
                 require_one_each(self.terms, coefficient_covariance=row)
         if self.strata is None and len(self.baselines) != 1:
             raise ValueError("a model without strata has exactly one baseline")
+        if self.competing and self.competing.baselines.keys() != self.baselines.keys():
+            raise ValueError("the competing event's baselines must be of the same strata")
 
     @property
     def batch(self) -> str | None:
@@ -92,7 +78,7 @@ class Model:
 
     @property
     def inputs(self) -> tuple[str, ...]:
-        """The raw columns that a risk score needs. Absolute risk also needs ``strata``."""
+        """The raw columns that the scores need. Absolute risk also needs ``strata``."""
         batch = self.batch
         return self.variables if batch in (None, *self.variables) else (*self.variables, str(batch))
 
@@ -136,25 +122,46 @@ class Model:
     def absolute_risk(self, patients: Patients, at: float) -> pd.Series:
         """Each patient's chance of the event by time ``at``, in the model's ``time_unit``.
 
-        It ignores competing causes: it is the risk if nothing else could end follow-up first. It
-        is NaN where training gives no basis for it: in an unseen or unnamed stratum, and beyond a
+        If the training patients had a competing event, this is the cumulative incidence. If not,
+        it is the risk if nothing else could end follow-up first, and its name says so. It is NaN
+        where training gives no basis for it: in an unseen or unnamed stratum, and beyond a
         stratum's longest follow-up.
         """
+        when = written_time(at, self.time_unit).replace(" ", "_")
+        name = f"absolute_risk_{when}{'' if self.competing else '_ignoring_competing_causes'}"
+        return pd.Series(self._chances(patients, at, 1)[0], _index(patients), name=name)
+
+    def chances(self, patients: Patients, at: float) -> pd.DataFrame:
+        """Each patient's chances of the ``event``, a ``competing`` one and ``neither``."""
+        chances = self._chances(patients, at, 2).T
+        return pd.DataFrame(chances, _index(patients), ["event", "competing", "neither"])
+
+    def _chances(self, patients: Patients, at: float, causes: int) -> np.ndarray:
         if not 0 <= at < np.inf:
             raise ValueError(f"The time for an absolute risk must be zero or more, not {at}.")
-        score = self.predict(patients)
-        hazard = np.full(len(score), np.nan)
-        if self.strata is None:
-            hazard[:] = next(iter(self.baselines.values())).at(at)
-        else:
+        table, other = run_steps(self.steps, self._raw(patients)), self.competing
+        scores = [
+            weighted_sum(table.terms(part.terms), part.coefficients, part.centres)
+            for part in ([self, other] if other else [self])
+        ]
+        ratios = np.exp(np.clip(scores, -300, 300))
+        strata: dict[Any, Any] = dict.fromkeys(self.baselines, slice(None))
+        if self.strata is not None:
             strata = group_rows(patients, self.strata, list(self.baselines)) or {}
-            for label, rows in strata.items():
-                if label in self.baselines:
-                    hazard[rows] = self.baselines[label].at(at)
-        with np.errstate(over="ignore"):
-            risk = -np.expm1(-hazard * np.exp(np.minimum(score.to_numpy(), 700)))
-        when = written_time(at, self.time_unit).replace(" ", "_")
-        return pd.Series(risk, score.index, name=f"absolute_risk_{when}_ignoring_competing_causes")
+        chances = np.full((3, len(patients)), np.nan)
+        for label in strata.keys() & self.baselines.keys():
+            rows, own = strata[label], self.baselines[label]
+            hazard = ratios[0, rows] * own.at(at)
+            if other is None:
+                chances[:2, rows] = -np.expm1(-hazard), 0 * hazard
+            else:
+                pair, (first, second) = (own, other.baselines[label]), ratios[:, rows]
+                hazard += second * pair[1].at(at)
+                chances[0, rows] = incidence(*pair, first, second, at)
+                if causes == 2:
+                    chances[1, rows] = incidence(*pair[::-1], second, first, at)
+            chances[2, rows] = np.exp(-hazard)
+        return chances
 
     def survival(self, patients: Patients, times: ArrayLike) -> pd.DataFrame:
         """One minus :meth:`absolute_risk`: a row for each patient and a column for each time."""
@@ -226,7 +233,8 @@ def load_model(path: str | Path) -> Model:
         nobody = pd.DataFrame(columns=list(model.inputs))
         table = Table(nobody, model.variables, np.empty((len(model.variables), 0)), model.levels)
         positions_in(table.names, model.reference.columns)
-        run_steps(model.steps, table).terms(model.terms)
+        other = model.competing.terms if model.competing else ()
+        run_steps(model.steps, table).terms(model.terms + other)
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "the top level"

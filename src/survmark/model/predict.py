@@ -114,8 +114,9 @@ def _ids(patients: pd.DataFrame, names: list[str], *, required: bool) -> pd.Seri
 
 
 def _notes(model: Model, risk: pd.Series, at: float) -> list[str]:
+    causes = "allows for" if model.competing else "ignores"
     notes = [
-        f"Absolute risk is by {written_time(at, model.time_unit)}, and ignores competing causes."
+        f"Absolute risk is by {written_time(at, model.time_unit)}, and {causes} competing causes."
     ]
     if len(blank := risk.index[risk.isna()]):
         followed = [label for label, own in model.baselines.items() if pd.notna(own.at(at))]

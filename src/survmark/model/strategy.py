@@ -56,6 +56,6 @@ class Strategy:
             return finish_cox(ready, found, name=self.name)
         if not isinstance(found, Model):
             raise ValueError(f"The strategy {self.name!r} must return coefficients or a Model.")
-        if ready.origin:
+        if ready.origin or cohort.outcome.competing.any():
             return finish_cox(ready, found, steps=found.steps, name=self.name)
         return found.replace(name=self.name, coefficient_covariance=None)

@@ -1,0 +1,81 @@
+"""The second Cox model, of the competing event, which turns a hazard into a real risk."""
+
+from typing import Any
+
+import numpy as np
+
+from survmark.cohort.outcome import Outcome
+from survmark.cox.engine import UNBOUNDED, newton
+from survmark.cox.risk_sets import RiskSets, risk_sets
+from survmark.model.arithmetic import weighted_sum
+from survmark.model.baselines import Baseline, baselines_of
+from survmark.model.fields import Names, Numbers, Part, require_one_each
+
+_PENALTIES = 4.0 ** np.arange(6)  # prior SDs from 1 to 0.03, for the log hazard ratio per SD
+
+
+class CompetingModel(Part):
+    """The cause-specific hazard of the competing event, on terms that the model's steps make."""
+
+    terms: Names
+    coefficients: Numbers
+    centres: Numbers
+    baselines: dict[str, Baseline]
+    events: int = 0
+
+    def model_post_init(self, context: Any) -> None:
+        require_one_each(self.terms, coefficients=self.coefficients, centres=self.centres)
+
+
+def competing_model(
+    outcome: Outcome,
+    terms: tuple[str, ...],
+    values: np.ndarray,
+    *,
+    coef: np.ndarray,
+    clinical: np.ndarray,
+    plain: np.ndarray,
+    events_per_term: int,
+    ties: str,
+) -> CompetingModel:
+    """Model the competing event on the ``plain`` terms, if it is common enough for so many.
+
+    If not, the model takes the ``clinical`` terms and one score, which sums the others as the
+    event's ``coef`` do. A ridge penalty, chosen by marginal likelihood, shrinks these. So a rare
+    competing event gives a nearly constant hazard, and never an error.
+    """
+    outcome = outcome.swapped()
+    risk, events = risk_sets(outcome, ties), int(outcome.event.sum())
+    centres, rows = values.mean(axis=1), np.flatnonzero(plain)
+    found, fit = np.zeros(len(terms)), None
+    if events >= events_per_term * len(rows):
+        fit = newton(values, risk, rows, np.zeros(len(rows)), np.zeros(len(rows)))
+    if fit is not None and not (fit.status == UNBOUNDED).any():
+        found[rows] = fit.coef
+    else:
+        others = np.where(clinical, 0, coef)
+        x = np.vstack([values[clinical], weighted_sum(values, others, centres)])
+        shrunk = _shrunk(x, risk)
+        found = shrunk[-1] * others
+        found[clinical] = shrunk[:-1]
+    used = np.flatnonzero(found)
+    return CompetingModel(
+        terms=[terms[row] for row in used.tolist()],
+        coefficients=found[used].tolist(),
+        centres=centres[used].tolist(),
+        baselines=baselines_of(outcome, risk, weighted_sum(values, found, centres)),
+        events=events,
+    )
+
+
+def _shrunk(x: np.ndarray, risk: RiskSets) -> np.ndarray:
+    variance = x.var(axis=1)
+    rows = np.flatnonzero(variance > 1e-20 * np.abs(x).max(axis=1) ** 2)
+    coef, best = np.zeros(len(x)), -np.inf
+    for penalty in _PENALTIES:
+        ridge = penalty * variance[rows]
+        fit = newton(x, risk, rows, coef[rows], ridge)
+        evidence = fit.loglik - (ridge @ fit.coef**2 - np.log(ridge).sum() + fit.log_det) / 2
+        if evidence > best + 1e-9:
+            coef[rows], best = fit.coef, evidence
+    return coef
