@@ -16,13 +16,14 @@ from survmark.cohort.simulate import mask, simulate
 from survmark.datasets.spec import Spec
 from survmark.imputation import gaps, multiple, single
 from survmark.metrics import accuracy, calibration, concordance, net_benefit
+from survmark.model.cox import proportional_hazards
 from survmark.model.finish import finish_cox
 from survmark.model.steps import fill_median
 from survmark.selection.blocks import forward
 from survmark.selection.strategies import named_strategy
 from survmark.studies.chacolla import holdout, random_sets, rescaling, structure, swarm_core
 from survmark.studies.emerson import imputed_pairs, split_table
-from survmark.validation import anatomy, groups
+from survmark.validation import groups
 
 Case = Callable[[Material], Callable[[], Any]]
 
@@ -79,7 +80,7 @@ _PANEL: dict[str, Case] = {
     "CoxModel.predict": lambda m: partial(m.fit.predict, m.frame),
     "CoxModel.survival": lambda m: partial(m.fit.survival, m.frame, [1, AT]),
     "CoxModel.residuals": lambda m: partial(m.fit.residuals, "deviance"),
-    "proportional_hazards": lambda m: partial(anatomy.proportional_hazards, m.fit),
+    "proportional_hazards": lambda m: partial(proportional_hazards, m.fit),
     "finish_cox": lambda m: partial(finish_cox, m.cohort, m.fit),
     "Model.predict": lambda m: partial(m.model.predict, m.frame),
     "Model.absolute_risk": lambda m: partial(m.model.absolute_risk, m.frame, AT),

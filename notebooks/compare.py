@@ -15,6 +15,7 @@ from survmark.cox.inference import hazard_ratios
 from survmark.imputation.gaps import missingness
 from survmark.metrics.calibration import calibration_curve
 from survmark.metrics.net_benefit import decision_curve
+from survmark.model.cox import proportional_hazards
 from survmark.model.steps import fill_median
 from survmark.plots.comparison import size_against_performance, stability_map, strategy_intervals
 from survmark.plots.forest import forest
@@ -27,7 +28,6 @@ from survmark.validation.anatomy import (
     baseline_table,
     equation_table,
     plain_refit,
-    proportional_hazards,
 )
 from survmark.validation.groups import compare_groups
 
@@ -225,6 +225,7 @@ if refit.se.notna().any():
     )
     trends = proportional_hazards(refit)
     page.table("proportional-hazards", trends, caption="Does each effect change with time?")
+    trends = trends.iloc[:-1]
     changing = trends.index[trends["p"] < 0.05 / len(trends)]
     page.say(
         f"Allowing for {len(trends)} tests, the effect of {text(', '.join(changing))} changes with "

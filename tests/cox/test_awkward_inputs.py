@@ -141,7 +141,9 @@ def test_screening_notes_a_constant_marker_and_tests_a_category_whole():
     cohort = cohort_of(random_frame(7).assign(m9=2.5), ["m0", "m9", "stage"])
     table = screen(cohort)
     assert table["note"].tolist() == ["", "constant", "category"]
-    assert table.loc["stage", "p"] == fit_cox(cohort.select(["stage"])).wald_test.p
+    assert table.loc["stage", "p"] == pytest.approx(
+        fit_cox(cohort.select(["stage"])).likelihood_ratio_test.p
+    )
     assert table["q"].max() == table["p"].max()
 
 
@@ -177,10 +179,19 @@ def test_screening_is_exact_for_skewed_markers_with_strong_effects():
     frame = pd.DataFrame(markers).add_prefix("m").assign(time=time, event=rng.random(300) < 0.6)
     cohort = Cohort(frame, time="time", event="event", markers="m*")
     risk = risk_sets(cohort.outcome)
-    coef, variance = fit_each(cohort.values, risk, np.arange(70))
+    coef, variance, _ = fit_each(cohort.values, risk, np.arange(70))
     settled = np.flatnonzero(~np.isnan(variance))
     assert len(settled) > 20
     for j in settled:
         # Started at the answer, the engine gives the information at the maximum itself.
         fit = newton(cohort.values, risk, np.array([j]), coef[j : j + 1], np.zeros(1))
         assert_allclose([coef[j], variance[j]], [*fit.coef, *fit.covariance[0]], rtol=5e-7)
+
+
+def test_screening_rare_mutations_makes_no_false_discovery_where_wald_would():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame((rng.random((300, 2000)) < 0.01) * 1.0).add_prefix("m")
+    frame = frame.assign(time=rng.random(300), event=rng.random(300) < 0.4)
+    table = screen(Cohort(frame, time="time", event="event", markers="m*"))
+    assert table["q"].min() > 0.05
+    assert (table["p"] < 0.01).mean() < 0.015 < (table["z"].abs() > 2.576).mean()

@@ -108,7 +108,9 @@ def test_screening_equals_one_fit_for_each_marker(seed, ties):
     cohort = cohort_of(random_frame(seed, markers=70))
     table = screen(cohort, ties=ties)
     for marker in ("m0", "m31", "m64", "m69"):
-        alone = fit_cox(cohort.select([marker]), ties=ties).table()
+        fit = fit_cox(cohort.select([marker]), ties=ties)
+        alone = fit.table()
+        assert_allclose(table.loc[marker, "p"], fit.likelihood_ratio_test.p, atol=1e-6)
         assert_allclose(table.loc[[marker], ["coef", "se"]], alone[["coef", "se"]], atol=1e-6)
 
 

@@ -16,6 +16,7 @@ describe <- function(data, terms, ties) {
   list(coef = unname(coef(fit)), se = unname(sqrt(diag(vcov(fit)))), loglik = fit$loglik,
        wald = drop(z %*% solve(cov2cor(vcov(fit)), z)), interval = unname(summary(fit)$conf.int[, 3:4]),
        r2 = unname(summary(fit)$rsq[1] / summary(fit)$rsq[2]), survival = survival,
+       zph = tryCatch(unname(cox.zph(fit)$table), error = function(e) "singular"),
        martingale = unname(residuals(fit)[shown]), deviance = unname(residuals(fit, "deviance")[shown]))
 }
 
@@ -48,7 +49,8 @@ reference <- function(name) {
   full <- do.call(coxph, list(model(terms), data))
   step <- stepAIC(full, scope = list(lower = model(forced)), direction = "backward", trace = 0)
   numeric <- setdiff(terms, c(forced, "size_class"))
-  alone <- sapply(numeric, function(term) coef(summary(coxph(model(term), data, control = tight)))[c(1, 3, 5)])
+  alone <- sapply(numeric, function(term) with(summary(coxph(model(term), data, control = tight)),
+                                               c(coefficients[c(1, 3)], unname(logtest[3]))))
   out <- list(efron = describe(data, terms, "efron"), breslow = describe(data, terms, "breslow"),
               stepwise = I(setdiff(gsub("`", "", labels(terms(step))), "strata(stratum)")),
               screen = list(marker = numeric, coef = alone[1, ], se = alone[2, ], p = alone[3, ], q = p.adjust(alone[3, ], "BH")))

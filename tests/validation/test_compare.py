@@ -1,7 +1,6 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 
 from survmark import Cohort, Strategy, compare, concordance, cross_validate, fit_cox, screen
@@ -13,7 +12,6 @@ from survmark.validation.anatomy import (
     baseline_table,
     equation_table,
     plain_refit,
-    proportional_hazards,
 )
 from survmark.validation.winner import bootstrap
 from tests.cox.cohorts import cohort_of, random_frame
@@ -165,14 +163,3 @@ def test_the_printed_equation_reproduces_the_models_absolute_risk():
     survival = baseline_table(model, [0.5]).loc[0.5, str(patient["site"].iloc[0])]
     assert 1 - survival ** np.exp(score) == pytest.approx(model.absolute_risk(patient, 0.5).iloc[0])
     assert set(plain_refit(model, cohort, markers=2).variables) == {"m3", "m7"}
-
-
-def test_the_proportional_hazards_check_names_the_effect_that_fades():
-    rng = np.random.default_rng(0)
-    frame = pd.DataFrame({"m-steady": rng.normal(size=400), "m (fades)": np.arange(400) % 2})
-    waiting = rng.exponential(size=400) / np.exp(0.5 * frame["m-steady"])
-    frame = frame.assign(
-        time=waiting ** (1 + 2 * frame["m (fades)"]), event=1, site=frame.index % 3
-    )
-    p = proportional_hazards(fit_cox(cohort_of(frame)))["p"]
-    assert p["m (fades)"] < 1e-4 < p["m-steady"]

@@ -41,6 +41,13 @@ def hazard_ratios(coef: pd.Series, se: pd.Series, level: float = 0.95) -> pd.Dat
     return pd.DataFrame({**columns, "z": coef / se, "p": two_sided_p(coef / se)})
 
 
+def per_sd(coef: pd.Series, x: np.ndarray) -> dict[str, np.ndarray]:
+    """Each column's ``sd``, and its hazard ratio ``per_sd``, which no small unit can hide."""
+    sd = np.sqrt(np.nanvar(x, axis=1, ddof=1))
+    with np.errstate(over="ignore"):
+        return {"sd": sd, "per_sd": np.exp(coef.to_numpy() * sd)}
+
+
 def harrell_r2(loglik: ArrayLike, null_loglik: float, patients: int) -> np.ndarray:
     """Harrell's R2: the likelihood ratio per patient, scaled so that a perfect fit gives 1."""
     gain = np.asarray(loglik) - null_loglik

@@ -10,6 +10,7 @@ from survmark.cox.workspace import LINE, aligned_zeros
 
 _LANES = 64
 _MAX_STEPS = 8
+_EVENTS_A_LOG = 64  # their ratios are multiplied, since a logarithm does not vectorise
 _SAFE_MOVE = 3.0  # largest step, in log hazard ratio per standard deviation
 # A last step that moves no patient's predictor further than this needs no sweep of its own: the
 # coefficient is then out by about the cube of the move, and its variance by about the square.
@@ -20,18 +21,20 @@ _SETTLED = 5e-4
 _S0, _S1, _S2, _S3 = range(0, 4 * _LANES, _LANES)  # running sums of hazard x value^k
 _B0, _B1, _B2, _B3 = range(4 * _LANES, 8 * _LANES, _LANES)  # the same, before the tied events
 _MEAN, _INFORMATION, _SKEW, _BETA = range(8 * _LANES, 12 * _LANES, _LANES)
-_OBSERVED, _SQUARES, _LARGEST, _END = range(12 * _LANES, 16 * _LANES, _LANES)
+_GAIN, _RATIO = range(12 * _LANES, 14 * _LANES, _LANES)  # see _sweep
+_OBSERVED, _SQUARES, _LARGEST, _END = range(14 * _LANES, 18 * _LANES, _LANES)
 
 
 @kernel
-def fit_each(x: np.ndarray, risk: RiskSets, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The coefficient and variance of each of ``columns`` alone.
+def fit_each(x: np.ndarray, risk: RiskSets, columns: np.ndarray) -> np.ndarray:
+    """Three rows: the coefficient, variance and likelihood ratio of each of ``columns`` alone.
 
     These are Halley's steps, which use the third derivative, with no halving. A column that has a
     gap, or does not settle in a few, gets a variance of NaN: give it to the general engine.
     """
     patients = risk.order.size
-    coef, variance = np.empty(columns.size), np.empty(columns.size)
+    found = np.empty((3, columns.size))
+    coef, variance, ratio = found[0], found[1], found[2]
     z = aligned_zeros(patients + 1, np.int64(_LANES))
     state = aligned_zeros(np.int64(1), np.int64(_END))[0]
     position = np.empty(x.shape[1], np.uint32)
@@ -48,12 +51,16 @@ def fit_each(x: np.ndarray, risk: RiskSets, columns: np.ndarray) -> tuple[np.nda
             unsettled = 0
             for lane in range(used):
                 information, skew = state[_INFORMATION + lane], state[_SKEW + lane]
-                step = (state[_OBSERVED + lane] - state[_MEAN + lane]) / information
+                score = state[_OBSERVED + lane] - state[_MEAN + lane]
+                step = score / information
                 bend = 0.5 * step * skew / information
                 step /= 1.0 + bend if abs(bend) < 0.5 else 1.0
                 scale = state[_SQUARES + lane] / patients
                 sound = information > np.sqrt(SINGULAR) * scale
                 sound &= step * step * scale < _SAFE_MOVE**2
+                gain = state[_BETA + lane] * state[_OBSERVED + lane] + state[_GAIN + lane]
+                ratio[first + lane] = 2.0 * gain + score * step
+                sound &= abs(gain) < np.inf
                 state[_BETA + lane] += step if sound else 0.0
                 settled = sound and abs(step) * state[_LARGEST + lane] < _SETTLED
                 unsettled += sound and not settled
@@ -61,7 +68,7 @@ def fit_each(x: np.ndarray, risk: RiskSets, columns: np.ndarray) -> tuple[np.nda
                 variance[first + lane] = 1.0 / (information + step * skew) if settled else np.nan
             if not unsettled:
                 break
-    return coef, variance
+    return found
 
 
 @kernel
@@ -106,12 +113,18 @@ def _centre(z: np.ndarray, risk: RiskSets, state: np.ndarray) -> None:
 
 @kernel
 def _sweep(z: np.ndarray, risk: RiskSets, state: np.ndarray, moved: bool) -> None:
-    """For each lane, the sums over events of the risk set's first three weighted cumulants."""
+    """For each lane, the sums over events of the risk set's first three weighted cumulants.
+
+    Also the sum of the logs of each risk set's size over its total hazard: the part of the gain in
+    log-likelihood that is not linear in the coefficient.
+    """
     lanes = z.shape[1]
     starts, before, through = risk.starts, risk.before, risk.through
     before_share, through_share = risk.before_share, risk.through_share
     for j in range(_MEAN, _BETA):
         state[j] = 0.0
+    for lane in range(lanes):
+        state[_GAIN + lane], state[_RATIO + lane] = 0.0, 1.0
     k, events = 0, before.size
     for s in range(starts.size - 1):
         for j in range(_MEAN):
@@ -126,15 +139,21 @@ def _sweep(z: np.ndarray, risk: RiskSets, state: np.ndarray, moved: bool) -> Non
                 state[_S3 + lane] += hazard * value * value * value
             while k < events and through[k] == i:
                 a, b = before_share[k], through_share[k]
+                size = a * (before[k] + 1.0 - starts[s]) + b * (i + 1.0 - starts[s])
                 for lane in range(lanes):
                     share = 1.0 / (a * state[_B0 + lane] + b * state[_S0 + lane])
                     mean = (a * state[_B1 + lane] + b * state[_S1 + lane]) * share
                     square = (a * state[_B2 + lane] + b * state[_S2 + lane]) * share
                     cube = (a * state[_B3 + lane] + b * state[_S3 + lane]) * share
+                    state[_RATIO + lane] *= size * share
                     state[_MEAN + lane] += mean
                     state[_INFORMATION + lane] += square - mean * mean
                     state[_SKEW + lane] += cube - mean * (3.0 * square - 2.0 * mean * mean)
                 k += 1
+                if moved and (k % _EVENTS_A_LOG == 0 or k == events):
+                    for lane in range(lanes):
+                        state[_GAIN + lane] += np.log(state[_RATIO + lane])
+                        state[_RATIO + lane] = 1.0
             if k + 1 < events and before[k + 1] == i and before_share[k + 1] > 0.0:
                 for j in range(4 * lanes):
                     state[_B0 + j] = state[_S0 + j]

@@ -2,13 +2,15 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import chdtrc
 
 from survmark.cohort.block import positions
 from survmark.cohort.cohort import Cohort
 from survmark.cox.engine import ALIASED, FITTED, UNBOUNDED, newton
-from survmark.cox.inference import two_sided_p, wald_test
+from survmark.cox.inference import two_sided_p
 from survmark.cox.inputs import require_an_event
 from survmark.cox.lanes import fit_each
+from survmark.cox.likelihood import partial_loglik
 from survmark.cox.risk_sets import risk_sets
 
 _NOTES = {FITTED: "", ALIASED: "constant", UNBOUNDED: "unbounded"}
@@ -17,14 +19,20 @@ _NOTES = {FITTED: "", ALIASED: "constant", UNBOUNDED: "unbounded"}
 def screen(cohort: Cohort, *, ties: str = "efron") -> pd.DataFrame:
     """Fit each marker alone, stratified by the cohort's strata and without clinical variables.
 
+    The test is the likelihood ratio, since Wald's makes false discoveries among rare mutations.
+
     Returns:
-        A row for each marker, in the cohort's order: ``coef``, ``se``, ``z``, the Wald ``p``,
+        A row for each marker, in the cohort's order: ``coef``, ``se``, their ratio ``z``, ``p``,
         the Benjamini-Hochberg ``q``, and a ``note``. A marker that is constant or unbounded is
         noted so, has no numbers, and does not count as a test. A category of three or more
-        levels has no single coefficient, and its ``p`` is that of the joint Wald test.
+        levels has no single coefficient, and its ``p`` tests all the levels together.
 
     Raises:
         ValueError: A marker has a missing value, or there are no events.
+
+    >>> from survmark import load_cohort, screen
+    >>> screen(load_cohort("gbsg"))["p"].idxmin()
+    'pr'
     """
     from scipy.stats import false_discovery_control  # slow to import
 
@@ -33,27 +41,34 @@ def screen(cohort: Cohort, *, ties: str = "efron") -> pd.DataFrame:
     risk = risk_sets(cohort.outcome, ties)
     position = positions(cohort.variables)
     rows = np.array([position[name] for name in markers], dtype=np.int64)
-    coef, variance = fit_each(cohort.values, risk, rows)
-    note = np.full(len(markers), "", dtype=object)
+    coef, variance, ratio = found = fit_each(cohort.values, risk, rows)
+    null = partial_loglik(np.zeros(len(cohort)), risk)
+    note, df = np.full(len(markers), "", dtype=object), np.ones(len(markers))
     for j in np.flatnonzero(np.isnan(variance)).tolist():
         # A gap leaves its marker unsettled, which spares the others a search for one.
         if np.isnan(cohort.values[rows[j]]).any():
             cohort.select(clinical=()).require_complete()
         fit = newton(cohort.values, risk, rows[j : j + 1], np.zeros(1), np.zeros(1))
         note[j] = _NOTES[fit.status[0]]
-        coef[j], variance[j] = (np.nan, np.nan) if note[j] else (fit.coef[0], fit.covariance[0, 0])
-    se = np.sqrt(variance)
-    p = two_sided_p(coef / se)
+        own = fit.coef[0], fit.covariance[0, 0], 2 * (fit.loglik - null)
+        found[:, j] = np.nan if note[j] else own
     for name, levels in cohort.levels.items():
         if len(levels) > 2 and name in markers:
             j = markers.index(name)
             x, zeros = cohort.select([name], ()).design().x, np.zeros(len(levels) - 1)
             fit = newton(x, risk, np.arange(len(x)), zeros, zeros)
-            test = wald_test(fit)
+            df[j] = np.count_nonzero(fit.status == FITTED)
             note[j] = (
-                "unbounded" if UNBOUNDED in fit.status else "category" if test.df else "constant"
+                "unbounded" if UNBOUNDED in fit.status else "category" if df[j] else "constant"
             )
-            coef[j], se[j], p[j] = np.nan, np.nan, test.p if note[j] == "category" else np.nan
+            found[:, j] = (
+                np.nan,
+                np.nan,
+                2 * (fit.loglik - null) if note[j] == "category" else np.nan,
+            )
+    se, ratio = np.sqrt(variance), np.maximum(ratio, 0.0)
+    p = two_sided_p(np.sqrt(ratio))  # on one degree of freedom, and far quicker than chdtrc
+    p[df > 1] = chdtrc(df[df > 1], ratio[df > 1])
     q, tested = p.copy(), ~np.isnan(p)
     q[tested] = false_discovery_control(p[tested])
     table = {"coef": coef, "se": se, "z": coef / se, "p": p, "q": q}

@@ -12,11 +12,12 @@ from survmark.cohort.design import Design
 from survmark.cohort.names import listing
 from survmark.cox.baseline import baseline_hazard
 from survmark.cox.engine import ALIASED, FITTED, UNBOUNDED, Fit, newton
-from survmark.cox.inference import ChiSquareTest, harrell_r2, hazard_ratios, wald_test
+from survmark.cox.inference import ChiSquareTest, harrell_r2, hazard_ratios, per_sd, wald_test
 from survmark.cox.inputs import checked_design
 from survmark.cox.likelihood import expected_events, partial_loglik
 from survmark.cox.residuals import deviance_residuals
 from survmark.cox.risk_sets import RiskSets
+from survmark.cox.trends import trend_tests
 from survmark.model.arithmetic import weighted_sum
 from survmark.model.finish import FittedModel
 
@@ -99,8 +100,8 @@ class CoxModel(FittedModel):
         return baseline_hazard(self.cohort, self._scores(), self.ties)
 
     def table(self, level: float = 0.95) -> pd.DataFrame:
-        """Coefficients, standard errors, hazard ratios with intervals, and Wald tests."""
-        return hazard_ratios(self.coef, self.se, level)
+        """Coefficients, hazard ratios with intervals, Wald tests, and the ratios ``per_sd``."""
+        return hazard_ratios(self.coef, self.se, level).assign(**per_sd(self.coef, self._design.x))
 
     def residuals(self, kind: Literal["martingale", "deviance"] = "martingale") -> pd.Series:
         """A residual for each training patient: positive if the event came sooner than expected."""
@@ -168,6 +169,23 @@ def fit_cox(
     if strict and fit.status.any():
         raise _not_estimable(model)
     return model
+
+
+def proportional_hazards(fit: CoxModel) -> pd.DataFrame:
+    """Test whether the hazard ratios of `fit_cox` change with time, as R's ``cox.zph`` does.
+
+    Returns:
+        ``chisq``, ``df`` and ``p`` for each variable, then for all together as ``GLOBAL``. A
+        variable about which the events say nothing has no degrees of freedom, and NaN.
+
+    >>> from survmark import fit_cox, load_cohort, proportional_hazards
+    >>> fit = fit_cox(load_cohort("gbsg").select(["pr"], ["age"]))
+    >>> list(proportional_hazards(fit).index)
+    ['age', 'pr', 'GLOBAL']
+    """
+    if not isinstance(fit, CoxModel):
+        raise ValueError("proportional_hazards takes the result of fit_cox.")
+    return trend_tests(fit._design, fit.cohort.variables, fit._risk, fit._fit)
 
 
 def _not_estimable(model: CoxModel) -> ValueError:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from survmark.cohort.cohort import Cohort
+from survmark.cox.inference import per_sd
 from survmark.imputation.collinear import require_independent, require_varying
 from survmark.imputation.multiple import FORMS, Imputations, impute, require_enough_events
 from survmark.imputation.normal_model import NormalModel, fit_normal
@@ -66,12 +67,13 @@ class PooledCox(FittedModel):
         return self._pooled["missing_information"].copy()
 
     def table(self) -> pd.DataFrame:
-        """Hazard ratios with 95% intervals (``low``, ``high``), tests and missing information."""
+        """Hazard ratios with 95% intervals, tests, missing information, and ratios ``per_sd``."""
         pooled = self._pooled
         with np.errstate(over="ignore"):
             ratios = np.exp(pooled[["estimate", "low", "high"]])
         ratios = ratios.rename(columns={"estimate": "hazard_ratio"})
-        return pd.concat([self.coef, self.se, ratios, pooled[["p", "missing_information"]]], axis=1)
+        parts = [self.coef, self.se, ratios, pooled[["p", "missing_information"]]]
+        return pd.concat(parts, axis=1).assign(**per_sd(self.coef, self.cohort.design().x))
 
     def _later_steps(self) -> list[Step]:
         return [ConditionalFill.learn(self.cohort, self.normal)]

@@ -9,6 +9,7 @@ from survmark.plots.theme import GREY, PALETTE, figure_text, new_figure
 
 _MOST_ROWS = 100
 _WIDEST = 1000.0
+_NARROW = 1.05  # an interval whose ends are this close hides its effect at two decimals
 
 
 def forest(table: pd.DataFrame, *, xlabel: str = "Hazard ratio (95% CI)") -> Figure:
@@ -16,12 +17,18 @@ def forest(table: pd.DataFrame, *, xlabel: str = "Hazard ratio (95% CI)") -> Fig
 
     Args:
         table: Indexed by name, with columns ``hazard_ratio``, ``low`` and ``high``, as
-            ``CoxModel.table`` gives. A row without limits is drawn as a point alone.
+            ``CoxModel.table`` gives. A row without limits is drawn as a point alone. Given
+            ``sd`` too, a row whose unit is too small to show its effect is drawn per SD.
         xlabel: The axis label, which should say what one unit is.
     """
     if not 0 < len(table) <= _MOST_ROWS:
         raise ValueError(f"A forest plot takes 1 to {_MOST_ROWS} rows, not {len(table):,}.")
-    numbers = table[["hazard_ratio", "low", "high"]].to_numpy(float)
+    numbers = table[["hazard_ratio", "low", "high"]].to_numpy(float, copy=True)
+    names = [figure_text(name) for name in table.index]
+    for row, sd in enumerate(table.get("sd", ())):
+        if sd > 1 and numbers[row, 2] < _NARROW * numbers[row, 1]:
+            numbers[row] **= sd
+            names[row] += f" (per SD, {sd:,.{0 if sd >= 100 else 1}f})"
     ratio, low, high = np.clip(numbers, 1 / _WIDEST, _WIDEST).T
     rows = np.arange(len(table))
     figure, axes = new_figure(height=0.9 + 0.3 * len(table))
@@ -36,7 +43,7 @@ def forest(table: pd.DataFrame, *, xlabel: str = "Hazard ratio (95% CI)") -> Fig
     ticks = _ticks(left, right)
     axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
     axes.xaxis.set_minor_locator(NullLocator())
-    axes.set_yticks(rows, [figure_text(name) for name in table.index])
+    axes.set_yticks(rows, names)
     beside = axes.secondary_yaxis("right")
     beside.set_yticks(rows, [_written(*row) for row in numbers])
     for side, name in ((axes, "left"), (beside, "right")):

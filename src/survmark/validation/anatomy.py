@@ -1,6 +1,5 @@
-"""Describe a finished model on its training patients: equation, hazard ratios, assumptions."""
+"""Describe a finished model on its training patients: its equation and hazard ratios."""
 
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -36,24 +35,3 @@ def plain_refit(model: Model, cohort: Cohort, markers: int = 10) -> CoxModel:
     ranked = dict.fromkeys(owner[term] for term in equation_table(model, cohort).index)
     leading = [str(name) for name in ranked if name not in ready.clinical][:markers]
     return fit_cox(ready.select(markers=leading).observed_levels(), strict=False)
-
-
-def proportional_hazards(fit: CoxModel) -> pd.DataFrame:
-    """lifelines' test of each column's Schoenfeld residuals against Kaplan-Meier time."""
-    from lifelines import CoxPHFitter
-    from lifelines.exceptions import ConvergenceWarning
-    from lifelines.statistics import proportional_hazard_test
-
-    cohort, usable = fit.cohort, fit.se.notna().to_numpy()
-    x = cohort.design().x[usable]
-    frame = pd.DataFrame((x / x.std(axis=1, keepdims=True)).T).add_prefix("x")
-    terms = list(frame.columns)
-    frame = frame.assign(time=cohort.time, event=cohort.event, stratum=cohort.stratum)
-    with warnings.catch_warnings():
-        # Its advice about rare columns does not apply: the engine has already fitted these.
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        # A trace of penalty keeps its Newton steps in bounds.
-        fitter = CoxPHFitter(penalizer=1e-6).fit(frame, "time", "event", strata="stratum")
-    table = proportional_hazard_test(fitter, frame, time_transform="km").summary.loc[terms]
-    table = table[["test_statistic", "p"]].set_axis(["chi-square", "p"], axis="columns")
-    return table.set_axis(fit.coef.index[usable].rename("term"))
