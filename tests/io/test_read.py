@@ -30,8 +30,8 @@ def dated(starts, ends):
 
 
 def test_errors_name_file_column_and_row(read):
-    with pytest.raises(ValueError, match=r"^patients.csv: Column 'age', row 5: '<0.1'"):
-        read("Title\n\n" + PATIENTS.replace("60", "<0.1"), markers="age")
+    with pytest.raises(ValueError, match=r"^patients.csv: Column 'age', row 5: 'n.d.'"):
+        read("Title\n\n" + PATIENTS.replace("60", "n.d."), markers="age")
     with pytest.raises(ValueError, match="Name the markers"):
         read()
 
@@ -94,7 +94,7 @@ def test_ids_that_lost_their_zeros_still_match(read):
         ("id,x\nq1,1\nq2,2\n", None, r"None of the ids.*'p1'.*'q1'"),
         ("id,x\np1,1\nP1,2\n", None, "more than one sample"),
         ("gene,p1,p2\np1,1,2\np2,3,4\n", None, "both in its first column and in its header"),
-        ("gene,p1,p2\nA,1,2\nB,3,n.d.\n", None, "'p2', row 3: 'n.d.'"),
+        ("gene,p1,p2\nA,1,2\nB,3,n.d.\n", None, "'B' of patient 'p2': 'n.d.'"),
         ("id,age\np1,1\np2,2\n", "age", "Both files have a column 'age'"),
         (GENES.to_csv(), "ESR2", "Did you mean 'ESR1'"),
     ],

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from survmark.cohort.reading import Reading
+
 
 class Block(NamedTuple):
     """Variables by patients. ``rows`` picks the current patients only when they are asked for."""
@@ -13,12 +15,13 @@ class Block(NamedTuple):
     position: dict[str, int]
     values: np.ndarray
     levels: dict[str, tuple[str, ...]]
+    reading: Reading
     rows: np.ndarray | None = None
 
     def take(self, rows: np.ndarray) -> "Block":
         """Return the block for some of its patients, copying no values."""
         picked = rows if self.rows is None else self.rows[rows]
-        return Block(self.position, self.values, self.levels, picked)
+        return self._replace(rows=picked)
 
     def read(self, names: Sequence[str]) -> np.ndarray:
         """Return a copy of some variables' values."""
@@ -26,8 +29,8 @@ class Block(NamedTuple):
         return values if self.rows is None else values.take(self.rows, axis=1)
 
     def column(self, name: str) -> np.ndarray | pd.Categorical:
-        """Return one variable, a category with its labels."""
-        return decoded(self.read([name])[0], self.levels.get(name))
+        """Return one variable as it was recorded, a category with its labels."""
+        return decoded(self.reading.recorded(name, self.read([name])[0]), self.levels.get(name))
 
     def frames(self, names: Sequence[str]) -> list[pd.DataFrame]:
         """Return some variables as tables to join side by side, in the order given."""
@@ -35,7 +38,10 @@ class Block(NamedTuple):
         for stop in [*(i for i, name in enumerate(names) if name in self.levels), len(names)]:
             if stop > start:
                 run = list(names[start:stop])
-                parts.append(pd.DataFrame(self.read(run).T, columns=run, copy=False))
+                values = self.read(run)
+                for row, name in enumerate(run if self.reading.zeros else ()):
+                    values[row] = self.reading.recorded(name, values[row])
+                parts.append(pd.DataFrame(values.T, columns=run, copy=False))
             if stop < len(names):
                 parts.append(pd.DataFrame({names[stop]: self.column(names[stop])}))
             start = stop + 1

@@ -1,7 +1,7 @@
 """The cohort: patients' outcomes and variables, checked once and then held as arrays."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -11,11 +11,29 @@ from numpy.typing import ArrayLike
 
 from survmark.cohort.block import Block, positions
 from survmark.cohort.design import Design, Levels, expand, learn
-from survmark.cohort.events import read_events, read_times
+from survmark.cohort.events import (
+    CENSORED,
+    COMPETING,
+    EVENT,
+    read_events,
+    read_times,
+    require_both_groups,
+    time_columns,
+)
 from survmark.cohort.limits import check_size
 from survmark.cohort.names import Names, absent_column, as_names, listing, resolve, respell
 from survmark.cohort.outcome import Outcome
 from survmark.cohort.patients import read_strata, require_distinct_ids
+from survmark.cohort.reading import (
+    Form,
+    Reading,
+    declared_levels,
+    learn_forms,
+    missing_codes,
+    without_codes,
+)
+from survmark.cohort.rows import kept_rows
+from survmark.cohort.suspects import require_no_codes
 
 
 class Origin(NamedTuple):
@@ -37,7 +55,8 @@ class Cohort:
 
     Args:
         frame: One row a patient.
-        time: The column of follow-up times.
+        time: The column of follow-up times, or one for each status, as
+            ``{"event": "days_to_death", "censored": "days_to_last_follow_up"}``.
         event: The column that says whether follow-up ended with the event.
         markers: Marker columns, as names or patterns such as ``"HS_*"``.
         clinical: Clinical columns. A column may be both clinical and a marker.
@@ -45,11 +64,22 @@ class Cohort:
         batch: A column of technical batches, whose markers a strategy puts on one scale.
         id: A column of patient identifiers, which must differ.
         event_value: The value (or values) of ``event`` that marks the event, where not obvious.
+        competing: Its values that end follow-up by another cause.
+        censored: Its values that mean no event, where not obvious. ``"*"`` is all the rest, and
+            ``""`` an empty cell.
+        rows: Conditions such as ``"age >= 18"``. Other rows are left out before any check.
+        missing: More codes for a gap, as ``[-999]`` or by column, as ``{"nodes": [-1]}``. An empty
+            list says that a column's suspect values are real.
+        levels: Categories with their levels, the reference first, as ``{"subtype": [1, 2, 3]}``,
+            or merged, as ``{"stage": {"early": ["I", "II"], "late": ["III", "IV"]}}``.
+        transform: Variables' forms: ``"log"``, ``"spline"`` or ``"linear"``. Under a log, zero is
+            read as half the smallest positive value, cut to one digit.
 
     Attributes:
         variables: The clinical variables, then the other markers.
         values: Variables by patients. NaN is a gap, and a category is its level's position.
         levels: Each category's levels; the first is the reference.
+        reading: The ``missing``, ``levels`` and ``transform`` that made ``values`` from the cells.
         outcome: Times, events and strata.
         origin: If steps have prepared ``values``, those steps and the cohort before them.
         flow: Each step that left patients out, with the number that remained.
@@ -67,6 +97,7 @@ class Cohort:
     variables: tuple[str, ...]
     values: np.ndarray
     levels: dict[str, tuple[str, ...]]
+    reading: Reading
     flow: tuple[tuple[str, int], ...]
     name: str = "cohort"
     description: str = ""
@@ -74,6 +105,7 @@ class Cohort:
     origin: Origin | None = None
     truth: pd.Series | None = None
     _position: dict[str, int]
+    _settled: set[str]  # the columns in which no value is taken for a code
     _others: pd.DataFrame  # the columns that were never variables, under the user's row labels
     _rows: np.ndarray  # each patient's row in _others
     _former: tuple[Block, ...] = ()  # variables that select() set aside, newest first
@@ -82,7 +114,7 @@ class Cohort:
         self,
         frame: pd.DataFrame,
         *,
-        time: str,
+        time: str | Mapping[str, str],
         event: str,
         markers: Names,
         clinical: Names | None = (),
@@ -90,41 +122,66 @@ class Cohort:
         batch: str | None = None,
         id: str | None = None,
         event_value: Any = None,
+        competing: Any = None,
+        censored: Any = None,
+        rows: str | Sequence[str] | None = (),
+        missing: Any = (),
+        levels: Mapping[str, Any] | None = None,
+        transform: Mapping[str, str] | None = None,
     ) -> None:
         if not isinstance(frame, pd.DataFrame):
             raise ValueError("Cohort takes a pandas DataFrame. To read a file, use read_cohort.")
-        if not (isinstance(time, str) and isinstance(event, str)) or time == event:
+        clocks = time_columns(time)
+        if not isinstance(event, str) or event in clocks:
             raise ValueError("time and event must each name one column, and not the same one.")
         check_size(*frame.shape)
-        roles = [name for name in (time, event, strata, batch, id) if name is not None]
+        roles = [name for name in (*clocks, event, strata, batch, id) if name is not None]
         markers, clinical = as_names(markers), as_names(clinical)
         frame = respell(frame, [*roles, *markers, *clinical])
-        columns = dict.fromkeys(frame.columns)
         for name in roles:
-            if not isinstance(name, str) or name not in columns:
-                raise absent_column(str(name), columns)
-        vars(self).update(time_column=time, event_column=event, strata=strata, batch=batch, id=id)
-        vars(self).update(self._name_variables(markers, clinical, columns))
+            if not isinstance(name, str) or name not in frame.columns:
+                raise absent_column(str(name), frame.columns)
+        frame, flow = kept_rows(frame, rows, event=event, missing=missing)
+        codes, settled = missing_codes(missing, frame.columns, id)
+        frame = without_codes(frame, codes)
+        columns = dict.fromkeys(name for name in frame.columns.tolist() if name not in clocks)
+        clock = time if isinstance(time, str) else "follow-up time" if "time" in columns else "time"
+        vars(self).update(time_column=clock, event_column=event, strata=strata, batch=batch, id=id)
+        vars(self).update(self._name_variables(markers, clinical, {clock: None} | columns))
         if id is not None:
             require_distinct_ids(frame[id])
 
-        times, events = read_times(frame[time]), read_events(frame[event], event_value)
-        known = ~np.isnan(times + events)
-        flow = [("Patients in the table", len(frame))]
-        if not known.any():
-            raise ValueError(f"No row has both a time in {time!r} and an event in {event!r}.")
-        if not known.all():
-            frame = frame[known]
+        status = read_events(frame[event], event_value, competing, censored)
+        times = read_times(frame, time, status)
+        require_both_groups(time, event, times, status)
+        if isinstance(time, str):
+            require_no_codes(times[None], clocks, frame, settled)
+        if not (known := ~np.isnan(times + status)).all():
+            frame, times, status = frame[known], times[known], status[known]
             flow.append(("With a follow-up time and an outcome", len(frame)))
-        values, levels = learn(frame, self.variables)
+        outcome = Outcome.of(times, status == EVENT, competing=status == COMPETING)
+
+        declared = declared_levels(levels, columns, self.variables)
+        frame = Reading(levels=declared).recoded(frame)
+        values, found = learn(frame, self.variables, declared, settled)
+        measurements = [name for name in self.variables if name not in found]
+        reading = Reading(codes, declared, *learn_forms(transform, frame, measurements, found))
+        reading.take_logs(values, self.variables, frame)
         stratum, labels = read_strata(frame, strata)
-        outcome = Outcome.of(times[known], events[known])
-        others = [i for i, c in enumerate(columns) if not (c in self._position or c in roles[:2])]
+        # A measurement that was written as text is kept, to count its values at a limit.
+        others = [
+            place
+            for place, (name, dtype) in enumerate(frame.dtypes.items())
+            if (dtype.kind == "O" and name not in found) or name not in self._position
+            if name != event and name not in clocks
+        ]
         vars(self).update(
             outcome=replace(outcome, stratum=stratum, stratum_labels=labels),
             values=values,
-            levels=levels,
+            levels=found,
+            reading=reading,
             flow=tuple(flow),
+            _settled=settled,
             _others=frame.take(others, axis=1),
             _rows=np.arange(len(frame)),
         )
@@ -164,9 +221,36 @@ class Cohort:
         return self.outcome.unit
 
     @property
+    def transform(self) -> dict[str, Form]:
+        """The variables whose form was fixed. A log is already taken in ``values``."""
+        return {n: form for n, form in self.reading.transform.items() if n in self._position}
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """What reads ``frame`` back as these patients: ``Cohort(cohort.frame, **keywords)``."""
+        roles = {name: getattr(self, name) for name in ("markers", "clinical", "strata", "batch")}
+        reading = self.reading.of(self._columns())
+        return roles | {
+            "time": self.time_column,
+            "event": self.event_column,
+            "id": self.id,
+            "event_value": EVENT if self.event.any() else None,
+            "competing": COMPETING if self.outcome.competing.any() else None,
+            "censored": CENSORED,
+            "missing": dict.fromkeys([self.time_column, *self.variables], ())
+            | {n: codes for n, codes in reading.missing.items() if n != self.event_column},
+            "levels": self.levels | reading.levels,
+            "transform": reading.transform,
+        }
+
+    @property
     def frame(self) -> pd.DataFrame:
-        """A new table of every column, variable or not, with the event as 0 or 1."""
-        parts = [pd.DataFrame({self.time_column: self.time, self.event_column: self.event})]
+        """A new table of every column, variable or not, on the scale on which it was recorded.
+
+        The event is 0 or 1, and 2 for a competing event. Codes are gaps, and levels are merged.
+        """
+        outcome = self.time_column, self.event_column
+        parts = [pd.DataFrame({name: self.column(name) for name in outcome})]
         seen: set[str] = set()
         for block in self._blocks():
             parts += block.frames([name for name in block.position if name not in seen])
@@ -184,7 +268,8 @@ class Cohort:
     def column(self, name: str) -> pd.Series:
         """Return one column of ``frame`` without building the rest."""
         if name in (self.time_column, self.event_column):
-            outcome = self.time if name == self.time_column else self.event
+            status = self.event + COMPETING * self.outcome.competing
+            outcome = self.time if name == self.time_column else status
             return pd.Series(outcome, name=name, copy=True)
         for block in self._blocks():
             if name in block.position:
@@ -344,7 +429,7 @@ class Cohort:
         return other
 
     def _blocks(self) -> tuple[Block, ...]:
-        return (Block(self._position, self.values, self.levels), *self._former)
+        return (Block(self._position, self.values, self.levels, self.reading), *self._former)
 
     def _columns(self) -> dict[str, Any]:
         held = (name for block in reversed(self._blocks()) for name in block.position)
@@ -367,7 +452,9 @@ class Cohort:
         blocks = self._blocks()
         new = [name for name in wanted if not any(name in block.position for block in blocks)]
         if new:
-            blocks += (Block(positions(new), *learn(self._others, new), self._rows),)
+            cells, found = learn(self._others, new, self.reading.levels, self._settled)
+            self.reading.take_logs(cells, new, self._others)
+            blocks += (Block(positions(new), cells, found, self.reading, self._rows),)
         values, levels, left = np.empty((len(wanted), len(self))), {}, dict(wanted)
         for block in blocks:
             names = [name for name in left if name in block.position]

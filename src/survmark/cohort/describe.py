@@ -49,7 +49,7 @@ def cohort_table(
             (f"Median follow-up{unit}", follow_up),
         ]
     for name, values in zip(chosen.variables, chosen.values, strict=True):
-        gap = np.isnan(values)
+        values, gap = chosen.reading.recorded(name, values), np.isnan(values)
         distinct = np.unique(values[~gap])
         if name in chosen.levels:
             rows += [

@@ -1,15 +1,18 @@
 """Turn tables into the arrays that models are fitted on."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from survmark.cohort.cells import bad_cell, categories, is_numeric, key, learn_column, numbers
+from survmark.cohort.cells import bad_cell, categories, is_numeric, learn_column, numbers
 from survmark.cohort.names import absent_column, listing, respell
+from survmark.cohort.reading import Reading
+from survmark.cohort.suspects import is_personal, require_no_codes, require_one_spelling
 
 Levels = Mapping[str, Sequence[str]]
+MAX_LEVELS = 100
 
 
 @dataclass(frozen=True)
@@ -28,32 +31,62 @@ class Design:
 
 
 def learn(
-    frame: pd.DataFrame, variables: Sequence[str]
+    frame: pd.DataFrame,
+    variables: Sequence[str],
+    declared: Collection[str] = (),
+    settled: Collection[str] = (),
 ) -> tuple[np.ndarray, dict[str, tuple[str, ...]]]:
-    """Return the variables' values, variables by patients, and the levels of the categories."""
+    """Return the variables' values, variables by patients, and the levels of the categories.
+
+    Levels that the user has ``declared``, and numbers in ``settled`` columns, are not doubted.
+    """
     values, others = _numeric_block(frame, variables, ())
-    levels = {}
+    levels, personal = {}, []
     for row in others:
-        values[row], found = learn_column(frame[variables[row]])
-        if found:
-            levels[variables[row]] = found
+        column = frame[name := variables[row]]
+        own = tuple(column.cat.categories) if name in declared else ()
+        values[row], found = (_level_positions(column, own), own) if own else learn_column(column)
+        if not found:
+            continue
+        codes = np.nan_to_num(values[row], nan=-1).astype(np.int64)
+        levels[name] = found
+        if not own and is_personal(codes, found):
+            personal.append(name)
+        elif len(found) > MAX_LEVELS:
+            raise ValueError(
+                f"Column {name!r} holds {len(found):,} different texts ({listing(found, 3)}), and "
+                f"a category may have {MAX_LEVELS}. Group them, or leave the column out."
+            )
+        elif not own:
+            require_one_spelling(column, codes, found)
+    if personal:
+        raise ValueError(
+            f"Column {listing(personal, 12)} holds names, dates or other text that is mostly one "
+            "patient's own, which no model may keep. Leave it out of markers and clinical or, if "
+            "it is a category, list its levels in levels."
+        )
     _require_finite(values, frame, variables)
+    require_no_codes(values, variables, frame, {*settled, *levels})
     return values, levels
 
 
-def encode(frame: pd.DataFrame, variables: Sequence[str], levels: Levels) -> np.ndarray:
-    """Return new patients' values, variables by patients, coded by known levels.
+def encode(
+    frame: pd.DataFrame, variables: Sequence[str], levels: Levels, reading: Reading | None = None
+) -> np.ndarray:
+    """Return new patients' values, variables by patients, read as the training patients' were.
 
     Raises:
         ValueError: A column is absent, a category is unseen or a cell is not a number.
     """
-    frame = respell(frame, variables)
+    reading = (reading or Reading()).of(variables)
+    frame = reading.recoded(respell(frame, variables))
     values, others = _numeric_block(frame, variables, tuple(levels))
     for row in others:
         column = frame[variables[row]]
         known = levels.get(variables[row])
         values[row] = numbers(column) if known is None else _level_positions(column, known)
     _require_finite(values, frame, variables)
+    reading.take_logs(values, variables, frame)
     return values
 
 
@@ -99,13 +132,11 @@ def _numeric_block(
 
 
 def _level_positions(column: pd.Series, known: Sequence[str]) -> np.ndarray:
-    codes, found = categories(column)
-    position = {key(level): i for i, level in enumerate(known)}
-    values = np.array([position.get(key(level), -1) for level in found] + [np.nan])[codes]
-    if (values < 0).any():
+    codes, _ = categories(column, known)
+    if (unseen := codes >= len(known)).any():
         problem = f"is a category that the model has not seen. It knows {listing(known, 12)}."
-        raise bad_cell(column, values < 0, problem)
-    return values
+        raise bad_cell(column, unseen, problem)
+    return np.where(codes < 0, np.nan, codes)
 
 
 def _require_finite(values: np.ndarray, frame: pd.DataFrame, variables: Sequence[str]) -> None:

@@ -65,37 +65,24 @@ def is_bundled(name: object) -> bool:
     return isinstance(name, str) and (name in COHORTS or set(name.split("+")) <= _SERIES.keys())
 
 
-def load_cohort(
-    name: str,
-    *,
-    time: str | None = None,
-    event: str | None = None,
-    markers: Names | None = None,
-    clinical: Names | None = None,
-    strata: str | None = None,
-    batch: str | None = None,
-    id: str | None = None,
-    event_value: Any = None,
-    time_unit: str | None = None,
-) -> Cohort:
+def load_cohort(name: str, *, time_unit: str | None = None, **keywords: Any) -> Cohort:
     """Return a bundled cohort.
 
     Args:
         name: One of ``COHORTS``, or series joined by ``+``, which are stacked on their common
             columns and stratified by study.
+        keywords: Those of :class:`~survmark.cohort.cohort.Cohort`. Any that is given replaces the
+            cohort's own choice.
 
-    The other arguments are those of :class:`~survmark.cohort.cohort.Cohort`. Any that is given
-    replaces the cohort's own choice.
+    >>> load_cohort("gbsg", rows=["age < 50"], transform={"pr": "log"}).flow
+    (('Patients in the table', 686), ('With age < 50', 268))
     """
     cohort = _load(name)
-    own = dict(time=cohort.time_column, event=cohort.event_column)
-    own |= {role: column for role in ("strata", "batch", "id") if (column := getattr(cohort, role))}
-    given = dict(time=time, event=event, strata=strata, batch=batch, id=id, event_value=event_value)
-    roles = own | {role: value for role, value in given.items() if value is not None}
-    if roles != own:
-        cohort = _recast(cohort, roles, markers, clinical)
-    elif markers is not None or clinical is not None:
-        cohort = cohort.select(markers, clinical)
+    given = {keyword: value for keyword, value in keywords.items() if value is not None}
+    if given.keys() - {"markers", "clinical"}:
+        cohort = _recast(cohort, given)
+    elif given:
+        cohort = cohort.select(**given)
     if time_unit is None:
         return cohort
     if cohort.time_unit not in (None, unit_name(time_unit)):
@@ -178,23 +165,22 @@ def _stack(
     return cohort.labelled(time_unit=unit, description=description)
 
 
-def _recast(
-    cohort: Cohort, roles: dict[str, Any], markers: Names | None, clinical: Names | None
-) -> Cohort:
-    taken = [roles.get(role) for role in ("time", "event", "strata", "batch", "id")]
-    recast = Cohort(
-        cohort.frame,
-        markers=[m for m in cohort.markers if m not in taken] if markers is None else markers,
-        clinical=[c for c in cohort.clinical if c not in taken] if clinical is None else clinical,
-        **roles,
-    )
+def _recast(cohort: Cohort, given: dict[str, Any]) -> Cohort:
+    own = cohort.keywords
+    time, event = (given.get(role, own[role]) for role in ("time", "event"))
+    if event != own["event"] or given.keys() & {"event_value", "competing", "censored"}:
+        del own["event_value"], own["competing"], own["censored"]
+    taken = [(own | given)[role] for role in ("time", "event", "strata", "batch", "id")]
+    for role in ("markers", "clinical"):
+        own[role] = [name for name in own[role] if name not in taken]
+    recast = Cohort(cohort.frame, **own | {"levels": None, "missing": ()} | given)
     description = cohort.description
-    if taken[:2] != [cohort.time_column, cohort.event_column]:
-        description += f" Here the outcome is instead that of columns {taken[0]} and {taken[1]}."
+    if [time, event] != [cohort.time_column, cohort.event_column]:
+        description += f" Here the outcome is instead that of columns {time} and {event}."
     return recast.labelled(
         name=cohort.name,
         description=description,
         simulated=cohort.simulated,
         truth=cohort.truth,
-        time_unit=cohort.time_unit if taken[0] == cohort.time_column else None,
+        time_unit=cohort.time_unit if time == cohort.time_column else None,
     )

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from survmark.cohort.cells import is_numeric, key, label
-from survmark.cohort.design import encode, learn
 from survmark.cohort.names import fold, listing
 from survmark.io.layout import numbered
 from survmark.io.table import UNNAMED
@@ -36,15 +35,15 @@ class MarkerFile:
     sample: np.ndarray
     unmatched: int
 
-    def read(
-        self, names: Sequence[str], samples: np.ndarray
-    ) -> tuple[np.ndarray, dict[str, tuple[str, ...]]]:
-        """Return the values of these markers in these samples, and any categories' levels."""
+    def read(self, names: Sequence[str], samples: np.ndarray) -> pd.DataFrame:
+        """Return the cells of these markers, as they are written, with a row for each sample."""
         if self.patients_in_rows:
-            return learn(self.table.take(samples), names)
+            return self.table.take(samples)[list(names)]
         rows = pd.Index(self.names).get_indexer(pd.Index(names, dtype=object))
         table = self.table if list(names) == self.names else self.table.take(rows)
-        return encode(table, list(table.columns[samples]), {}).T, {}
+        cells = table.take(samples, axis=1).T
+        # One word in a sample's column makes all of it text, so find each marker's numbers again.
+        return cells.apply(_numeric) if (cells.dtypes == "O").any() else cells
 
 
 def match_samples(table: pd.DataFrame, ids: pd.Series) -> MarkerFile:
@@ -92,6 +91,13 @@ def match_samples(table: pd.DataFrame, ids: pd.Series) -> MarkerFile:
         alike = ids[(sample >= 0) & pd.Series(sample).duplicated(keep=False).to_numpy()]
         raise ValueError(f"The ids {listing(alike)} match the same sample. Keep one of each.")
     return MarkerFile(table, in_rows, names, sample, len(place.keys() - known))
+
+
+def _numeric(cells: pd.Series) -> pd.Series:
+    try:
+        return cells.astype(float)
+    except ValueError:
+        return cells
 
 
 def _keys(ids: Iterable[Any]) -> list[str]:

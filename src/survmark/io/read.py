@@ -1,14 +1,14 @@
 """Read a cohort from a user's files."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-import numpy as np
 import pandas as pd
 
-from survmark.cohort.cells import is_numeric
+from survmark.cohort.cells import CellError, is_numeric
 from survmark.cohort.cohort import Cohort
+from survmark.cohort.events import time_columns
 from survmark.cohort.limits import check_size
 from survmark.cohort.names import (
     Names,
@@ -22,6 +22,8 @@ from survmark.cohort.names import (
     respell,
 )
 from survmark.cohort.patients import require_distinct_ids
+from survmark.cohort.reading import codes_for, without_codes
+from survmark.cohort.rows import kept_rows
 from survmark.cohort.units import unit_name
 from survmark.io.dates import follow_up
 from survmark.io.marker_file import match_samples
@@ -31,102 +33,101 @@ from survmark.io.table import PathLike, naming, read_table
 def read_cohort(
     path: PathLike,
     *,
-    time: str | Sequence[str],
+    time: str | Sequence[str] | Mapping[str, str],
     event: str,
     markers: Names | None = None,
-    clinical: Names | None = (),
-    strata: str | None = None,
-    id: str | None = None,
-    event_value: Any = None,
     marker_file: PathLike | None = None,
     time_unit: str | None = None,
+    **keywords: Any,
 ) -> Cohort:
     """Read a cohort from a CSV, TSV, xlsx or Parquet file with one row a patient.
 
     Args:
         path: The patients' file.
-        time: The column of follow-up times, or two columns of dates as ``[start, end]``.
+        time: As for ``Cohort``, or two columns of dates as ``[start, end]``.
         markers: Names or ``*`` patterns. With a ``marker_file``, the default is all of its markers.
         marker_file: A second file with the markers in its rows or columns, joined by ``id``.
             Patients who are not in it are left out, and counted in ``flow``.
         time_unit: The unit of the times. Between dates it is days, unless you ask for weeks,
             months or years.
-
-    The other arguments are those of :class:`~survmark.cohort.cohort.Cohort`.
+        keywords: The other keywords of :class:`~survmark.cohort.cohort.Cohort`.
 
     Raises:
         ValueError: Naming the file, column and row at fault, and the remedy.
     """
-    times = as_names(time)
-    if len(times) not in (1, 2) or not isinstance(event, str):
+    by_status = isinstance(time, Mapping)
+    times = time_columns(time) if by_status else as_names(time)
+    if not (by_status or len(times) in (1, 2)) or not isinstance(event, str):
         raise ValueError(
             "Give time (a column, or two columns of dates as [start, end]) and event (a column)."
         )
     if markers is None and marker_file is None:
         raise ValueError("Name the markers, as a list or a pattern, or give a marker_file.")
-    wanted, clinical = None if markers is None else as_names(markers), as_names(clinical)
     time_unit = unit_name(time_unit) if time_unit else None
-    frame = read_table(path, text=as_names(id), expect=[*times, event])
+    ids, missing = as_names(keywords.get("id")), keywords.get("missing")
+    frame = read_table(path, text=ids, expect=[*times, event])
     with naming(path):
-        roles = [*times, event, *as_names(strata), *as_names(id)]
-        frame = respell(frame, [*roles, *clinical])
-        for name in roles:
+        frame = respell(frame, [*times, event, *ids, *as_names(keywords.get("clinical"))])
+        for name in (*times, event, *ids):
             if name not in frame.columns:
                 raise absent_column(name, frame.columns)
-        if len(times) == 2:
+        frame, flow = kept_rows(frame, keywords.pop("rows", ()), event=event, missing=missing)
+        if len(times) == 2 and not by_status:
             time_unit = time_unit or "days"
-            length = follow_up(frame[times[0]], frame[times[1]], time_unit)
+            dates = without_codes(frame[times], codes_for(missing, times))
             frame = frame.drop(columns=times)
-            times = [f"{times[0]} to {times[1]}" if "time" in frame.columns else "time"]
-            frame[times[0]] = length
-    columns = dict(time=times[0], event=event, strata=strata, id=id, event_value=event_value)
+            name = f"{times[0]} to {times[1]}" if "time" in frame.columns else "time"
+            frame[name], times = follow_up(dates[times[0]], dates[times[1]], time_unit), [name]
+    notes, own = "", frame.columns
     if marker_file is not None:
-        cohort = _joined(frame, path, marker_file, wanted, clinical, columns)
-    else:
-        with naming(path):
-            cohort = Cohort(frame, markers=wanted or (), clinical=clinical, **columns)
-    return cohort.labelled(name=Path(path).name, time_unit=time_unit)
+        frame, markers, step, notes = _joined(frame, path, marker_file, markers, keywords)
+        flow.append((step, len(frame)))
+    try:
+        clock = cast(Mapping[str, str], time) if by_status else times[0]
+        cohort = Cohort(frame, time=clock, event=event, markers=markers or (), **keywords)
+    except ValueError as error:
+        if marker_file and isinstance(error, CellError) and error.column in frame.columns[len(own) :]:
+            where = f"Marker {error.column!r} of patient {frame.at[error.row, keywords['id']]!r}"
+            raise ValueError(f"{Path(marker_file).name}: {where}: {error.fault}") from error
+        raise ValueError(f"{Path(path).name}: {error}") from error
+    return cohort.labelled(
+        name=Path(path).name, time_unit=time_unit, description=notes, flow=(*flow, *cohort.flow[1:])
+    )
 
 
 def _joined(
     frame: pd.DataFrame,
     path: PathLike,
     marker_file: PathLike,
-    wanted: list[str] | None,
-    clinical: list[str],
-    columns: dict[str, Any],
-) -> Cohort:
-    table = read_table(marker_file, text=as_names(columns["id"]))
+    markers: Names | None,
+    keywords: dict[str, Any],
+) -> tuple[pd.DataFrame, list[str], str, str]:
+    """The patients beside their markers; the markers' names, a step of the flow, and notes."""
+    wanted = None if markers is None else as_names(markers)
+    table = read_table(marker_file, text=as_names(keywords.get("id")))
     with naming(path):
-        columns["id"] = columns["id"] or _id_column(frame, table)
-        require_distinct_ids(frame[columns["id"]])
+        keywords["id"] = id = keywords.get("id") or _id_column(frame, table)
+        require_distinct_ids(frame[id])
     with naming(marker_file):
-        found = match_samples(table, frame[columns["id"]])
+        found = match_samples(table, frame[id])
         outside, inside, repeated = _pick(wanted, found.names, frame.columns)
         check_size(len(frame), len(outside))
-    matched = found.sample >= 0
-    with naming(path):
-        cohort = Cohort(frame[matched], markers=inside, clinical=clinical, **columns)
-    with naming(marker_file):
-        samples = found.sample[frame.index.get_indexer(cohort.row_labels)]
-        values, levels = found.read(list(outside.values()), samples)
-        # A gene that was never measured is no marker, unless it was asked for by name.
-        empty = np.isnan(values).all(axis=1) & ~pd.Index(outside).isin(wanted or ())
-        names = np.array(list(outside), dtype=object)
-        levels = {name: levels[own] for name, own in outside.items() if own in levels}
-        cohort = cohort.with_markers(
-            names[~empty], values[~empty] if empty.any() else values, levels
-        )
+        matched = found.sample >= 0
+        cells = found.read(list(outside.values()), found.sample[matched])
+    cells.index, cells.columns = frame.index[matched], pd.Index(outside)
+    # A gene that was never measured is no marker, unless it was asked for by name.
+    empty = cells.columns[cells.isna().all().to_numpy() & ~cells.columns.isin(wanted or ())]
+    cells = cells.drop(columns=empty) if len(empty) else cells
 
     source = Path(marker_file).name
     notes = [f"Markers are from {source}."]
-    if empty.any():
-        notes.append(f"Left out, as they have no values: {listing(names[empty])}.")
+    if len(empty):
+        notes.append(f"Left out, as they have no values: {listing(empty)}.")
     if repeated:
         notes.append(f"Left out, as {Path(path).name} has such columns too: {listing(repeated)}.")
     step = f"With markers in {source} (ids there that match no patient: {found.unmatched:,})"
-    flow = (cohort.flow[0][0], len(frame)), (step, int(matched.sum())), *cohort.flow[1:]
-    return cohort.labelled(description=" ".join(notes), flow=flow)
+    joined = pd.concat([frame[matched], cells], axis=1, copy=False)
+    return joined, [*inside, *cells.columns], step, " ".join(notes)
 
 
 def _id_column(frame: pd.DataFrame, table: pd.DataFrame) -> str:

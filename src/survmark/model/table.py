@@ -1,7 +1,7 @@
 """The working copy of patients' values that a model's steps change."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 import numpy as np
@@ -13,6 +13,7 @@ from survmark.cohort.cohort import Cohort
 from survmark.cohort.design import encode, expand
 from survmark.cohort.names import listing, respell
 from survmark.cohort.outcome import stratum_rows
+from survmark.cohort.reading import Reading
 from survmark.model.fields import Levels
 
 Patients: TypeAlias = pd.DataFrame | Cohort
@@ -26,16 +27,32 @@ class Table:
     names: tuple[str, ...]
     values: np.ndarray
     levels: Levels
+    reading: Reading = field(default_factory=Reading)
 
     @classmethod
-    def of(cls, patients: Patients, names: tuple[str, ...], levels: Levels) -> "Table":
-        """Copy the named variables out of a frame or, much faster when it is wide, a cohort."""
-        if isinstance(patients, Cohort) and set(names) <= set(patients.variables):
+    def of(
+        cls,
+        patients: Patients,
+        names: tuple[str, ...],
+        levels: Levels,
+        reading: Reading | None = None,
+    ) -> "Table":
+        """Copy the named variables out of a frame or, much faster when it is wide, a cohort.
+
+        Cells are read by ``reading``, once, whatever a cohort's own is. By default it is that one.
+        """
+        own = patients.reading if isinstance(patients, Cohort) else Reading()
+        reading = own if reading is None else reading
+        alike = reading is own or own.of(names) == reading.of(names)
+        if not alike:
+            own.require_same_merges(reading.of(names))
+        if isinstance(patients, Cohort) and alike and set(names) <= set(patients.variables):
             coded = (set(levels) | set(patients.levels)).intersection(names)
             if all(patients.levels.get(name) == levels.get(name) for name in coded):
                 values = patients.values[positions_in(patients.variables, names)]
-                return cls(patients, names, values, levels)
-        return cls(patients, names, encode(_frame(patients), names, levels), levels)
+                return cls(patients, names, values, levels, reading)
+        values = encode(_frame(patients), names, levels, reading)
+        return cls(patients, names, values, levels, reading)
 
     @property
     def row_labels(self) -> pd.Index:
