@@ -419,7 +419,7 @@ if cause is None:
         "had. Name one with the parameter `cause`."
     )
 else:
-    of_interest = read_events(everyone.column(cause), cause_value)
+    of_interest = read_events(everyone.column(cause), cause_value, censored="*")
     kinds = everyone.event * np.where(of_interest == 1, 1, 2)
     if unknown := int((np.isnan(of_interest) & (kinds > 0)).sum()):
         page.warn(f"Events of unknown cause ({unknown:,}) are counted among the other causes.")

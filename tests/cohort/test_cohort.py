@@ -69,7 +69,7 @@ def test_a_column_of_survivors_is_not_taken_for_deaths(name):
 
 def test_event_value_picks_the_event():
     frame = table(event=[2, 1, 0, 2, 1, 0])
-    assert cohort_of(frame, event_value=2).event.tolist() == [1, 0, 0, 1, 0, 0]
+    assert cohort_of(frame, event_value=2, censored="*").event.tolist() == [1, 0, 0, 1, 0, 0]
     assert cohort_of(frame, event_value=["1", 2.0]).event.tolist() == [1, 1, 0, 1, 1, 0]
     words = table(event=["No", "Yes"] * 3)
     assert cohort_of(words, event_value=False).event.tolist() == [1, 0] * 3
@@ -101,7 +101,7 @@ def test_a_repeated_id_is_named():
         cohort_of(table(id=["p1", "p2", "p3", "p4", "P2 ", "p6"]), id="id")
 
 
-@pytest.mark.parametrize("cell", ["<0.1", "n.d.", ">5", "1,5", "#DIV/0!", "12 mm", "inf"])
+@pytest.mark.parametrize("cell", ["n.d.", "<LOD", "1,5", "#DIV/0!", "12 mm", "inf"])
 @pytest.mark.parametrize("others", [[1, 2], [0.5, 2.5]])
 def test_stray_text_among_numbers_never_makes_a_category(cell, others):
     with pytest.raises(ValueError, match="'x', row 4") as error:

@@ -3,13 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from survmark.cohort.cells import bad_cell, categories, is_numeric, key
+from survmark.cohort.cells import MISSING, bad_cell, categories, is_numeric, key
 from survmark.cohort.names import listing
 
 
 def id_keys(column: pd.Series) -> pd.Series:
     """Return identifiers without stray case and spaces; a gap stays a gap."""
-    return column.astype(object).map(key, na_action="ignore").where(lambda keys: keys != "")
+    return (
+        column.astype(object).map(key, na_action="ignore").where(lambda keys: ~keys.isin(MISSING))
+    )
 
 
 def require_distinct_ids(column: pd.Series) -> None:

@@ -6,11 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from survmark.cohort.cells import MISSING
+from survmark.cohort.cells import MISSING, gap_spellings, key
 
 _SPACES = " '’\u00a0\u202f"
 _GROUPING = {".": "," + _SPACES, ",": "." + _SPACES}
-_MISSING = pa.array(sorted(MISSING))
 
 
 def typed_columns(
@@ -40,14 +39,21 @@ def typed_columns(
                 used = mark or ("," if separator == ";" else None)
                 if used and _fits(column, used):
                     values[name] = _parse(column, used)
-    cells |= {name: tidy(columns[name]) for name in text}
+    cells |= {name: _words(columns[name]) for name in cells.keys() - values.keys()}
+    cells |= {name: tidy(columns[name], [""]) for name in text}
     return {name: _finish(cells[name], values.get(name)) for name in columns}
 
 
-def tidy(column: pa.ChunkedArray) -> pa.ChunkedArray:
+def tidy(column: pa.ChunkedArray, gaps: Collection[str] = MISSING) -> pa.ChunkedArray:
     """Return text without outer spaces, and with every spelling of a gap made null."""
     column = pc.utf8_trim_whitespace(column)
-    return pc.if_else(pc.is_in(pc.utf8_lower(column), _MISSING), None, column)
+    return pc.if_else(pc.is_in(pc.utf8_lower(column), pa.array(list(gaps))), None, column)
+
+
+def _words(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Tidy a column of text, in which a dash may be a result: the opposite of a plus."""
+    distinct = pc.unique(column).drop_null()[:1000].to_pylist()
+    return tidy(column, gap_spellings([key(cell) for cell in distinct]))
 
 
 def _cast(column: pa.ChunkedArray) -> np.ndarray | None:

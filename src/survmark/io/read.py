@@ -86,7 +86,11 @@ def read_cohort(
         clock = cast(Mapping[str, str], time) if by_status else times[0]
         cohort = Cohort(frame, time=clock, event=event, markers=markers or (), **keywords)
     except ValueError as error:
-        if marker_file and isinstance(error, CellError) and error.column in frame.columns[len(own) :]:
+        if (
+            marker_file
+            and isinstance(error, CellError)
+            and error.column in frame.columns[len(own) :]
+        ):
             where = f"Marker {error.column!r} of patient {frame.at[error.row, keywords['id']]!r}"
             raise ValueError(f"{Path(marker_file).name}: {where}: {error.fault}") from error
         raise ValueError(f"{Path(path).name}: {error}") from error
