@@ -5,13 +5,14 @@ from symtable import symtable
 
 import pytest
 
-from survmark import read_cohort
+from survmark import Cohort, read_cohort
 from survmark.publish.cells import tags
 from survmark.publish.chapters import all_chapters
 from survmark.publish.page import Page
 
 CHAPTERS = [chapter for chapter in all_chapters().values() if "cohort" in chapter.parameters]
-KEYWORDS = signature(read_cohort).parameters.keys() - {"path"}
+KEYWORDS = {*signature(read_cohort).parameters, *signature(Cohort).parameters}
+KEYWORDS -= {"path", "frame", "keywords"}
 each_chapter = pytest.mark.parametrize("chapter", CHAPTERS, ids=lambda chapter: chapter.name)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from survmark.cohort.cells import (
+    MISSING,
     NO,
     YES,
     as_list,
@@ -95,7 +96,9 @@ def read_events(
         event = numbers(column)
         if ((event == 0) | (event == 1) | np.isnan(event)).all():
             return event
-    codes, levels = categories(column)
+    # A value such as "unknown" is a gap, unless it is given a meaning.
+    claimed = [label(v) for given in stated for v in given if key(v) in MISSING - {""}]
+    codes, levels = categories(column, claimed)
     keys = [key(level) for level in levels]
     meaning = _stated(stated, keys, f"column {column.name!r}, which holds {listing(levels, 10)}")
     named, rest = set(meaning.values()), [k for k in keys if k not in meaning]

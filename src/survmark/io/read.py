@@ -65,7 +65,9 @@ def read_cohort(
         raise ValueError("Name the markers, as a list or a pattern, or give a marker_file.")
     time_unit = unit_name(time_unit) if time_unit else None
     ids, missing = as_names(keywords.get("id")), keywords.get("missing")
-    frame = read_table(path, text=ids, expect=[*times, event])
+    written = [*ids, *as_names(keywords.get("levels"))]  # where "unknown" need not be a gap
+    written += [event] if keywords.get("censored") or keywords.get("competing") else []
+    frame = read_table(path, text=written, expect=[*times, event])
     with naming(path):
         frame = respell(frame, [*times, event, *ids, *as_names(keywords.get("clinical"))])
         for name in (*times, event, *ids):
