@@ -166,7 +166,7 @@ _PLATES: dict[str, Case] = {
     "standard_curves": lambda m: partial(qpcr.standard_curves, m.wells),
     "average_replicates": lambda m: partial(qpcr.average_replicates, m.wells),
     "relative_expression": lambda m: partial(
-        qpcr.relative_expression, qpcr.average_replicates(m.wells).ct, "GAPDH"
+        qpcr.relative_expression, qpcr.average_replicates(m.wells), "GAPDH"
     ),
 }
 

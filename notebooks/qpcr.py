@@ -212,7 +212,7 @@ if replicates.ct.shape[1] == 1 and not model:
     page.warn("The table holds a single gene, so there is no reference gene to normalise to.")
 elif not replicates.ct.empty:
     efficiency = curves.table["efficiency"] if use_efficiency else None
-    expression = relative_expression(replicates.ct, reference, efficiency)
+    expression = relative_expression(replicates, reference, efficiency)
     page.table("expression", expression, caption="Relative expression (log2).", digits=2)
 
 # %% [markdown]
@@ -403,7 +403,7 @@ print(risk_calls(signature, safest, bootstraps=1).calls["risk_group"].value_coun
 # so why do the indices hardly move?
 
 # %% tags=["solution"]
-corrected = relative_expression(replicates.ct, reference, curves.table["efficiency"])
+corrected = relative_expression(replicates, reference, curves.table["efficiency"])
 moved = risk_calls(signature, corrected, bootstraps=1).calls["risk_score"] - calls["risk_score"]
 print(f"Largest change {moved.abs().max():.3f}; SD of the indices {calls['risk_score'].std():.3f}")
 

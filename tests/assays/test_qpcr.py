@@ -4,7 +4,12 @@ import pytest
 from scipy.stats import linregress, t
 
 from survmark.assays.ct_table import read_ct
-from survmark.assays.qpcr import average_replicates, relative_expression, standard_curves
+from survmark.assays.qpcr import (
+    Replicates,
+    average_replicates,
+    relative_expression,
+    standard_curves,
+)
 from survmark.studies.chacolla.example_plate import simulate_plate
 
 
@@ -89,7 +94,9 @@ def test_headers_can_be_named(read):
         ("20 20.2 40", 20.1, "Undetermined"),
         ("20 21 22", 21, "disagree"),
         ("20 23", 21.5, "disagree"),
-        ("20 40 40", np.nan, "Not detected"),
+        ("20 40 40", np.nan, "Some wells failed"),
+        ("38 40 40", 40, "Not detected"),
+        ("Undetermined 0 >40", 40, "Not detected"),
         ("32 32 32", np.nan, "no-template"),
     ],
 )
@@ -142,7 +149,12 @@ def test_other_real_tables(shared_data):
     assert list(standard_curves(read_ct(folder / "pcr_ct4.csv")).table.index) == ["ref", "target"]
 
 
-CT = pd.DataFrame({"A": [20.0, 23], "R1": [15.0, 17], "R2": [17.0, np.nan]})
+def measured(**genes):
+    ct = pd.DataFrame(genes, dtype=float)
+    return Replicates(ct, ct == 40, None, None)
+
+
+CT = measured(A=[20, 23], R1=[15, 17], R2=[17, np.nan])
 
 
 def test_a_lower_ct_is_more_expression():
@@ -159,14 +171,85 @@ def test_a_missing_reference_gene_is_named():
     with pytest.raises(ValueError, match=r"reference gene 'GAPDH' was not measured.*'A', 'R1'"):
         relative_expression(CT, "GAPDH")
     with pytest.raises(ValueError, match="'R2' has no usable Ct"):
-        relative_expression(CT[1:], "R2")
+        relative_expression(measured(A=[20], R2=[40]), "R2")
 
 
 def test_the_chain_recovers_a_simulated_plate(read):
     truth = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 3)), columns=list("ABC"))
     wells = read(simulate_plate(truth.rename(index="S{}".format)).to_csv(index=False))
     result = average_replicates(wells)
-    found = relative_expression(result.ct, "GAPDH").reset_index(drop=True)
+    found = relative_expression(result, "GAPDH").reset_index(drop=True)
     assert found.corrwith(truth).min() > 0.9
     assert len(result.issues) == 3
     assert standard_curves(wells).table["efficiency"].between(0.83, 1.08).all()
+
+
+def test_an_undetected_gene_is_low_but_a_blank_or_a_failed_reference_is_a_gap(read):
+    result = average_replicates(read("sample,A,R\na,n.d.,15\nb,,15\nc,20,Undetermined", cycles=45))
+    np.testing.assert_array_equal(relative_expression(result, "R")["A"], [-30, np.nan, np.nan])
+    assert result.undetected.sum().tolist() == [1, 1]
+
+
+ROTOR = "Quantitative analysis of Cycling A.Green ({});;\n;;\nNo.;Name;Type;Ct;Given Conc (ng)\n"
+EXPORTS = {
+    "QuantStudio": "* Quantification Cycle Method = Ct\n\n"
+    "[Sample Setup]\nWell\tSample Name\n1\tp\n\n"
+    "[Results]\nWell\tSample Name\tTarget Name\tTask\tCT\tQuantity\n1\tp\tA\tUNKNOWN\t20.5\t7.1\n"
+    "2\tq\tA\tUNKNOWN\tUndetermined\t\n3\t\tA\tSTANDARD\t18\t1,000.000\n4\tp\tR\tUNKNOWN\t15\t\n"
+    "\nEndogenous Control\tR\n",
+    "CFX": ",Well,Fluor,Target,Content,Sample,Cq,Starting Quantity (SQ)\n,A01,A,,Unkn,p,20.5,7.1\n"
+    ",A02,A,,Unkn,q,NaN,NaN\n,A03,A,,Std-01,,18,1000\n,A01,R,,Unkn,p,15,NaN\n",
+    "Rotor-Gene": "Excel Analysed Data Export;;\n;;\n"
+    + ROTOR.format("A")
+    + "1;p;Unknown;20.5;\n2;q;Unknown;;\n3;s;Standard;18;1000\n;;\n"
+    + ROTOR.format("R")
+    + "4;p;Unknown;15;\n",
+}
+LIGHTCYCLER = "Experiment: x\nInclude\tPos\tName\tCp\tConcentration\tStandard\n"
+
+
+def check_plate(wells):
+    np.testing.assert_array_equal(
+        average_replicates(wells).ct[["A", "R"]], [[20.5, 15], [40, np.nan]]
+    )
+    assert wells.query("role == 'standard'")[["quantity", "ct"]].to_numpy().tolist() == [[1000, 18]]
+
+
+@pytest.mark.parametrize("maker", EXPORTS)
+def test_each_instruments_export_gives_the_same_plate(read, maker):
+    check_plate(read(EXPORTS[maker]))
+
+
+def test_lightcycler_plates_of_one_gene_each_are_named_by_their_files(tmp_path):
+    rows = "True\tA1\tp\t20.5\t7.1\t0\nTrue\tA2\tq\t\t\t0\nTrue\tA3\ts\t18\t990\t1000\n"
+    (tmp_path / "A.txt").write_text(LIGHTCYCLER + rows + "False\tA4\tp\t21\t5\t0\n")
+    (tmp_path / "R.txt").write_text(LIGHTCYCLER + "True\tA1\tp\t15\t\t0\n")
+    check_plate(read_ct([tmp_path / "A.txt", tmp_path / "R.txt"]))
+
+
+@pytest.mark.parametrize("name", ["run.rdml", "run.eds"])
+def test_a_run_file_says_what_to_export(tmp_path, name):
+    (tmp_path / name).write_bytes(b"PK\x03\x04")
+    with pytest.raises(ValueError, match=f"{name}.*export.*a row for each well"):
+        read_ct(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("name", "counts", "sample", "gene", "ct"),
+    [
+        ("appbio_quantstudio_example04.txt", (95, 91, 1), "5K", "RNase P", 27.102),
+        ("appbio_quantstudio_example05.txt", (16, 10, 2), "Lung", "TGF-B", 30.155),
+        ("appbio_quantstudio_example08.xlsx", (36, 36, 7), "13May2022-Rh-1", "18S", 11.32002),
+        ("appbio_quantstudio_design_quantity_test.xlsx", (24, 8, 2), "Std 9", "ABC", 31.70781),
+        ("cfx_maestro_example01.csv", (48, 48, 2), "M3905 R Ctx", "FAM", 21.18775),
+        ("lc480_Nrd1_calibration_Cq.txt", (384, 279, 1), "Sample 1", "target", 22.78),
+        ("rotorgene_28S_irregular.csv", (24, 24, 1), "NK1", "28S", 7.49),
+    ],
+)
+def test_real_exports(shared_data, name, counts, sample, gene, ct):
+    wells = read_ct(shared_data / "exports" / "qpcr" / name)
+    assert (len(wells), wells["ct"].count(), wells["gene"].nunique()) == counts
+    assert wells.query("sample == @sample and gene == @gene")["ct"].iloc[0] == pytest.approx(ct)
+    if "04" in name:
+        fit = standard_curves(wells).table.iloc[0]
+        assert (fit["slope"], fit["efficiency"]) == pytest.approx((-3.383, 0.97505), abs=1e-3)

@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from survmark.assays.instruments import bare, instrument_tables
 from survmark.cohort.cells import MISSING, as_number, bad_cell, categories, numbers
 from survmark.cohort.names import absent_column, fold, listing
 from survmark.io.table import naming, read_table
@@ -36,47 +37,57 @@ _MOST_CYCLES = 60
 
 
 def read_ct(
-    path: str | Path, *, columns: Mapping[str, str | None] | None = None, cycles: float = 40
+    path: str | Path | Sequence[str | Path],
+    *,
+    columns: Mapping[str, str | None] | None = None,
+    cycles: float = 40,
 ) -> pd.DataFrame:
     """Read a long or wide table of Ct values.
 
     Args:
-        path: A CSV, text or Excel file. The reference page on assay files lists the layouts.
+        path: A table or an instrument's export, or several. The reference page on assay files
+            lists the layouts.
         columns: Headers that are not recognised, by meaning: ``ct``, ``sample``, ``gene``,
             ``role``, ``quantity`` or ``omit``. None says that there is no such column.
         cycles: The length of the run. A Ct that reaches it means that nothing amplified.
 
     Returns:
-        A row per well, with ``sample``, ``gene``, ``role``, ``quantity`` and ``ct`` (NaN where
-        undetermined).
+        A row per well, with ``sample``, ``gene``, ``role``, ``quantity``, ``ct`` (NaN where
+        undetermined) and the ``limit`` of the run.
     """
     if not 10 <= cycles <= _MOST_CYCLES:
         raise ValueError(f"cycles must be between 10 and {_MOST_CYCLES}, not {cycles}.")
-    columns = columns or {}
+    columns, paths = columns or {}, [path] if isinstance(path, str | Path) else path
     # Kept as written: sample 007 is not sample 7, and a Ct of 23,456 has a decimal comma.
     spelt = [(columns.get(key) or _HEADERS[key]).split("|") for key in ("sample", "ct")]
     written = [name.replace(" ", gap) for names in spelt for name in names for gap in " _."]
-    table = read_table(path, text=written, expect=[name for name in columns.values() if name])
-    with naming(path):
-        return _wells(table, _find_columns(table, columns), cycles)
-
-
-def _bare(header: str) -> str:
-    return re.sub(r"[\W_]", "", str(header).casefold())
+    parts = []
+    for file in map(Path, paths):
+        tables = instrument_tables(file, spelt[1], written)
+        expect = [name for name in columns.values() if name]
+        for table in tables or [read_table(file, text=written, expect=expect)]:
+            with naming(file):
+                found = _find_columns(table, columns)
+                gene = file.stem if len(paths) > 1 else "target"
+                parts.append(_wells(table, found, cycles, gene, instrument=bool(tables)))
+    wells = pd.concat(parts).assign(limit=float(cycles))
+    if wells["ct"].isna().all():
+        raise ValueError(f"{', '.join(Path(file).name for file in paths)}: No well has a Ct value.")
+    return wells
 
 
 def _find_columns(table: pd.DataFrame, given: Mapping[str, str | None]) -> dict[str, str]:
     if unknown := given.keys() - _HEADERS.keys():
         raise ValueError(f"columns takes {', '.join(_HEADERS)}, not {listing(sorted(unknown))}.")
-    headers = {_bare(header): header for header in table.columns}
+    headers = {bare(header): header for header in table.columns}
     found = {}
     for meaning, spellings in _HEADERS.items():
         if name := given.get(meaning):
-            if name not in table and _bare(name) not in headers:
+            if name not in table and bare(name) not in headers:
                 raise absent_column(name, table.columns)
-            found[meaning] = name if name in table else headers[_bare(name)]
+            found[meaning] = name if name in table else headers[bare(name)]
         elif meaning not in given:
-            matches = [headers[s] for s in map(_bare, spellings.split("|")) if s in headers]
+            matches = [headers[s] for s in map(bare, spellings.split("|")) if s in headers]
             if matches:
                 found[meaning] = matches[0]
     if "ct" not in found and "gene" in found and table[found["gene"]].dtype.kind in "fiu":
@@ -84,7 +95,9 @@ def _find_columns(table: pd.DataFrame, given: Mapping[str, str | None]) -> dict[
     return found
 
 
-def _wells(table: pd.DataFrame, found: dict[str, str], cycles: float) -> pd.DataFrame:
+def _wells(
+    table: pd.DataFrame, found: dict[str, str], cycles: float, gene: str, *, instrument: bool
+) -> pd.DataFrame:
     if "omit" in found:
         table = table[~table[found["omit"]].astype(str).map(fold).isin(["true", "yes", "1", "1.0"])]
     labels = pd.DataFrame(
@@ -100,7 +113,8 @@ def _wells(table: pd.DataFrame, found: dict[str, str], cycles: float) -> pd.Data
         possible = role.isna() | (role == STANDARD)
         labels.loc[possible, "quantity"] = numbers(table.loc[possible, found["quantity"]])
         impossible = np.isinf(labels["quantity"]) | (labels["quantity"] < 0)
-        impossible |= (role == STANDARD) & labels["quantity"].isna()
+        if not instrument:  # It exports wells of a standard for targets that have no curve.
+            impossible |= (role == STANDARD) & labels["quantity"].isna()
         if impossible.any():
             problem = "is not a quantity. Give each standard's amount of template."
             raise bad_cell(table[found["quantity"]].astype(str), impossible.to_numpy(), problem)
@@ -108,21 +122,24 @@ def _wells(table: pd.DataFrame, found: dict[str, str], cycles: float) -> pd.Data
     labels["role"] = role.where(role.notna(), SAMPLE)
 
     if "ct" in found:
-        wells = labels.assign(ct=_cycles(table[found["ct"]], cycles))
+        wells = labels.assign(ct=_cycles(table[found["ct"]]))
         if "gene" not in found:
-            wells["gene"] = "target"
+            wells["gene"] = gene
     else:
         across = "sample" if "gene" in found else "gene"
         names = _measured_columns(table, found)
         wells = pd.concat(
-            labels.assign(ct=_cycles(table[header], cycles), **({across: name} if name else {}))
+            labels.assign(ct=_cycles(table[header]), **({across: name} if name else {}))
             for header, name in names.items()
         )
         if "sample" not in found and across == "sample":
             wells["role"] = [role or SAMPLE for role in _roles(wells["sample"])]
         elif "sample" not in found:
             wells["sample"] = "row " + wells.index.astype(str)
-    return _checked(wells)
+    # An instrument leaves a well blank if nothing amplified; a person, if it was not measured.
+    if not instrument:
+        wells = wells[wells["ct"].notna() | (wells["role"] != SAMPLE)]
+    return _checked(wells.assign(ct=wells["ct"].where(wells["ct"] < cycles)))
 
 
 def _checked(wells: pd.DataFrame) -> pd.DataFrame:
@@ -137,8 +154,6 @@ def _checked(wells: pd.DataFrame) -> pd.DataFrame:
                 f"which column does: columns={{'{meaning}': HEADER}}."
             )
     wells = wells[~(unnamed["gene"] | unnamed["sample"])]
-    if wells["ct"].isna().all():
-        raise ValueError("No well has a Ct value.")
     wells = wells.assign(sample=[name or "" for name in wells["sample"]])
     wells = wells.rename_axis("row").sort_index(kind="stable")
     return wells[["sample", "gene", "role", "quantity", "ct"]]
@@ -166,7 +181,7 @@ def _measured_columns(table: pd.DataFrame, found: dict[str, str]) -> dict[str, s
         header
         for header in table.columns
         if header not in found.values()
-        and _bare(header) not in _NOT_GENES.split()
+        and bare(header) not in _NOT_GENES.split()
         and any(_cycle(cell) is not None for cell in table[header].dropna())
     ]
     if not headers:
@@ -175,7 +190,7 @@ def _measured_columns(table: pd.DataFrame, found: dict[str, str]) -> dict[str, s
             "Head the column Ct, or name it: columns={'ct': HEADER}."
         )
     if "gene" in found and "sample" in found:
-        if not all(re.fullmatch(r"(ct|cq|cp|r|rep|replicate)\d", _bare(h)) for h in headers):
+        if not all(re.fullmatch(r"(ct|cq|cp|r|rep|replicate)\d", bare(h)) for h in headers):
             raise ValueError(
                 f"There is a sample and a gene in each row, but which of {listing(headers)} "
                 "holds the Ct? Name it: columns={'ct': HEADER}."
@@ -198,14 +213,15 @@ def _without_replicate_numbers(headers: list[str]) -> dict[str, str]:
 
 
 def _cycle(cell: object) -> float | None:
-    """A cell's number, NaN if it says that nothing amplified, or None if it is other text."""
+    """A cell's number, NaN for a gap, the most cycles if nothing amplified, or else None."""
     text = fold(str(cell))
-    if text in MISSING or _UNDETERMINED.fullmatch(text.removesuffix(".0")):
-        return np.nan
-    return as_number(text.replace(",", "."))  # No Ct has a thousands separator.
+    if _UNDETERMINED.fullmatch(text.removesuffix(".0")):
+        return _MOST_CYCLES
+    # No Ct has a thousands separator.
+    return np.nan if text in MISSING else as_number(text.replace(",", "."))
 
 
-def _cycles(column: pd.Series, cycles: float) -> np.ndarray:
+def _cycles(column: pd.Series) -> np.ndarray:
     parsed = [np.nan if pd.isna(cell) else _cycle(cell) for cell in column]
     ct = np.array([np.inf if value is None else value for value in parsed], dtype=float)
     wrong = (ct > _MOST_CYCLES) | ((ct < 0) & (ct != -1))
@@ -213,4 +229,4 @@ def _cycles(column: pd.Series, cycles: float) -> np.ndarray:
         raise bad_cell(
             column, wrong, f"is not a Ct. Give a cycle up to {_MOST_CYCLES}, or 'Undetermined'."
         )
-    return np.where((ct > 0) & (ct < cycles), ct, np.nan)
+    return np.where(ct <= 0, _MOST_CYCLES, ct)

@@ -10,6 +10,8 @@ from scipy.special import stdtrit
 from survmark.assays.ct_table import NO_RT, NO_TEMPLATE, SAMPLE, STANDARD
 from survmark.cohort.names import as_names, fold, listing
 
+_NEAR_LIMIT = 5  # cycles; a few molecules, which one well may catch and the next may not
+
 
 @dataclass(frozen=True)
 class Replicates:
@@ -17,11 +19,13 @@ class Replicates:
 
     Attributes:
         ct: Mean Ct, with a row per sample and a column per gene; NaN where it cannot be trusted.
+        undetected: True where the gene did not amplify, so that ``ct`` is the run's last cycle.
         issues: A row for each sample and gene whose wells needed a decision.
         controls: A row per gene: its no-template wells, how many amplified, and the earliest Ct.
     """
 
     ct: pd.DataFrame
+    undetected: pd.DataFrame
     issues: pd.DataFrame
     controls: pd.DataFrame
 
@@ -53,8 +57,9 @@ def average_replicates(
     """Average each sample's wells for each gene, setting aside those that cannot be trusted.
 
     A well further than ``tolerance`` from its replicates' median is dropped, if the others are
-    a majority. The gene gets no value if no more than half of its wells amplified, or if it is
-    within ``control_gap`` cycles of a no-template well or of the sample's own no-RT well.
+    a majority. If no more than half of its wells amplified, a gene is below detection, which is a
+    low value: it is read at the run's last cycle. It gets no value if one of those wells came up
+    early, or within ``control_gap`` cycles of a no-template well or the sample's own no-RT well.
 
     Args:
         wells: As :func:`~survmark.assays.ct_table.read_ct` returns them.
@@ -71,8 +76,10 @@ def average_replicates(
     no_rt = wells[wells["role"] == NO_RT].groupby(keys)["ct"].min().reindex(mean.index)
     blank = controls["earliest"].reindex(mean.index.get_level_values("gene")).to_numpy()
 
+    limit, few = groups["limit"].max(), 2 * counts["amplified"] <= counts["wells"]
+    undetected = few & ~(groups["ct"].min() < limit - _NEAR_LIMIT)
     withheld = {
-        "Not detected: no value": 2 * counts["amplified"] <= counts["wells"],
+        "Some wells failed, and some came up early: no value": few,
         "Too near the no-template control: no value": mean + control_gap > blank,
         "Too near the no-RT control: no value": mean + control_gap > no_rt,
     }
@@ -81,14 +88,15 @@ def average_replicates(
         "Outlying well dropped": counts["used"] < counts["amplified"],
         "Undetermined well dropped": counts["amplified"] < counts["wells"],
     }
-    decisions = withheld | kept
+    decisions = {"Not detected: read at the last cycle": undetected} | withheld | kept
     decision = np.select(list(decisions.values()), list(decisions), "")
-    mean = mean.mask(np.isin(decision, list(withheld)))
+    mean = mean.mask(np.isin(decision, list(withheld))).mask(undetected, limit)
     readings = unknowns["ct"].map("{:.2f}".format).replace("nan", "undetermined")
     listed = readings.groupby([unknowns[key] for key in keys], sort=False).agg(", ".join)
     issues = pd.DataFrame({"wells": listed, "decision": decision, "ct": mean})[decision != ""]
     ct = mean.unstack().reindex(unknowns["sample"].unique(), columns=unknowns["gene"].unique())
-    return Replicates(ct, issues.reset_index(), controls)
+    below = undetected.unstack(fill_value=False).reindex_like(ct)
+    return Replicates(ct, below, issues.reset_index(), controls)
 
 
 def standard_curves(wells: pd.DataFrame, *, tolerance: float = 0.5) -> StandardCurves:
@@ -109,18 +117,19 @@ def standard_curves(wells: pd.DataFrame, *, tolerance: float = 0.5) -> StandardC
 
 
 def relative_expression(
-    ct: pd.DataFrame, reference: str | Sequence[str], efficiency: pd.Series | None = None
+    replicates: Replicates, reference: str | Sequence[str], efficiency: pd.Series | None = None
 ) -> pd.DataFrame:
     """Return log2 expression relative to the geometric mean of the reference genes.
 
     A lower Ct is more expression, so this is the references' mean Ct minus the gene's. A sample
-    that lacks any reference gene gets no values.
+    in which any reference gene is missing or undetected has failed, and gets no values.
 
     Args:
-        ct: A row per sample and a column per gene.
-        reference: One or more of those genes; case does not matter.
+        replicates: From :func:`average_replicates`.
+        reference: One or more of its genes; case does not matter.
         efficiency: Each gene's efficiency (Pfaffl 2001). A gene without one is taken to double.
     """
+    ct, detected = replicates.ct, replicates.ct.mask(replicates.undetected)
     spelling = {fold(gene): gene for gene in ct.columns}
     if not (names := as_names(reference)):
         raise ValueError("Name at least one reference gene.")
@@ -130,9 +139,10 @@ def relative_expression(
                 f"The reference gene {name!r} was not measured. The genes are "
                 f"{listing(ct.columns, 20)}; name one of them as the reference."
             )
-        if ct[spelling[fold(name)]].isna().all():
+        if detected[spelling[fold(name)]].isna().all():
             raise ValueError(f"The reference gene {name!r} has no usable Ct in any sample.")
     references = list(dict.fromkeys(spelling[fold(name)] for name in names))
+    ct = ct.assign(**detected[references])
     if efficiency is not None:
         ct = ct * np.log2(1 + efficiency.astype(float).reindex(ct.columns).fillna(1.0))
     return ct.drop(columns=references).rsub(ct[references].mean(axis=1, skipna=False), axis=0)
