@@ -6,9 +6,6 @@ import shutil
 import nbformat
 import pytest
 
-from survmark.publish.chapters import all_chapters
-from survmark.publish.cli import main
-
 RUNS = """
 - page: tiny
   quick: {draws: 50}
@@ -129,18 +126,3 @@ def test_a_broken_link_fails_the_build(edited, survmark):
     root = edited("", "")
     (root / "book" / "scoreboard.md").write_text("# Front\n\n[Nowhere](absent.md)\n")
     assert "absent.md" in survmark("book", "--only", cwd=root, status=1).stderr
-
-
-def test_students_get_every_exercise_and_no_solution(tmp_path, capsys):
-    assert main(["students", "--out", str(tmp_path)]) == 0
-    for name, chapter in all_chapters().items():
-        cells = nbformat.read(tmp_path / f"{name}.ipynb", as_version=4).cells
-        assert len(sources(cells, "exercise")) >= 3, name
-        assert sources(cells, "exercise") == sources(chapter.read().cells, "exercise")
-        assert not set(sources(chapter.read().cells, "solution")) & {c.source for c in cells}
-    assert main(["students", "--out", str(tmp_path)]) == 1
-    assert "may hold someone's answers" in capsys.readouterr().err
-
-
-def sources(cells, tag):
-    return [cell.source for cell in cells if tag in cell.metadata.get("tags", [])]

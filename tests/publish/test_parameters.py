@@ -5,13 +5,12 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from survmark.publish.chapters import Chapter, all_chapters, book_pages
+from survmark.publish.chapters import Chapter, all_chapters, book_pages, find_chapter
+from survmark.publish.parameter_file import read_parameter_file, write_parameter_file
 from survmark.publish.parameters import (
     as_typed,
     declared_parameters,
     parse_value,
-    read_parameter_file,
-    write_parameter_file,
 )
 from survmark.publish.run import checked_parameters
 
@@ -44,6 +43,7 @@ from typing import Literal
 from pydantic import PositiveInt
 Ties = Literal["efron", "breslow"]
 """
+COMPARE = find_chapter("compare")
 PARAMETERS = declared_parameters(CELL, [IMPORTS])
 
 
@@ -109,12 +109,17 @@ def test_a_misspelt_parameter_gets_the_nearest_name(tiny_chapter):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [("seed: 1\nseed: 2", "twice"), ("- seed", "name: value"), ("a: [", "not valid YAML")],
+    [
+        ("seed: 1\nseed: 2", "twice"),
+        ("- seed", "name: value"),
+        ("a: [", "not valid YAML"),
+        ("# survmark parameters, format version 3\nseed: 1", "Upgrade"),
+    ],
 )
 def test_a_bad_parameter_file_is_named(tmp_path, content, message):
     (tmp_path / "p.yml").write_text(content)
     with pytest.raises(ValueError, match=f"p.yml.*{message}"):
-        read_parameter_file(tmp_path / "p.yml")
+        read_parameter_file(tmp_path / "p.yml", COMPARE)
 
 
 NAMES = st.text("aNO01.e_ #:'\"[*ö-") | st.sampled_from(["None", "null", "NO", "1e3", "~"])
@@ -125,7 +130,8 @@ def test_written_parameters_read_back_the_same(tmp_path_factory, markers, event_
     path = tmp_path_factory.getbasetemp() / "params.yml"
     values = {"markers": markers, "event_value": event_value, "censor_at": 1e-7, "time": None}
     write_parameter_file(path, "chapter", values)
-    assert {k: PARAMETERS[k].check(v) for k, v in read_parameter_file(path).items()} == values
+    stored = read_parameter_file(path, COMPARE).values
+    assert {k: PARAMETERS[k].check(v) for k, v in stored.items()} == values
     assert yaml.safe_load(path.read_bytes()) == values  # as papermill reads it
     assert PARAMETERS["markers"].check(parse_value(as_typed(markers))) == markers
 

@@ -37,10 +37,8 @@ def parser() -> ArgumentParser:
         "-f", dest="file", type=Path, help="read parameters from a YAML file; -p overrides it"
     )
     sub.add_argument("--out", type=Path, required=True, metavar="DIR", help="the output folder")
-    sub.add_argument("--page", help="start from this book page's parameters (in a clone)")
-    sub.add_argument(
-        "--quick", action="store_true", help="use the book page's lighter settings (in a clone)"
-    )
+    sub.add_argument("--page", help="start from this book page's parameters")
+    sub.add_argument("--quick", action="store_true", help="use the book page's lighter settings")
     sub.add_argument("--traceback", action="store_true", help="show where in the code it failed")
 
     sub = command("predict", "apply a saved model to a table of patients")

@@ -9,9 +9,10 @@ from typing import Any
 import jupytext
 import yaml
 from nbformat import NotebookNode
+from nbformat.v4 import new_code_cell
 from pydantic import BaseModel, ConfigDict
 
-from survmark.publish.cells import number_exercises, tags
+from survmark.publish.cells import number_exercises, tags, with_defaults
 from survmark.publish.parameters import Parameter, declared_parameters, with_shared_parameters
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -68,6 +69,32 @@ class BookPage(BaseModel):
     def settings(self, quick: bool) -> dict[str, Any]:
         """The page's parameters, with the lighter ones laid over them if ``quick``."""
         return (self.parameters or {}) | (self.quick or {} if quick else {})
+
+    @property
+    def cohort(self) -> str | None:
+        """The cohort that the page's settings suit, if its chapter takes one."""
+        declared = self.chapter.parameters.get("cohort")
+        return self.settings(quick=False).get("cohort", declared.default) if declared else None
+
+    def notebook(self) -> NotebookNode:
+        """The chapter set up as on this page, for a reader to run and change."""
+        settings = dict(self.settings(quick=False))
+        if self.cohort is None:
+            return with_defaults(self.chapter.read(), settings)
+        notebook = with_defaults(
+            self.chapter.read(), {"cohort": settings.pop("cohort", self.cohort)}
+        )
+        if settings:
+            lines = [
+                "# The page's settings, which suit only its cohort. They override the cell above.",
+                f"if cohort == {self.cohort!r}:",
+                *(f"    {name} = {value!r}" for name, value in settings.items()),
+            ]
+            # Papermill replaces a cell with this tag by its own.
+            cell = new_code_cell("\n".join(lines), metadata={"tags": ["injected-parameters"]})
+            above = next(i for i, c in enumerate(notebook.cells) if "parameters" in tags(c))
+            notebook.cells.insert(above + 1, cell)
+        return notebook
 
     def lightened(self, used: dict[str, Any]) -> list[str]:
         """The parameters for which a run used the lighter value and not the page's own."""

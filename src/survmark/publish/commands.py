@@ -12,7 +12,7 @@ def version() -> None:
 
 
 def list_chapters(chapter: str | None) -> None:
-    from survmark.publish.chapters import all_chapters, find_chapter
+    from survmark.publish.chapters import all_chapters, find_chapter, pages_of
     from survmark.publish.parameters import as_typed
 
     if chapter is None:
@@ -22,9 +22,17 @@ def list_chapters(chapter: str | None) -> None:
             print(f"{name:{width}}  {found.title}")
         return
     found = find_chapter(chapter)
+    page = pages_of(found).get(found.name)
     print(found.title, end="\n\n")
     for name, parameter in found.parameters.items():
-        print(f"{name} = {as_typed(parameter.default)}")
+        line = f"{name} = {as_typed(parameter.default)}"
+        if (
+            page
+            and (own := page.settings(quick=False).get(name, parameter.default))
+            != parameter.default
+        ):
+            line += f" ({as_typed(own)} for {page.cohort or 'the book'})"
+        print(line)
         print(textwrap.indent(textwrap.fill(parameter.meaning, 76), "    "))
 
 
@@ -38,23 +46,22 @@ def run(
 ) -> None:
     from survmark.publish.cells import without_lessons
     from survmark.publish.chapters import choose, find_chapter, pages_of
-    from survmark.publish.parameters import parse_value, read_parameter_file
-    from survmark.publish.run import run_chapter
+    from survmark.publish.parameter_file import ParameterFile, read_parameter_file
+    from survmark.publish.parameters import parse_value
+    from survmark.publish.run import run_chapter, settings_that_suit
 
     found = find_chapter(chapter)
     notebook = without_lessons(found.read())
-    given = {}
-    if page or quick:
-        pages = pages_of(found)
-        if not pages:
-            raise ValueError("--page and --quick need the book's sources: use them in a clone.")
+    stored = read_parameter_file(file, found) if file else ParameterFile({})
+    given = stored.values | {name: parse_value(value) for name, value in pairs}
+    if stored.note:
+        print(stored.note, flush=True)
+    pages = pages_of(found)
+    if page or quick or (found.name in pages and not stored.is_whole):
         entry = choose(f"{found.name} page", page or found.name, pages)
-        given = entry.settings(quick)
+        given = (entry.settings(quick) if page else settings_that_suit(entry, given, quick)) | given
         if page and not entry.results_only:
             notebook = found.read()
-    if file:
-        given |= read_parameter_file(file)
-    given |= {name: parse_value(value) for name, value in pairs}
     kept = run_chapter(found, notebook, given, out)
     if kept:
         print(f"Kept the earlier files in {kept}")

@@ -112,32 +112,9 @@ def as_typed(value: Any) -> str:
     return listed.strip()[1:-1]
 
 
-def read_parameter_file(path: Path) -> dict[str, yaml.Node]:
-    """Read a YAML file of ``name: value`` lines, leaving each value for its parameter to type."""
-    try:
-        document = yaml.compose(path.read_bytes())
-    except (yaml.YAMLError, RecursionError) as error:
-        raise ValueError(f"{path} is not valid YAML: {error}") from None
-    if document is None:
-        return {}
-    if not isinstance(document, yaml.MappingNode):
-        raise ValueError(f"{path} must hold one 'name: value' line for each parameter.")
-    given = {}
-    for key, value in document.value:
-        if str(key.value) in given:
-            raise ValueError(f"{path} sets {key.value!r} twice. Remove one of the two.")
-        given[str(key.value)] = value
-    return given
-
-
-def write_parameter_file(path: Path, chapter: str, values: dict[str, Any]) -> None:
-    """Write ``params.yml``. The version is a comment, since papermill takes every key as a name."""
-    header = (
-        "# survmark parameters, format version 1\n"
-        f"# Rerun with: survmark run {chapter} -f params.yml --out DIR\n"
-    )
-    body = yaml.safe_dump(values, sort_keys=False, allow_unicode=True)
-    path.write_text(header + body, encoding="utf-8")
+def is_null(node: yaml.Node) -> bool:
+    """Whether a YAML value stands for no value."""
+    return isinstance(node, yaml.ScalarNode) and not node.style and node.value in _NULLS
 
 
 def _readings(given: Any) -> Iterator[tuple[Any, bool]]:
@@ -163,7 +140,7 @@ def _construct(node: yaml.Node, *, typed: bool) -> Any:
         return {str(key.value): _construct(item, typed=typed) for key, item in node.value}
     if node.style:  # type: ignore[attr-defined]
         return node.value
-    if node.value in _NULLS:
+    if is_null(node):
         return None
     if typed and (node.value.lower() in ("true", "false") or _NUMBER.fullmatch(node.value)):
         return json.loads(node.value.lower())

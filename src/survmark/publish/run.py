@@ -7,10 +7,10 @@ from typing import Any
 import nbformat
 from nbformat import NotebookNode
 
-from survmark.publish.chapters import Chapter, choose
+from survmark.publish.chapters import BookPage, Chapter, choose
 from survmark.publish.execute import Execution
 from survmark.publish.folder import displaced, files_in, install, staged
-from survmark.publish.parameters import write_parameter_file
+from survmark.publish.parameter_file import write_parameter_file
 from survmark.publish.progress import follow
 from survmark.publish.report import report_html
 from survmark.publish.results import Results, installed_versions
@@ -23,6 +23,12 @@ def checked_parameters(chapter: Chapter, given: dict[str, Any]) -> dict[str, Any
         parameter = choose(f"{chapter.name} parameter", name, chapter.parameters)
         values[name] = parameter.check(value)
     return values
+
+
+def settings_that_suit(page: BookPage, given: dict[str, Any], quick: bool) -> dict[str, Any]:
+    """The page's settings, which suit its own cohort; for another, only the lighter ones."""
+    cohort = checked_parameters(page.chapter, page.settings(quick) | given).get("cohort")
+    return page.settings(quick) if cohort == page.cohort else (page.quick or {}) if quick else {}
 
 
 def run_chapter(

@@ -14,7 +14,6 @@ import yaml
 from survmark.publish.book.layout import laid_out
 from survmark.publish.book.reference import write_reference
 from survmark.publish.book.scoreboard import scoreboard
-from survmark.publish.cells import with_defaults
 from survmark.publish.chapters import BookPage
 from survmark.publish.results import Results
 
@@ -44,7 +43,7 @@ def build_site(root: Path, pages: dict[str, BookPage], runs: Path, *, partial: b
     for page, results in finished:
         executed = nbformat.read(runs / page.page / f"{page.chapter.name}.ipynb", as_version=4)
         nbformat.write(laid_out(page, executed, results), chapters / f"{page.page}.ipynb")
-        download = with_defaults(page.chapter.read(), results.parameters)
+        download = page.notebook()
         nbformat.write(download, generated / f"{page.page}.ipynb")
     (generated / "scoreboard.md").write_text(scoreboard(finished), encoding="utf-8")
     write_reference(root, generated)
