@@ -79,7 +79,7 @@ def test_cbioportal_files_as_downloaded(read):
     assert cohort.markers == ("100", "ESR1", "X (1)", "X (2)")
     assert cohort.values.tolist() == [[2, 1], [5, 4], [8, 7], [11, 10]]
     assert cohort.event.tolist() == [1, 0]
-    assert "match no patient: 1" in cohort.flow[1][0] and "'Y'" in cohort.description
+    assert "patients with several: 1" in cohort.flow[1][0] and "'Y'" in cohort.description
 
 
 def test_ids_that_lost_their_zeros_still_match(read):

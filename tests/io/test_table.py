@@ -108,6 +108,11 @@ def test_rows_keep_their_numbers_in_the_file(tmp_path):
     assert frame.to_dict() == {"id": {4: "1e3", 6: "2"}, "note": {4: "two lines", 6: 'a "b", c'}}
 
 
+@pytest.mark.parametrize("text", ["x;y\n<0,1;1\n1.200,5;2\n", 'x,y\n<0.1,1\n"1,200.5",2\n'])
+def test_a_limit_of_detection_takes_the_decimal_mark(tmp_path, text):
+    assert read(tmp_path, text)["x"].tolist() == ["<0.1", "1200.5"]
+
+
 def test_other_columns_settle_a_thousands_mark(tmp_path):
     assert read(tmp_path, "days;x\n1.234;0,5\n987;1\n")["days"].tolist() == [1234, 987]
     assert read(tmp_path, "days;x\n1.234;0.5\n987;1\n")["days"].tolist() == [1.234, 987]

@@ -5,8 +5,9 @@ from typing import IO, Any
 
 import pandas as pd
 
-from survmark.cohort.cells import MISSING, key, label
+from survmark.cohort.cells import MISSING, as_list, key, label
 from survmark.cohort.limits import check_size
+from survmark.cohort.names import fold
 from survmark.io.records import decoding
 
 # Each package, and pyreadstat's name for its format, by the ending of a file's name.
@@ -42,6 +43,16 @@ def read_labelled(file: IO[bytes], path: Path, ending: str) -> pd.DataFrame:
         frame[name], labels[name] = _with_labels(frame[name], sets.get(label_set, {}))
     frame.attrs["labels"] = labels
     return frame
+
+
+def as_labels(keywords: dict[str, Any], frame: pd.DataFrame, event: str) -> None:
+    """Let the keywords of the outcome name a labelled value by its code."""
+    labelled = {fold(name): own for name, own in frame.attrs.pop("labels", {}).items()}
+    if labels := labelled.get(fold(event)):
+        written = set(map(key, labels.values()))
+        for name in {"event_value", "competing", "censored"} & keywords.keys():
+            given = as_list(keywords[name])
+            keywords[name] = [v if key(v) in written else labels.get(key(v), v) for v in given]
 
 
 def sas_catalogue(path: Path) -> Path | None:

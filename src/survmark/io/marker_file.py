@@ -1,21 +1,22 @@
 """Read a second file of markers, in either orientation, and match it to patients by id."""
 
-import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from survmark.cohort.cells import is_numeric, key, label
+from survmark.cohort.cells import is_numeric, key, label, numbers
 from survmark.cohort.names import fold, listing
+from survmark.io.geo import is_series_matrix, read_matrix
 from survmark.io.layout import numbered
-from survmark.io.table import UNNAMED
+from survmark.io.platform import by_gene
+from survmark.io.samples import LATER, NORMAL, barcode, choices, id_key
+from survmark.io.table import UNNAMED, PathLike, read_table
 
-# TCGA ends a patient's id with 01 for the primary tumour, and 03 for a primary blood cancer.
-_PRIMARY_SAMPLE = re.compile(r"(tcga-\w\w-\w{4})-0[13][a-z]?(-.*)?")
 _ENTREZ = "entrez_gene_id"
 
 
@@ -26,14 +27,14 @@ class MarkerFile:
     Attributes:
         names: The markers.
         sample: For each patient, the position of their row or column in the table, or -1.
-        unmatched: How many of the table's samples belong to no patient.
+        counts: What the flow says of samples that have no patient, or were chosen among.
     """
 
     table: pd.DataFrame
     patients_in_rows: bool
     names: list[str]
     sample: np.ndarray
-    unmatched: int
+    counts: str
 
     def read(self, names: Sequence[str], samples: np.ndarray) -> pd.DataFrame:
         """Return the cells of these markers, as they are written, with a row for each sample."""
@@ -46,9 +47,33 @@ class MarkerFile:
         return cells.apply(_numeric) if (cells.dtypes == "O").any() else cells
 
 
+def read_markers(
+    path: PathLike, annotation: PathLike | None, text: Collection[str] = ()
+) -> pd.DataFrame:
+    """Read a table or a series matrix; with a platform's annotation, its probes become genes."""
+    if is_series_matrix(Path(path).expanduser()):
+        values = read_matrix(path)[2]
+    else:
+        table = read_table(path, text=text)
+        if annotation is None:
+            return table
+        values = table.set_index(table.iloc[:, 0].map(label)).iloc[:, 1:]
+        values = values.apply(numbers)
+    if annotation is not None and len(values):
+        values = by_gene(values, annotation)
+    table = values.rename_axis("feature").reset_index()
+    return table.set_axis(pd.RangeIndex(1, len(table) + 1))
+
+
+def offered_ids(table: pd.DataFrame) -> set[str]:
+    """Return whatever may be an id in a table of markers, and the patients in any barcodes."""
+    keys = set(map(id_key, [*table.columns, *table.iloc[:, :4].select_dtypes(object).stack()]))
+    return keys | {found[0] for own in keys if (found := barcode(own))}
+
+
 def match_samples(table: pd.DataFrame, ids: pd.Series) -> MarkerFile:
     """Find the patients' ids down a column of the table or along its header."""
-    patients = _keys(ids)
+    patients = [id_key(cell) for cell in ids]
     known = set(patients) - {""}
     named = [column for column in table.columns if fold(column) == fold(str(ids.name))]
     labels = named or [
@@ -56,9 +81,9 @@ def match_samples(table: pd.DataFrame, ids: pd.Series) -> MarkerFile:
         for place, (column, dtype) in enumerate(table.dtypes.iloc[:4].items())
         if place == 0 or not is_numeric(dtype)
     ]
-    down = {column: _keys(table[column]) for column in labels}
+    down = {column: _keys(table[column], known) for column in labels}
     id_column = max(down, key=lambda column: len(known.intersection(down[column])))
-    across = ["", *_keys(table.columns[1:])]
+    across = ["", *_keys(table.columns[1:], known)]
     shares = [np.mean([k in known for k in keys]) for keys in (down[id_column], across[1:] or [""])]
     if not any(shares):
         raise ValueError(
@@ -82,6 +107,8 @@ def match_samples(table: pd.DataFrame, ids: pd.Series) -> MarkerFile:
             for k, dtype in zip(across, table.dtypes, strict=True)
         ]
         written, names = list(table.columns), _row_names(table)
+    unmatched = len(set(samples) - known - {""})
+    samples, chosen = _best_barcodes(samples, written, known)
     counts = Counter(samples)
     if twice := [w for w, k in zip(written, samples, strict=True) if k in known and counts[k] > 1]:
         raise ValueError(f"It holds more than one sample of a patient: {listing(twice)}. Keep one.")
@@ -90,7 +117,25 @@ def match_samples(table: pd.DataFrame, ids: pd.Series) -> MarkerFile:
     if len(set(sample[sample >= 0])) < np.count_nonzero(sample >= 0):
         alike = ids[(sample >= 0) & pd.Series(sample).duplicated(keep=False).to_numpy()]
         raise ValueError(f"The ids {listing(alike)} match the same sample. Keep one of each.")
-    return MarkerFile(table, in_rows, names, sample, len(place.keys() - known))
+    said = "; ".join(filter(None, [f"ids there that match no patient: {unmatched:,}", chosen]))
+    return MarkerFile(table, in_rows, names, sample, said)
+
+
+def _best_barcodes(
+    samples: list[str], written: list[Any], known: set[str]
+) -> tuple[list[str], str]:
+    """Blank all but the best of each patient's barcodes, and count such choices."""
+    offers = defaultdict(list)
+    for place, (own, cell) in enumerate(zip(samples, written, strict=True)):
+        if own in known and (found := barcode(id_key(cell))):
+            offers[own].append((found[1], key(cell), place))
+    samples, later = samples.copy(), 0
+    for own, offered in offers.items():
+        best, *others = sorted(offered)
+        later += best[0] == LATER and not barcode(own)  # else the patients' table has counted it
+        for _, cell, place in others:
+            samples[place] = own if cell == best[1] else ""  # one barcode twice is an error
+    return samples, choices(sum(len(offered) > 1 for offered in offers.values()), later)
 
 
 def _numeric(cells: pd.Series) -> pd.Series:
@@ -100,11 +145,13 @@ def _numeric(cells: pd.Series) -> pd.Series:
         return cells
 
 
-def _keys(ids: Iterable[Any]) -> list[str]:
-    """Return ids as they compare: without case, leading zeros or TCGA's sample suffix."""
-    keys = ["" if pd.isna(cell) else key(cell) for cell in ids]
-    keys = [k.lstrip("0") or "0" if k.isdigit() else k for k in keys]
-    return [found[1] if (found := _PRIMARY_SAMPLE.fullmatch(k)) else k for k in keys]
+def _keys(ids: Iterable[Any], known: set[str]) -> list[str]:
+    """Return ids as they compare. A tumour's barcode stands for its patient, if need be."""
+    keys = []
+    for own in map(id_key, ids):
+        found = own not in known and barcode(own)
+        keys.append(found[0] if found and found[0] in known and found[1] != NORMAL else own)
+    return keys
 
 
 def _row_names(table: pd.DataFrame) -> list[str]:

@@ -23,7 +23,7 @@ def typed_columns(
     ``separator`` is the file's, or None for a workbook.
     """
     cells = {name: column for name, column in columns.items() if name not in text}
-    values = {}
+    values, limited = {}, {}
     for name, column in cells.items():
         if (found := _cast(column)) is None:
             cells[name] = column = tidy(column)
@@ -38,8 +38,12 @@ def typed_columns(
             elif mark == "," or name not in values:
                 used = mark or ("," if separator == ";" else None)
                 if used and _fits(column, used):
-                    values[name] = _parse(column, used)
-    cells |= {name: _words(columns[name]) for name in cells.keys() - values.keys()}
+                    plain = _with_points(column, used)
+                    if (found := _cast(plain)) is not None:
+                        values[name] = found
+                    elif pc.any(pc.match_substring(column, ",")).as_py():
+                        limited[name] = plain  # such as <0,1, which the cohort reads at its limit
+    cells |= {name: _words(columns[name]) for name in cells.keys() - values.keys()} | limited
     cells |= {name: tidy(columns[name], [""]) for name in text}
     return {name: _finish(cells[name], values.get(name)) for name in columns}
 
@@ -65,16 +69,15 @@ def _cast(column: pa.ChunkedArray) -> np.ndarray | None:
 
 def _fits(column: pa.ChunkedArray, mark: str) -> bool:
     whole = rf"(\d+|[1-9]\d{{0,2}}([{_GROUPING[mark]}]\d{{3}})+)"
-    pattern = rf"^[-+−]?({whole}([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?$"
+    pattern = rf"^([<>≤≥]=? ?)?[-+−]?({whole}([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?$"
     return bool(pc.all(pc.match_substring_regex(column, pattern)).as_py())
 
 
-def _parse(column: pa.ChunkedArray, mark: str) -> np.ndarray:
+def _with_points(column: pa.ChunkedArray, mark: str) -> pa.ChunkedArray:
     if mark == "." or not pc.all(pc.string_is_ascii(column)).as_py() or _grouped(column):
         column = pc.replace_substring_regex(column, f"[{_GROUPING[mark]}]", "")
         column = pc.replace_substring(column, "−", "-")
-    column = pc.replace_substring(column, mark, ".")
-    return column.cast(pa.float64()).to_numpy()
+    return pc.replace_substring(column, mark, ".")
 
 
 def _grouped(column: pa.ChunkedArray) -> bool:
