@@ -76,7 +76,7 @@ def impute(
 
     Values are taken to be missing at random. Categories and two-valued columns receive values
     that they really have, and each stratum has its own means. Other columns receive unrounded
-    normal draws, which may be negative, so take logs of skewed markers first.
+    normal draws. The default form draws a skewed column on a log scale, and returns it on its own.
 
     Args:
         cohort: The patients. One with no marker at all is filled from the rest.
@@ -111,7 +111,7 @@ def impute(
         predictors = np.vstack([cohort.event, expected_events(np.zeros(len(cohort)), risk)])
     elif form == "cox":
         require_enough_events(cohort, len(names))
-    sampler = Sampler(cohort, predictors=predictors, ridge=ridge)
+    sampler = Sampler(cohort, predictors=predictors, ridge=ridge, logs=form == "cox")
 
     counts = sampler.missing.sum(axis=1)
     traced = np.argsort(-counts, kind="stable")[: min(_TRACED, np.count_nonzero(counts))]

@@ -24,6 +24,7 @@ from survmark.imputation.normal import (
     standardise,
 )
 from survmark.imputation.normal_model import prior_patients
+from survmark.imputation.skewed import LogScale, Skewed, log_scale
 
 _GROUP = 48  # columns in each model, when one model cannot hold them all
 _IDLE_GROUPS = 2  # of those that the Cox model does not use, so many move in a step
@@ -36,8 +37,9 @@ class _Group:
     rows: np.ndarray
     incomplete: int
     z: np.ndarray
-    gaps: Gaps  # of the continuous columns
+    gaps: Gaps  # of the continuous columns that are not skewed
     categories: list[Category]
+    skewed: list[Skewed]
     ridge: float
     mean: np.ndarray
     precision: np.ndarray
@@ -46,8 +48,8 @@ class _Group:
         z, mean, precision = self.z, self.mean, self.precision
         if outcome is not None:
             outcome = CoxState(outcome.coef[self.rows], outcome.event, outcome.expected)
-        for category in self.categories:
-            category.draw(z, mean, precision, outcome, rng)
+        for variable in (*self.categories, *self.skewed):
+            variable.draw(z, mean, precision, outcome, rng)
         if outcome is None:
             fill_gaps(z, self.gaps, mean, precision, rng.standard_normal(self.gaps.columns.size))
         else:
@@ -67,6 +69,7 @@ class Sampler:
         predictors: Further complete rows for every model, such as the outcome.
         ridge: The weight of each model's prior.
         widest: The most columns in a single model.
+        logs: Whether the normal models hold a skewed column as its logs.
 
     Attributes:
         x: The standardised design as now completed, followed by the strata and ``predictors``.
@@ -80,6 +83,7 @@ class Sampler:
         predictors: np.ndarray | None = None,
         ridge: float | None = None,
         widest: int = 300,
+        logs: bool = False,
     ) -> None:
         require_observed(cohort)
         design, strata = cohort.design(), stratum_indicators(cohort)
@@ -87,6 +91,10 @@ class Sampler:
         self.x, self.missing, self.centre, self.scale = standardise(
             np.vstack([design.x, strata, *extra])
         )
+        self._logs: dict[int, LogScale] = {}
+        for row in range(len(design.x)) if logs and self.missing.any() else ():
+            if scale := log_scale(self.x[row, ~self.missing[row]]):
+                self._logs[row] = scale
         self._owner = np.full(len(self.x), -1)
         self._owner[: len(design.x)] = design.variable
         # A wide cohort's models take the outcome first, then strata and clinical variables.
@@ -111,7 +119,7 @@ class Sampler:
             rows = group.rows[: group.incomplete]
             if outcome is None or (self._steps + k) % turns == 0 or outcome.coef[rows].any():
                 group.advance(outcome, rng)
-                self.x[rows] = group.z[: group.incomplete]
+                self._copy_back(group)
 
     def completed(self, cohort: Cohort) -> np.ndarray:
         """The cohort's ``values``, with the present draw in their gaps."""
@@ -126,6 +134,12 @@ class Sampler:
             for category in group.categories:
                 values[category.variable, category.patients] = category.values[category.drawn]
         return values
+
+    def _copy_back(self, group: _Group) -> None:
+        rows, drawn = group.rows[: group.incomplete], group.z[: group.incomplete].copy()
+        for variable in group.skewed:
+            drawn[variable.row] = variable.scale.back(drawn[variable.row])
+        self.x[rows] = drawn
 
     def _split(self, rank: np.ndarray, widest: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The incomplete and the complete rows of each normal model."""
@@ -153,27 +167,34 @@ class Sampler:
     ) -> _Group:
         rows = np.concatenate([incomplete, complete])
         z, missing, mean = self.x[rows], self.missing[rows], np.zeros(len(rows))
+        logs = {k: self._logs[row] for k, row in enumerate(rows.tolist()) if row in self._logs}
+        for k, scale in logs.items():
+            z[k, ~missing[k]] = scale.forward(z[k, ~missing[k]])
         weight = prior_patients(ridge, len(rows))
         covariance, _ = maximise(
             z, find_gaps(missing), mean, weight, START_TOLERANCE, START_ITERATIONS
         )
-        self.x[incomplete] = z[: len(incomplete)]
+        skewed = [Skewed(k, np.flatnonzero(missing[k]), logs[k]) for k in logs if missing[k].any()]
+        missing[list(logs)] = False
         categories = []
         for variable in np.unique(self._owner[incomplete]).tolist():
             if discrete_values(cohort, variable) is not None:
                 own = np.flatnonzero(self._owner[rows] == variable)
                 categories.append(_category(cohort.values[variable], variable, own, z))
                 missing[own] = False
-        return _Group(
+        group = _Group(
             rows,
             len(incomplete),
             z,
             find_gaps(missing),
             categories,
+            skewed,
             weight,
             mean,
             precision_of(covariance),
         )
+        self._copy_back(group)
+        return group
 
 
 def _category(column: np.ndarray, variable: int, rows: np.ndarray, z: np.ndarray) -> Category:

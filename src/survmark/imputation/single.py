@@ -11,6 +11,8 @@ from survmark.imputation.normal import standardise
 from survmark.imputation.normal_model import likeliest_level
 from survmark.resampling.loops import require_positive
 
+_CELLS_AT_ONCE = 1 << 19
+
 
 def typical_values(cohort: Cohort) -> np.ndarray:
     """Each variable's median; for a category or a two-valued column, its commonest value."""
@@ -30,10 +32,8 @@ def fill_nearest(cohort: Cohort, *, neighbours: int = 10) -> Cohort:
     """Fill each gap with the mean of the nearest patients who have the value.
 
     Distance is Euclidean over the standardised columns that two patients share. A discrete
-    variable takes the neighbours' commonest value.
+    variable takes the neighbours' commonest value. Of two equally near, the earlier row counts.
     """
-    from sklearn.impute import KNNImputer
-
     require_positive(neighbours=neighbours)
     require_observed(cohort)
     values, design = cohort.values.copy(), cohort.design()
@@ -41,7 +41,7 @@ def fill_nearest(cohort: Cohort, *, neighbours: int = 10) -> Cohort:
     if not incomplete:
         return cohort
     z, missing, centre, scale = standardise(design.x)
-    z = KNNImputer(n_neighbors=neighbours).fit_transform(np.where(missing, np.nan, z).T).T
+    z = _neighbours_means(np.where(missing, 0.0, z).T, ~missing.T, neighbours).T
     filled = centre[:, None] + scale[:, None] * z
     for variable in incomplete:
         row, levels = values[variable], discrete_values(cohort, variable)
@@ -55,3 +55,30 @@ def fill_nearest(cohort: Cohort, *, neighbours: int = 10) -> Cohort:
         else:
             row[gap] = levels[np.argmin(np.abs(votes[0] - levels[:, None]), axis=0)]
     return cohort.with_values(values)
+
+
+def _neighbours_means(z: np.ndarray, known: np.ndarray, neighbours: int) -> np.ndarray:
+    """A filled copy of ``z``, which is patients by columns with zero in its gaps."""
+    count, filled, have = len(z), z.copy(), known.astype(float)
+    ours, theirs = np.hstack([z * z, have, -2 * z]), np.hstack([have, z * z, z])
+    needy, step = np.flatnonzero(~known.all(axis=1)), max(1, _CELLS_AT_ONCE // count)
+    unrelated = 2**62 // count
+    for rows in np.split(needy, range(step, len(needy), step)):
+        shared = have[rows] @ have.T
+        distance = ours[rows] @ theirs.T / np.maximum(shared, 1) * 1e8 + 0.5
+        # Whole numbers with the row in their low digits: rounding error cannot break a tie.
+        keys = np.where(shared > 0, distance.astype(np.int64), unrelated) * count + np.arange(count)
+        patient, column = np.nonzero(~known[rows])
+        reach = 2 * neighbours
+        while len(patient):  # most gaps find their donors close by; the others look further
+            reach = min(2 * reach, count)
+            nearest = np.sort(np.partition(keys, reach - 1, axis=1)[:, :reach], axis=1)[patient]
+            cells = nearest % count, column[:, None]
+            gives = known[cells] & (nearest < unrelated * count)
+            gives &= gives.cumsum(axis=1) <= neighbours
+            found = gives.sum(axis=1)
+            filled[rows[patient], column] = (z[cells] * gives).sum(axis=1) / np.maximum(found, 1)
+            short = (found < neighbours) & (reach < count)
+            left, patient = np.unique(patient[short], return_inverse=True)
+            rows, keys, column = rows[left], keys[left], column[short]
+    return filled
