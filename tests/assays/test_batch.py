@@ -50,7 +50,8 @@ def test_rounding_error_is_not_blown_up_into_variation(cohort_of):
 @pytest.mark.parametrize("method", METHODS)
 def test_a_batch_of_one_is_named(cohort_of, method):
     cohort = cohort_of(np.random.default_rng(0).normal(size=(5, 6)), "aaaaab")
-    assert np.isfinite(values := adjusted(cohort, method)).all() and not values[:, -1].any()
+    assert np.isfinite(values := adjusted(cohort, method)).all()
+    assert np.allclose(values, adjusted(cohort_of(cohort.values, "aaaaaa"), method))
     (note,) = batch_notes(cohort)
     assert "one or two patients ('b')" in note
 

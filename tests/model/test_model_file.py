@@ -52,6 +52,7 @@ def test_saving_loses_nothing(tmp_path):
         json.loads(VERSION_1.read_text()),
     )
     assert not any(own.pop("tabulated") for own in saved["baselines"].values())
+    assert saved["training"].pop("others") is None
     assert {name: saved[name] for name in old} == old | {"version": 2}
     assert load_model(tmp_path / "model.json") == load_model(VERSION_1)
 

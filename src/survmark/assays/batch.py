@@ -20,6 +20,7 @@ def learn_batches(
 
     A marker that is constant within a batch, or has under three values there, is centred and
     divided by its pooled SD. So a small batch, which a fold may make smaller, stops nothing.
+    Batches of one or two patients are pooled, as their own centres would publish their values.
 
     Args:
         cohort: The training patients. The outcome is never read, and gaps are passed over.
@@ -29,7 +30,8 @@ def learn_batches(
     """
     if method not in ("standardise", "combat"):
         raise ValueError(f"method is {method!r}; choose 'standardise' or 'combat'.")
-    (markers, rows), batches = numeric_markers(cohort), batches_of(cohort)
+    (markers, rows), named = numeric_markers(cohort), batches_of(cohort)
+    batches, pool = _pooled(named)
     count, mean, squares = _moments(cohort.values, rows, batches)
     total, flat = np.maximum(count.sum(axis=0), 1), (squares == 0) | (count < SMALLEST_BATCH)
     grand, pooled = (count * mean).sum(axis=0) / total, np.sqrt(squares.sum(axis=0) / total)
@@ -52,7 +54,21 @@ def learn_batches(
             )
             centre[batch, varies] = grand[varies] + pooled[varies] * shift
             scale[batch, varies] = pooled[varies] * np.sqrt(variance)
-    return pd.DataFrame(centre, list(batches), markers), pd.DataFrame(scale, list(batches), markers)
+    labels = list(named)
+    return pd.DataFrame(centre[pool], labels, markers), pd.DataFrame(scale[pool], labels, markers)
+
+
+def _pooled(batches: dict[str, np.ndarray]) -> tuple[dict[str, np.ndarray], list[int]]:
+    """Join the small batches, and the largest if they are still too few; and each one's place."""
+    small = [label for label, own in batches.items() if len(own) < SMALLEST_BATCH]
+    if not small:
+        return batches, list(range(len(batches)))
+    if sum(len(batches[label]) for label in small) < SMALLEST_BATCH:
+        small = list(dict.fromkeys([*small, max(batches, key=lambda label: len(batches[label]))]))
+    joined = {label: own for label, own in batches.items() if label not in small}
+    place = {label: row for row, label in enumerate(joined)}
+    joined[small[0]] = np.concatenate([batches[label] for label in small])
+    return joined, [place.get(label, len(place)) for label in batches]
 
 
 def batch_notes(cohort: Cohort) -> list[str]:
@@ -66,7 +82,8 @@ def batch_notes(cohort: Cohort) -> list[str]:
     if small.any():
         notes.append(
             f"Batches of one or two patients ({listing(np.array(list(batches))[small].tolist())}) "
-            "cannot be told from those patients, whose markers then say little."
+            "cannot be told from those patients. They are scaled as one batch or, if still under "
+            "three, with the largest."
         )
     if len(constant):
         notes.append(f"Constant within a batch, and so zero there: {listing(constant)}.")

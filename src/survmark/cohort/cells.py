@@ -144,7 +144,7 @@ def numbers(column: pd.Series, *, limits: bool = True) -> np.ndarray:
     return np.where(gap, np.nan, np.array(parsed, dtype=np.float64)[codes])
 
 
-def at_limit(column: pd.Series) -> np.ndarray:
+def limited(column: pd.Series) -> np.ndarray:
     """Return which cells of a measurement give only a limit, such as ``<0.1``."""
     codes, cells = pd.factorize(column)
     return np.array([bool(_LIMIT.match(key(cell))) for cell in cells] + [False])[codes]

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from survmark.cohort.block import Block, positions
+from survmark.cohort.cells import limited
 from survmark.cohort.design import Design, Levels, expand, learn
 from survmark.cohort.events import (
     CENSORED,
@@ -19,6 +20,7 @@ from survmark.cohort.events import (
     read_times,
     require_both_groups,
     time_columns,
+    values_by_state,
 )
 from survmark.cohort.limits import check_size
 from survmark.cohort.names import Names, absent_column, as_names, listing, resolve, respell
@@ -81,6 +83,7 @@ class Cohort:
         levels: Each category's levels; the first is the reference.
         reading: The ``missing``, ``levels`` and ``transform`` that made ``values`` from the cells.
         outcome: Times, events and strata.
+        event_values: What the event column held for each state, such as ``"censored"``.
         origin: If steps have prepared ``values``, those steps and the cohort before them.
         flow: Each step that left patients out, with the number that remained.
         truth: A simulated cohort's true log hazard ratios.
@@ -89,6 +92,7 @@ class Cohort:
     outcome: Outcome
     time_column: str
     event_column: str
+    event_values: dict[str, tuple[str, ...]]
     strata: str | None
     batch: str | None
     id: str | None
@@ -179,6 +183,7 @@ class Cohort:
             outcome=replace(outcome, stratum=stratum, stratum_labels=labels),
             values=values,
             levels=found,
+            event_values=values_by_state(frame[event], status),
             reading=reading,
             flow=tuple(flow),
             _settled=settled,
@@ -191,6 +196,9 @@ class Cohort:
 
     def __len__(self) -> int:
         return len(self.time)
+
+    def __contains__(self, column: object) -> bool:
+        return column in self._columns()
 
     def __repr__(self) -> str:
         strata = f", {len(self.outcome.stratum_labels)} strata" if self.strata else ""
@@ -277,6 +285,12 @@ class Cohort:
         if name not in self._others.columns:
             raise absent_column(name, self._columns())
         return self._others[name].take(self._rows).reset_index(drop=True)
+
+    def at_limit(self, name: str) -> np.ndarray:
+        """Which patients' values of a measurement were written as a limit, such as ``<0.1``."""
+        if name in self.levels or name not in self._others.columns:
+            return np.zeros(len(self), dtype=bool)
+        return limited(self._others[name])[self._rows]
 
     def design(self) -> Design:
         """Return the design matrix, with indicators for categories."""
@@ -365,7 +379,8 @@ class Cohort:
             raise ValueError(f"Give one time and one event for each of {len(self)} patients.")
         new = Outcome.of(time, event, competing=competing, unit=self.time_unit)
         labels = self.outcome.stratum_labels
-        return self._with(outcome=replace(new, stratum=self.stratum, stratum_labels=labels))
+        outcome = replace(new, stratum=self.stratum, stratum_labels=labels)
+        return self._with(outcome=outcome, event_values={})
 
     def with_values(self, values: ArrayLike) -> "Cohort":
         """Return the same patients with another array of ``values``, such as imputed ones."""

@@ -1,5 +1,7 @@
 """Describe a cohort's patients, as the first table of a paper does."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -42,10 +44,12 @@ def cohort_table(
     rows = []
     if outcome:
         unit = f", {cohort.time_unit}" if cohort.time_unit else ""
-        follow_up = [_follow_up(cohort.time[m], cohort.event[m]) for m in masks]
+        other = cohort.outcome.competing
+        follow_up = [_follow_up(cohort.time[m], (cohort.event + other)[m]) for m in masks]
         rows += [
             ("Patients", [f"{m.sum():,}" for m in masks]),
             ("Events", counts(cohort.event)),
+            *([("Competing events", counts(other))] if other.any() else []),
             (f"Median follow-up{unit}", follow_up),
         ]
     for name, values in zip(chosen.variables, chosen.values, strict=True):
@@ -63,6 +67,81 @@ def cohort_table(
             rows.append((f"{name}: missing", counts(gap)))
     index = pd.Index([name for name, _ in rows], name="Characteristic")
     return pd.DataFrame([cells for _, cells in rows], index, [name for name, _ in groups])
+
+
+def columns_table(cohort: Cohort, most: int = 30) -> pd.DataFrame:
+    """Return how each column was read, as text: its kind, range or levels, reference and gaps.
+
+    Past the first ``most`` variables, the rest share one row.
+
+    >>> from survmark import load_cohort
+    >>> columns_table(load_cohort("gbsg", levels={"grade": [3, 2, 1]})).loc["grade"].tolist()
+    ['clinical', 'category', '3 (161), 2 (444), 1 (81)', '3', '0', '0']
+    """
+    states = {"event": cohort.event, "competing event": cohort.outcome.competing}
+    states["censored"] = 1 - sum(states.values())
+    written = cohort.event_values
+    meanings = [
+        f"{' or '.join(written[name]) + ' = ' if written.get(name) else ''}{name} ({held.sum():,})"
+        for name, held in states.items()
+        if held.any()
+    ]
+    rows = [
+        (cohort.time_column, "time", cohort.time_unit or "number", _range(cohort.time), "", 0, 0),
+        (cohort.event_column, "outcome", "status", "; ".join(meanings), "", 0, 0),
+    ]
+    for role in ("strata", "batch"):
+        if name := getattr(cohort, role):
+            codes, levels = categories(cohort.column(name))
+            rows.append((name, role, "groups", _tally(codes, levels), "", (codes < 0).sum(), 0))
+    reading, shown = cohort.reading, max(most, len(cohort.clinical))
+    for name, values in zip(cohort.variables[:shown], cohort.values, strict=False):
+        role = "clinical" if name in cohort.clinical else "marker"
+        if levels := cohort.levels.get(name, ()):
+            merged = reading.levels.get(name, {})
+            labels = [
+                f"{level} = {' or '.join(own)}" if (own := merged.get(level, ()))[1:] else level
+                for level in levels
+            ]
+            seen = values[~np.isnan(values)].astype(np.int64)
+            read = "category", _tally(seen, labels), levels[seen.min()] if len(seen) else ""
+        else:
+            values, form = reading.recorded(name, values), reading.transform.get(name)
+            kind = f"number, {form}" if form else "number"
+            if form == "log" and (values == 0).any():
+                kind += f" (0 read as {reading.zeros[name]:g})"
+            read = kind, _range(values), ""
+        rows.append((name, role, *read, np.isnan(values).sum(), cohort.at_limit(name).sum()))
+    if rest := cohort.variables[shown:]:
+        coded, values = sum(name in cohort.levels for name in rest), cohort.values[shown:]
+        logs = sum(name in reading.zeros for name in rest)
+        counts = {"numbers": len(rest) - coded - logs, "logs": logs, "categories": coded}
+        kind = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+        ends = np.transpose([end.reduce(values, axis=1) for end in (np.fmin, np.fmax)])
+        own = [
+            reading.recorded(n, e)
+            for n, e in zip(rest, ends, strict=True)
+            if n not in cohort.levels
+        ]
+        limits = sum(cohort.at_limit(name).sum() for name in rest)
+        read = kind, _range(np.ravel(own)), ""
+        rows.append((f"{len(rest):,} more", "marker", *read, np.isnan(values).sum(), limits))
+    headings = ["Column", "Role", "Read as", "Range or levels", "Reference", "Gaps", "At a limit"]
+    table = pd.DataFrame(rows, columns=headings).set_index("Column")
+    return table.assign(**{name: table[name].map("{:,}".format) for name in headings[-2:]})
+
+
+def _range(values: np.ndarray) -> str:
+    distinct = np.unique(values[~np.isnan(values)])
+    if len(distinct) <= _FEW_VALUES:  # so that codes which were taken for amounts stand out
+        return ", ".join(map(_rounded, distinct)) or "no values"
+    return f"{_rounded(distinct[0])} to {_rounded(distinct[-1])}"
+
+
+def _tally(codes: np.ndarray, levels: Sequence[str]) -> str:
+    counts = np.bincount(codes[codes >= 0], minlength=len(levels))
+    held = [f"{level} ({count:,})" for level, count in zip(levels, counts, strict=True) if count]
+    return ", ".join(held[:12]) + (f" and {len(held) - 12:,} more" if len(held) > 12 else "")
 
 
 def _rounded(value: float) -> str:

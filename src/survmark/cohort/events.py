@@ -147,6 +147,17 @@ def _stated(stated: list[list[Any]], keys: list[str], where: str) -> dict[str, i
     return meaning
 
 
+def values_by_state(column: pd.Series, status: np.ndarray) -> dict[str, tuple[str, ...]]:
+    """The column's values that were read as each state."""
+    names = {"censored": CENSORED, "event": EVENT, "competing event": COMPETING}
+    return {
+        name: tuple(
+            sorted({"empty" if pd.isna(v) else label(v) for v in column[status == state].unique()})
+        )
+        for name, state in names.items()
+    }
+
+
 def require_both_groups(time: Any, event: str, times: np.ndarray, status: np.ndarray) -> None:
     """Refuse to leave out patients without an outcome if that would take away an outcome group."""
     timed, blank = ~np.isnan(times), np.isnan(status)

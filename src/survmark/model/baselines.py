@@ -1,4 +1,4 @@
-"""A model's baseline hazards, one for each stratum."""
+"""A model's baseline hazards, one for each stratum, and its model of a competing event."""
 
 from bisect import bisect_right
 from operator import ge, gt
@@ -7,10 +7,7 @@ from typing import Any
 import numpy as np
 from pydantic import FiniteFloat
 
-from survmark.cohort.outcome import Outcome
-from survmark.cox.baseline import hazard_steps
-from survmark.cox.risk_sets import RiskSets
-from survmark.model.fields import Numbers, Part, require_one_each
+from survmark.model.fields import Names, Numbers, Part, require_one_each
 
 _SLACK = 1e-9  # a time converted from another unit may be off by rounding
 
@@ -46,9 +43,14 @@ class Baseline(Part):
         return bisect_right(self.times, time * (1 + _SLACK))
 
 
-def baselines_of(outcome: Outcome, risk: RiskSets, scores: np.ndarray) -> dict[str, Baseline]:
-    """The baselines that go with these patients' risk scores."""
-    return {
-        label: Baseline(times=times.tolist(), cumulative_hazard=hazard.tolist(), follow_up=last)
-        for label, (times, hazard, last) in hazard_steps(outcome, risk, scores).items()
-    }
+class CompetingModel(Part):
+    """The cause-specific hazard of the competing event, on terms that the model's steps make."""
+
+    terms: Names
+    coefficients: Numbers
+    centres: Numbers
+    baselines: dict[str, Baseline]
+    events: int = 0
+
+    def model_post_init(self, context: Any) -> None:
+        require_one_each(self.terms, coefficients=self.coefficients, centres=self.centres)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from survmark.assays.batch import SMALLEST_BATCH
+from survmark.cohort.design import expand
 from survmark.model.arithmetic import moments
 from survmark.model.fields import Names, Numbers, Part, require_one_each
 from survmark.model.step import Step, run_steps
@@ -45,18 +46,25 @@ def batch_place(steps: Sequence[Step]) -> tuple[int, BatchRescale | None]:
     return place, batch
 
 
-def run_for_reference(steps: Sequence[Step], table: Table, markers: Sequence[str]) -> Reference:
-    """Run all the steps on a training table, measuring the markers on the way."""
+def run_for_reference(
+    steps: Sequence[Step], table: Table, markers: Sequence[str]
+) -> tuple[Reference, Reference]:
+    """Run all the steps on a training table, measuring the markers, and the rest, on the way."""
     place, batch = batch_place(steps)
     place += batch is not None
     columns = batch.columns if batch else tuple(n for n in markers if n not in table.levels)
     count, mean, sd = moments(run_steps(steps[:place], table).values[table.rows(columns)])
-    run_steps(steps[place:], table)
     # A 0/1 marker has no scale to match. It shows in a variance of mean x (1 - mean).
     binary = np.isclose(sd**2 * (count - 1), count * mean * (1 - mean), rtol=1e-11, atol=0)
     keep = np.ones(len(columns), bool) if batch else ~binary & (sd > 0)
-    names = np.array(columns, object)[keep]
-    return Reference(columns=names.tolist(), means=mean[keep].tolist(), sds=sd[keep].tolist())
+    names = np.array(columns, object)[keep].tolist()
+    reference = Reference(columns=names, means=mean[keep].tolist(), sds=sd[keep].tolist())
+    taken = set(names)
+    rest = tuple([name for name in table.names if name not in taken])
+    design = expand(table.values[table.rows(rest)], rest, table.levels)
+    _, mean, sd = moments(design.x)
+    run_steps(steps[place:], table)
+    return reference, Reference(columns=design.columns, means=mean.tolist(), sds=sd.tolist())
 
 
 def calibrated_steps(steps: Sequence[Step], reference: Reference, table: Table) -> tuple[Step, ...]:
@@ -65,7 +73,11 @@ def calibrated_steps(steps: Sequence[Step], reference: Reference, table: Table) 
         return tuple(steps)
     place, old = batch_place(steps)
     values = run_steps(steps[:place], table).values[table.rows(reference.columns)]
-    groups = group_rows(table.patients, old.batch, list(old.centres)) if old and old.batch else None
+    groups = (
+        group_rows(table.patients, old.batch, list(old.centres), table.reading)
+        if old and old.batch
+        else None
+    )
     centres: dict[str, Any] = dict(old.centres) if old and groups else {}
     scales: dict[str, Any] = dict(old.scales) if old and groups else {}
     batch = old.batch if old and groups else None

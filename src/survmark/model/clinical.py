@@ -10,10 +10,8 @@ from survmark.cohort.cells import label
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.design import Design
 from survmark.cohort.ranks import normal_scores
-from survmark.metrics.spline import spline_terms
+from survmark.metrics.spline import spline_terms, usual_knots
 
-# Harrell's quantiles for the knots of a restricted cubic spline.
-_KNOTS = {3: (0.1, 0.5, 0.9), 4: (0.05, 0.35, 0.65, 0.95)}
 _FEW_VALUES = 4  # indicators for so few cost no more than a curve
 _EVENTS_A_TERM = 5
 
@@ -32,11 +30,7 @@ def clinical_design(cohort: Cohort) -> Design:
 def curve(values: np.ndarray, knots: int) -> np.ndarray:
     """Normal scores, then their spline terms. The values must have at least three levels."""
     scores = normal_scores(values)
-    known = scores[~np.isnan(scores)]
-    at = np.quantile(known, _KNOTS[knots])
-    if (np.diff(at) < 1e-9).any():  # most patients share a value, such as no positive nodes
-        at = np.quantile(np.unique(known), _KNOTS[knots])
-    return np.vstack([scores, spline_terms(scores, at)])
+    return np.vstack([scores, spline_terms(scores, usual_knots(scores, knots).tolist())])
 
 
 def _design(cohort: Cohort, knots: int) -> Design:

@@ -1,30 +1,23 @@
-"""The second Cox model, of the competing event, which turns a hazard into a real risk."""
-
-from typing import Any
+"""Fit baselines, and the model of a competing event, which turn a hazard into a real risk."""
 
 import numpy as np
 
 from survmark.cohort.outcome import Outcome
+from survmark.cox.baseline import hazard_steps
 from survmark.cox.engine import UNBOUNDED, newton
 from survmark.cox.risk_sets import RiskSets, risk_sets
 from survmark.model.arithmetic import weighted_sum
-from survmark.model.baselines import Baseline, baselines_of
-from survmark.model.fields import Names, Numbers, Part, require_one_each
+from survmark.model.baselines import Baseline, CompetingModel
 
 _PENALTIES = 4.0 ** np.arange(6)  # prior SDs from 1 to 0.03, for the log hazard ratio per SD
 
 
-class CompetingModel(Part):
-    """The cause-specific hazard of the competing event, on terms that the model's steps make."""
-
-    terms: Names
-    coefficients: Numbers
-    centres: Numbers
-    baselines: dict[str, Baseline]
-    events: int = 0
-
-    def model_post_init(self, context: Any) -> None:
-        require_one_each(self.terms, coefficients=self.coefficients, centres=self.centres)
+def baselines_of(outcome: Outcome, risk: RiskSets, scores: np.ndarray) -> dict[str, Baseline]:
+    """The baselines that go with these patients' risk scores."""
+    return {
+        label: Baseline(times=times.tolist(), cumulative_hazard=hazard.tolist(), follow_up=last)
+        for label, (times, hazard, last) in hazard_steps(outcome, risk, scores).items()
+    }
 
 
 def competing_model(

@@ -20,6 +20,8 @@ from survmark.cox.risk_sets import RiskSets
 from survmark.cox.trends import trend_tests
 from survmark.model.arithmetic import weighted_sum
 from survmark.model.finish import FittedModel
+from survmark.model.step import prepared
+from survmark.model.steps import splines_for
 
 
 class CoxModel(FittedModel):
@@ -143,7 +145,7 @@ def fit_cox(
     """Fit a Cox model on all of a cohort's variables, stratified by its strata.
 
     Args:
-        cohort: Patients with no gaps.
+        cohort: Patients with no gaps. A variable whose ``transform`` is ``spline`` gains terms.
         ties: ``"efron"`` or ``"breslow"``.
         ridge: Subtracts ``ridge / 2`` times the squared coefficient of each column, scaled to
             unit variance, as R's ``ridge(theta=)`` does. One number, or one for each column.
@@ -156,6 +158,7 @@ def fit_cox(
     """
     if strict:
         cohort = cohort.observed_levels()
+    cohort = prepared(cohort, splines_for(cohort))
     design, risk = checked_design(cohort, ties)
     size = len(design.columns)
     penalty = np.asarray(ridge, dtype=float)

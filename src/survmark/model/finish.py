@@ -13,11 +13,11 @@ from survmark.cohort.cohort import Cohort
 from survmark.cohort.design import expand
 from survmark.cox.risk_sets import risk_sets
 from survmark.model.arithmetic import weighted_sum
-from survmark.model.baselines import baselines_of
 from survmark.model.batches import run_for_reference
-from survmark.model.competing import competing_model
+from survmark.model.competing import baselines_of, competing_model
 from survmark.model.fields import Levels
 from survmark.model.model import Model, Training
+from survmark.model.privacy import has_small_group
 from survmark.model.step import Step, picked
 from survmark.model.steps import AnyStep, ConditionalFill
 from survmark.model.table import Table, positions_in
@@ -114,7 +114,9 @@ def _finished(
 
     table = Table.of(cohort, variables, levels)
     assayed = [name for name in markers if name not in cohort.clinical]
-    reference = run_for_reference(kept, table, assayed)
+    if covariance is not None and has_small_group(table.values, variables, levels):
+        covariance = None
+    reference, others = run_for_reference(kept, table, assayed)
     values = table.terms(terms)
     centres = values.mean(axis=1)
     scores = weighted_sum(values, coef.to_numpy(), centres)
@@ -140,11 +142,14 @@ def _finished(
             id=cohort.id,
             patients=len(cohort),
             events=int(cohort.event.sum()),
-            score_range=(scores.min(), scores.max()),
+            # Rounded outwards, as with one variable the ends would be two patients' own values.
+            score_range=(np.floor(10 * scores.min()) / 10, np.ceil(10 * scores.max()) / 10),
+            others=others,
         ),
         time_unit=cohort.time_unit,
         variables=variables,
         levels=levels,
+        reading=cohort.reading.of([*variables, cohort.strata, cohort.batch]),
         markers=markers,
         steps=cast(tuple[AnyStep, ...], tuple(kept)),
         terms=terms,

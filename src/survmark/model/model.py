@@ -11,14 +11,13 @@ from pydantic import ConfigDict, FiniteFloat, NonNegativeInt, TypeAdapter, Valid
 from pydantic.dataclasses import dataclass
 
 from survmark.cohort.cohort import Cohort
+from survmark.cohort.reading import Reading
 from survmark.cohort.units import written_time
 from survmark.model.arithmetic import weighted_sum
-from survmark.model.baselines import Baseline
+from survmark.model.baselines import Baseline, CompetingModel
 from survmark.model.batches import Reference, calibrated_steps
-from survmark.model.competing import CompetingModel
 from survmark.model.fields import Levels, Matrix, Names, Numbers, Part, require_one_each
 from survmark.model.file import read_model, write_model
-from survmark.model.incidence import incidence
 from survmark.model.step import run_steps
 from survmark.model.steps import AnyStep, BatchRescale
 from survmark.model.table import Patients, Table, group_rows, positions_in
@@ -33,6 +32,7 @@ class Training(Part):
     patients: NonNegativeInt
     events: NonNegativeInt
     score_range: tuple[FiniteFloat, FiniteFloat]
+    others: Reference | None = None  # the design columns that the model's own reference leaves out
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, config=ConfigDict(extra="forbid"))
@@ -49,6 +49,7 @@ class Model:
     time_unit: str | None = None
     variables: Names
     levels: Levels = field(default_factory=dict)
+    reading: Reading = field(default_factory=Reading)
     markers: Names = ()
     steps: tuple[AnyStep, ...] = ()
     terms: Names
@@ -147,7 +148,7 @@ class Model:
         ratios = np.exp(np.clip(scores, -300, 300))
         strata: dict[Any, Any] = dict.fromkeys(self.baselines, slice(None))
         if self.strata is not None:
-            strata = group_rows(patients, self.strata, list(self.baselines)) or {}
+            strata = group_rows(patients, self.strata, list(self.baselines), self.reading) or {}
         chances = np.full((3, len(patients)), np.nan)
         for label in strata.keys() & self.baselines.keys():
             rows, own = strata[label], self.baselines[label]
@@ -155,6 +156,8 @@ class Model:
             if other is None:
                 chances[:2, rows] = -np.expm1(-hazard), 0 * hazard
             else:
+                from survmark.model.incidence import incidence
+
                 pair, (first, second) = (own, other.baselines[label]), ratios[:, rows]
                 hazard += second * pair[1].at(at)
                 chances[0, rows] = incidence(*pair, first, second, at)
@@ -213,7 +216,7 @@ class Model:
                 "This frame is of a prepared cohort, and the model would run its steps again. "
                 "Give it the raw rows, or the cohort itself."
             )
-        return Table.of(patients, self.variables, self.levels)
+        return Table.of(patients, self.variables, self.levels, self.reading)
 
     def __repr__(self) -> str:
         shown = ", ".join(self.terms[:8]) + (", ..." if len(self.terms) > 8 else "")

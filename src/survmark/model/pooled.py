@@ -13,8 +13,8 @@ from survmark.imputation.normal_model import NormalModel, fit_normal
 from survmark.imputation.rubin import require_poolable, rubin
 from survmark.model.cox import fit_cox
 from survmark.model.finish import FittedModel
-from survmark.model.step import Step
-from survmark.model.steps import ConditionalFill
+from survmark.model.step import Step, prepared
+from survmark.model.steps import ConditionalFill, splines_for
 from survmark.resampling.loops import require_positive
 
 
@@ -116,7 +116,8 @@ def pooled_cox(
     """
     require_positive(imputations=imputations)
     require_poolable(imputations)
-    cohort = cohort.observed_levels()
+    # Spline terms are imputed as columns of their own: working them out after would flatten them.
+    cohort = prepared(cohort.observed_levels(), splines_for(cohort))
     normal = _checked_normal(cohort)
     completed = impute(
         cohort, form=form, imputations=imputations, steps=steps, ties=ties, seed=seed
@@ -127,9 +128,10 @@ def pooled_cox(
 def pool_fits(imputations: Imputations, *, ties: str = "efron") -> PooledCox:
     """Fit and pool the Cox model of all the variables, on imputations already made."""
     require_poolable(len(imputations))
-    cohort = imputations.cohort.observed_levels()
+    splines = splines_for(imputations.cohort)
+    cohort = prepared(imputations.cohort.observed_levels(), splines)
     if cohort is not imputations.cohort:
-        values = np.array([each.observed_levels().values for each in imputations])
+        values = np.array([prepared(c.observed_levels(), splines).values for c in imputations])
         imputations = replace(imputations, cohort=cohort, values=values)
     return PooledCox(imputations, _checked_normal(cohort), ties)
 

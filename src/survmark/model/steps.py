@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, FiniteFloat
@@ -10,13 +10,16 @@ from pydantic import Field, FiniteFloat
 from survmark.assays.batch import Method, learn_batches
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.design import expand
-from survmark.imputation.normal_model import NormalModel, conditional_values, fit_normal
-from survmark.imputation.single import typical_values
-from survmark.metrics.spline import spline_terms
+from survmark.metrics.spline import spline_terms, usual_knots
 from survmark.model.arithmetic import moments
 from survmark.model.fields import Levels, Matrix, Numbers, Scales, require_one_each
+from survmark.model.privacy import without_small_groups
 from survmark.model.step import Step, picked, prepared
 from survmark.model.table import Table, group_rows, positions_in
+
+# Imputation is compiled, and scoring a patient with no gaps should not wait for Numba to load.
+if TYPE_CHECKING:
+    from survmark.imputation.normal_model import NormalModel
 
 
 class Log(Step):
@@ -158,7 +161,7 @@ class BatchRescale(Step):
             "model.calibrated_to(patients), survmark predict --calibrate, or -p calibrate true "
             "in the validate chapter."
         )
-        groups = group_rows(table.patients, self.batch, labels)
+        groups = group_rows(table.patients, self.batch, labels, table.reading)
         if groups is None:
             raise ValueError(f"Column {self.batch!r} is absent. {known} {remedy}")
         for label, patients in groups.items():
@@ -181,6 +184,8 @@ class Fill(Step):
     @classmethod
     def learn(cls, cohort: Cohort) -> Self:
         """Fill every variable with its training median, or a category with its commonest level."""
+        from survmark.imputation.single import typical_values
+
         values = typical_values(cohort).tolist()
         for name, levels in cohort.levels.items():
             row = cohort.variables.index(name)
@@ -212,10 +217,14 @@ class ConditionalFill(Step):
     takes_categories = True
 
     @classmethod
-    def learn(cls, cohort: Cohort, normal: NormalModel | None = None) -> Self:
+    def learn(cls, cohort: Cohort, normal: "NormalModel | None" = None) -> Self:
         """Fill every variable of a training cohort, from its normal model if one is fitted."""
+        from survmark.imputation.normal_model import fit_normal
+
         normal = normal or fit_normal(cohort)
-        covariance = normal.covariance.to_numpy().tolist()
+        covariance = without_small_groups(
+            normal.covariance.to_numpy(), cohort.values, cohort.variables, cohort.levels
+        ).tolist()
         return cls(columns=cohort.variables, mean=normal.mean.tolist(), covariance=covariance)
 
     def model_post_init(self, context: Any) -> None:
@@ -242,8 +251,26 @@ class ConditionalFill(Step):
         values = table.values[rows]
         require_one_each(expand(values[:, :0], self.columns, table.levels).columns, mean=self.mean)
         if np.isnan(values).any():
+            from survmark.imputation.normal_model import conditional_values
+
             normal = self.mean, self.covariance
             table.values[rows] = conditional_values(values, self.columns, table.levels, *normal)
+
+
+def splines_for(cohort: Cohort) -> list[Spline]:
+    """A step for each variable whose ``transform`` asks for a spline that it does not have yet.
+
+    There are four knots, at Harrell's quantiles of these patients, or three under 100 events.
+    """
+    steps, usual = [], 4 if cohort.event.sum() >= 100 else 3
+    for name, form in cohort.transform.items():
+        if form != "spline" or f"{name}'" in cohort:
+            continue
+        values = cohort.values[cohort.variables.index(name)]
+        distinct = len(np.unique(values[~np.isnan(values)]))
+        if distinct >= 3:  # two values lie on a line
+            steps.append(Spline(columns=[name], knots=usual_knots(values, min(usual, distinct))))
+    return steps
 
 
 def fill_median(cohort: Cohort) -> Cohort:

@@ -102,21 +102,23 @@ def positions_in(among: tuple[str, ...], names: Sequence[str]) -> np.ndarray:
 
 
 def group_rows(
-    patients: Patients, column: str, known: Sequence[str] = ()
+    patients: Patients, column: str, known: Sequence[str] = (), reading: Reading | None = None
 ) -> dict[str | None, np.ndarray] | None:
     """The rows of each batch or stratum (``None`` for a blank), or ``None`` without that column.
 
     A label that differs from a ``known`` one only in case or spacing takes its spelling.
     """
-    if isinstance(patients, Cohort) and patients.strata == column:
+    reading = (reading or Reading()).of([column])
+    recode = bool(reading.levels or reading.missing)
+    if isinstance(patients, Cohort) and patients.strata == column and not recode:
         codes, labels = patients.stratum, patients.outcome.stratum_labels
-    elif isinstance(patients, Cohort) and patients.batch == column:
-        codes, labels = categories(patients.column(column))
+    elif isinstance(patients, Cohort) and column in (patients.strata, patients.batch):
+        codes, labels = categories(reading.recoded(patients.column(column).to_frame())[column])
     else:
         frame = respell(_frame(patients), [column])
         if column not in frame:
             return None
-        codes, labels = categories(frame[column])
+        codes, labels = categories(reading.recoded(frame[[column]])[column], known)
     spelling = {key(label): label for label in known}
     names = [*(spelling.get(key(label), label) for label in labels), None]
     return {names[codes[rows[0]]]: rows for rows in stratum_rows(codes) if len(rows)}
