@@ -143,7 +143,7 @@ def test_a_missing_category_takes_its_likeliest_level():
         (lambda f: f.drop(columns="größe"), "no column 'größe'"),
         (lambda f: f.assign(grade="IV"), "'IV' is a category that the model has not seen"),
         (lambda f: f.assign(age=f["age"].mask(f.index == 4)), "'age' has missing values in rows 4"),
-        (lambda f: f.assign(age="n.d."), "'<0.1' is not a number"),
+        (lambda f: f.assign(age="n.d."), "'n.d.' is not a number"),
         (lambda f: f.assign(größe=0), "'größe' holds 0 in row 0"),
         (lambda f: f.assign(study="D"), "holds 'D'.*calibrated_to.*--calibrate"),
         (lambda f: f.drop(columns="study"), "'study' is absent.*--calibrate"),
