@@ -81,12 +81,18 @@ c_index <- function(score) {
   formula <- reformulate(c(score, "strata(site)"), "Surv(time, event)")
   concordance(formula, validation, reverse = TRUE)$concordance
 }
-with_score <- cox(c("score", baseline), validation)
+# The test's clinical model: a natural spline of age's normal scores, with Harrell's four knots.
+z <- qnorm((rank(validation$age) - 0.5) / nrow(validation))
+knots <- quantile(z, c(0.05, 0.35, 0.65, 0.95))
+validation$curve <- splines::ns(z, knots = knots[2:3], Boundary.knots = knots[c(1, 4)])
+validation$score <- resid(lm(score ~ curve + I(z^2) + I(z^3), validation))
+curved <- c("curve", "strata(site)")
+with_score <- cox(c("score", curved), validation)
 gain <- at("whole") - at("clinical")
 tested <- list(
   gain = gain, published_p = pchisq(2 * gain, 4, lower.tail = FALSE),
   slope = unname(coef(with_score)[1]), slope_low = confint(with_score)[1, 1],
-  p = anova(cox(baseline, validation), with_score)[2, 4] / 2,
+  p = anova(cox(curved, validation), with_score)[2, 4] / 2,
   c_gain = c_index("whole") - c_index("clinical"),
   calibration = unname(coef(cox(c("whole", "strata(site)"), validation))))
 

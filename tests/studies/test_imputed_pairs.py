@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks.studies.validation_test import follower_p
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.simulate import mask
 from survmark.studies.emerson.frozen_score import filled_design, frozen_score_test
@@ -65,23 +66,20 @@ def test_validation_outcomes_never_fill_a_gap():
     assert np.array_equal(filled_design(gappy).x, filled_design(shuffled).x)
 
 
-def test_a_marker_that_only_echoes_a_clinical_variable_with_gaps_earns_nothing():
-    rng, rejected = np.random.default_rng(0), []
-    for _ in range(150):
-        size = rng.normal(size=200)
-        frame = pd.DataFrame(
-            {
-                "time": rng.exponential(np.exp(-0.7 * size)),
-                "event": rng.random(200) < 0.5,
-                "echo": size + rng.normal(size=200),
-                "size": np.where(rng.random(200) < 0.3, np.nan, size),
-            }
-        )
-        patients = Cohort(frame, time="time", event="event", markers="echo", clinical="size")
-        rejected.append(
-            frozen_score_test(patients, pd.Series({"size": 0, "echo": 1}), ["echo"]).p < 0.05
-        )
-    assert np.mean(rejected) < 0.11
+@pytest.mark.parametrize("kind", ["has a U-shaped effect", "is log-normal", "is 40% missing"])
+def test_markers_that_only_follow_a_clinical_variable_earn_nothing(kind):
+    assert np.mean([follower_p(kind, seed) < 0.05 for seed in range(200)]) <= 0.11
+
+
+def test_the_same_markers_are_found_when_they_do_have_an_effect():
+    kind = "has a U-shaped effect"
+    assert np.mean([follower_p(kind, seed, effect=0.5) < 0.05 for seed in range(40)]) > 0.7
+
+
+def test_too_few_patients_with_clinical_variables_give_no_test():
+    patients = cohort(SECOND.assign(age=SECOND["age"].where(SECOND.index < 4)), ["m2"])
+    found = frozen_score_test(patients, pd.Series({"age": 0.0, "m2": 1.0}), ["m2"])
+    assert np.isnan(found.p) and found.patients == 4
 
 
 @pytest.mark.parametrize(

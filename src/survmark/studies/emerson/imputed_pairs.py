@@ -37,7 +37,7 @@ class PanelValidation:
 
     Attributes:
         tests: A row for each ``model`` set ``against`` a smaller one. The default test gives
-            ``slope`` and ``p`` (see ``frozen_score_test``), and
+            ``slope``, ``p`` and ``patients`` (see ``frozen_score_test``), and
             ``c_gain`` is the gain in Harrell's C, each with 95% limits. As published,
             ``median_gain`` in log-likelihood is doubled and read as a chi-square on ``df``, which
             gives ``published_p``.
@@ -110,7 +110,9 @@ def validate_panel(
     tests = {}
     for larger, smaller in _COMPARISONS if comparator is not None else _COMPARISONS[:1]:
         extra = set(added[larger]) - set(added[smaller])
-        test = frozen_score_test(validation.select(markers=added[larger]), coef[larger], extra)
+        given = [comparator] if comparator is not None and smaller == "Comparator" else []
+        patients = validation.select(markers=added[larger], clinical=[*clinical, *given])
+        test = frozen_score_test(patients, coef[larger], extra)
         gain = concordance_gain(outcome, score[larger], score[smaller])
         median, df = np.median(loglik[larger] - loglik[smaller]), len(fitted.columns(extra))
         tests[larger, smaller] = {
@@ -118,6 +120,7 @@ def validate_panel(
             "slope_low": test.slope.low,
             "slope_high": test.slope.high,
             "p": test.p,
+            "patients": test.patients,
             "c_gain": gain.value,
             "c_gain_low": gain.low,
             "c_gain_high": gain.high,
