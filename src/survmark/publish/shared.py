@@ -29,6 +29,8 @@ censored: str | bool | int | list[str | int] | None = None
 competing: str | int | list[str | int] | None = None
 # A second table that holds the markers, in its rows or columns, joined by id.
 marker_file: str | None = None
+# A GEO platform's annotation file, which turns the probes of a series matrix into genes.
+annotation: str | None = None
 # Which sheet of a workbook to read, where several would do.
 sheet: str | None = None
 # Keep the rows that meet every condition, as in ["sample_type == Primary Tumor", "months >= 0"].

@@ -8,6 +8,7 @@ from typing import Any
 from survmark.assays.recipe import RECIPES, is_recipe, load_recipe
 from survmark.cohort.cohort import Cohort
 from survmark.datasets.bundled import is_bundled, load_cohort
+from survmark.io.portals import companions
 from survmark.io.read import read_cohort
 
 
@@ -24,10 +25,9 @@ def open_cohort(
         if role not in columns:
             raise ValueError(f"Say which column of {source} is the {role}: -p {role} COLUMN.")
     cohort = read_cohort(path, time_unit=time_unit, **columns)
-    hashes = file_hashes(path)
-    if "marker_file" in columns:
-        hashes |= file_hashes(Path(columns["marker_file"]))
-    return cohort, hashes
+    named = [Path(columns[key]) for key in ("marker_file", "annotation") if key in columns]
+    files = [path, *companions(path), *named]
+    return cohort, {name: digest for file in files for name, digest in file_hashes(file).items()}
 
 
 def file_hashes(path: Path) -> dict[str, str]:
@@ -44,7 +44,7 @@ def _open_named(
     name: str, time_unit: str | None, columns: dict[str, Any]
 ) -> tuple[Cohort, dict[str, str]]:
     fixed = columns.keys() - {"markers", "clinical"} if is_recipe(name) else set()
-    if refused := sorted(fixed | columns.keys() & {"marker_file"}):
+    if refused := sorted(fixed | columns.keys() & {"marker_file", "annotation", "sheet"}):
         raise ValueError(f"{refused[0]} goes with a cohort file of your own, not with {name}.")
     if is_bundled(name):
         cohort, hashes = load_cohort(name, time_unit=time_unit, **columns), {}
