@@ -81,12 +81,19 @@ def test_markers_come_from_the_best_measured_tumour(write, header, values, by_sa
     assert (cohort.time.tolist(), cohort.values.tolist()) == ([100, 400], [values])
 
 
+def test_xena_without_its_samples_still_counts_each_patient_once(write):
+    path = write("matrix", "\n".join(line.partition(" ")[2] for line in XENA.splitlines()))
+    assert read_cohort(path, **OS, markers=()).time.tolist() == [100, 200, 300, 400]
+    with pytest.raises(ValueError, match="'purity' differs"):
+        read_cohort(path, **OS, markers="purity")
+
+
 def test_a_sample_twice_is_an_error(write):
     with pytest.raises(ValueError, match="'TCGA-AA-0004-01' more than once"):
         read_cohort(write("matrix", XENA + XENA.splitlines()[-1]), **OS, markers="purity")
 
 
-@pytest.fixture(params=LAYOUTS, ids=["plain", "prefixed"])
+@pytest.fixture(params=[*LAYOUTS, LAYOUTS[0].upper()], ids=["plain", "prefixed", "capitals"])
 def gdc(write, request):
     rows = [f"uuid-{row[0]} {row}" for row in GDC.splitlines()]
     return write("clinical.tsv", "\n".join([request.param, *rows]))
@@ -109,7 +116,7 @@ def test_what_still_differs_in_gdc_is_an_error_that_rows_settle(gdc):
 
 @pytest.mark.parametrize("time", DEATH["time"].values())
 def test_one_of_the_two_times_is_refused(gdc, time):
-    with pytest.raises(ValueError, match=r"Give time=\{event: .*days_to_death, censored"):
+    with pytest.raises(ValueError, match=r"(?i)Give time=\{event: .*days_to_death, censored"):
         read_cohort(gdc, time=time, event="vital_status", markers="stage")
 
 

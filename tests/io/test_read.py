@@ -38,7 +38,13 @@ def test_errors_name_file_column_and_row(read):
 
 @pytest.mark.parametrize("id", ["id", None])
 @pytest.mark.parametrize(
-    "genes", [GENES.to_csv(), GENES.T.to_csv(sep="\t")], ids=["down", "across"]
+    "genes",
+    [
+        GENES.to_csv(),
+        GENES.T.to_csv(sep="\t"),
+        GENES.T.assign(gene=list(GENES)).to_csv(index=False),
+    ],
+    ids=["down", "across", "names last"],
 )
 def test_marker_file_in_either_orientation(read, genes, id):
     cohort = read(genes=genes, clinical="age", id=id)

@@ -13,16 +13,17 @@ _DEATH, _FOLLOW_UP = "days_to_death", ("days_to_last_follow_up", "days_to_last_f
 _PRIMARY = {"diagnosis_is_primary_disease": "true", "classification_of_tumor": "primary"}
 
 
-def is_gdc(frame: pd.DataFrame) -> bool:
-    """Say whether a table has the ids of GDC's export, in either layout."""
-    return "cases.submitter_id" in frame or (_CASE in frame and "case_id" in frame)
+def case_column(frame: pd.DataFrame) -> str | None:
+    """Return the column of patients' ids, if the table is GDC's, in any layout."""
+    names = {name.lower().replace(" ", "_"): name for name in frame.columns[:250]}
+    oldest = ["submitter_id"] if {"case_id", "project_id"} <= names.keys() else []
+    return next(filter(None, map(names.get, ["cases.submitter_id", _CASE, *oldest])), None)
 
 
-def as_asked(frame: pd.DataFrame, names: Collection[str]) -> tuple[pd.DataFrame, str]:
-    """Return the table with its columns named as asked, in either layout, and its id column."""
+def as_asked(frame: pd.DataFrame, names: Collection[str]) -> dict[str, str]:
+    """Return the renaming that lets a name from one layout find its column in the other."""
     columns, uses = _columns(frame), Counter(map(_field, frame.columns))
-    renamed = {columns[_field(n)]: n for n in names if n not in frame and uses[_field(n)] == 1}
-    return frame.rename(columns=renamed), renamed.get(columns[_CASE], columns[_CASE])
+    return {columns[_field(n)]: n for n in names if n not in frame and uses[_field(n)] == 1}
 
 
 def primary_disease(frame: pd.DataFrame, case: str) -> pd.DataFrame:

@@ -75,6 +75,12 @@ def match_samples(table: pd.DataFrame, ids: pd.Series) -> MarkerFile:
     """Find the patients' ids down a column of the table or along its header."""
     patients = [id_key(cell) for cell in ids]
     known = set(patients) - {""}
+    if _keys(table.columns[:1], known)[0] in known:  # a sample, so the markers' names stand later
+        words = table.columns[table.dtypes == "O"]
+        words = words[[k not in known for k in _keys(words, known)]]
+        if words.empty:
+            raise ValueError("Its first column is a patient's. Put the markers' names before it.")
+        table = table[[words[0], *table.columns.drop(words[0])]]
     named = [column for column in table.columns if fold(column) == fold(str(ids.name))]
     labels = named or [
         column

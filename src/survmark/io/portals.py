@@ -85,8 +85,9 @@ def read_export(
         return Export(frame, len(frame), "Patient ID", "Sample ID")
     if geo.ACCESSION in frame and "characteristics_ch1" in frame:
         return Export(geo.unpacked(frame), len(frame), None, geo.ACCESSION)
-    if gdc.is_gdc(frame):
-        frame, case = gdc.as_asked(frame, names)
+    if case := gdc.case_column(frame):
+        renamed = gdc.as_asked(frame, names)
+        frame, case = frame.rename(columns=renamed), renamed.get(case, case)
         with naming(path):
             return Export(gdc.primary_disease(frame, case), len(frame), case)
     return Export(frame, len(frame), *_xena_ids(frame))
@@ -120,10 +121,10 @@ def companions(path: Path) -> list[Path]:
 
 def _xena_ids(frame: pd.DataFrame) -> tuple[str | None, str | None]:
     """Return the columns of patients and samples, in Xena's tables or any of TCGA's barcodes."""
-    first = frame.columns[0]
-    if "_PATIENT" in frame and first in ("sample", "sampleID"):
-        return "_PATIENT", first
+    first, patient = frame.columns[0], "_PATIENT" if "_PATIENT" in frame else None
+    if patient and first in ("sample", "sampleID") and frame[first].notna().all():
+        return patient, first
     for name in (first, *filter(_SAMPLE_COLUMN.fullmatch, frame.columns[1:30])):
         if any(isinstance(cell, str) and barcode(id_key(cell)) for cell in frame[name].iloc[:20]):
-            return None, name
-    return None, None
+            return patient, name
+    return patient, None
