@@ -24,6 +24,7 @@ parts:
       - file: book/chapters/microarray
       - file: book/chapters/gene-signature
         sections:
+          - file: book/chapters/gene-signature-lymphoma
           - file: book/chapters/gene-signature-twin
       - file: book/chapters/qpcr
       - file: book/scoreboard

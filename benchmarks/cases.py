@@ -21,7 +21,7 @@ from survmark.model.finish import finish_cox
 from survmark.model.steps import fill_median
 from survmark.selection.blocks import forward
 from survmark.selection.strategies import named_strategy
-from survmark.studies.chacolla import holdout, random_sets, rescaling, structure, swarm_core
+from survmark.studies.chacolla import random_sets, rescaling, structure, swarm_core
 from survmark.studies.emerson import imputed_pairs, split_table
 from survmark.validation import groups
 
@@ -124,7 +124,6 @@ _GENOME: dict[str, Case] = {
     "against_random(sets=100)": lambda m: partial(
         random_sets.against_random, m.panel, [m.halves], sets=100
     ),
-    "hold_out": lambda m: partial(holdout.hold_out, m.cohort, m.cohort.values[0] > 0),
     "merge_series": lambda m: partial(merge.merge_series, dict(zip("ab", m.halves, strict=True))),
     **_on_cohort(normalise.normalise_cohort),
     **_on_cohort(batch.learn_batches),

@@ -9,41 +9,35 @@
 # By the end you will be able to run such a search, say how much of its fit is an illusion, and
 # compare it fairly with simpler methods and with genes drawn at random.
 #
-# The text of the thesis that we could obtain stops before its results. We know those steps only
-# from the titles of its figures and tables, and it does not give the swarm's rule for moving. Each
-# part that we had to work out is labelled a **reconstruction**. Where GEO can be reached,
+# Our copy of the thesis stops at page 37, before its results. We infer those steps from the titles
+# of its figures and tables, and the pages that we have do not give the swarm's rule for moving.
+# Each part that we had to work out is labelled a **reconstruction**. Where GEO can be reached,
 # `survmark run gene-signature -p cohort chacolla-geo --out DIR` runs the chapter on the thesis's
-# own nine series; the [microarray chapter](microarray.ipynb) says how they are merged.
-# That route has not been run against GEO itself.
+# own nine series; the [microarray chapter](microarray.ipynb) says how they are merged. That route
+# has not been run against GEO itself.
 
 # %%
-from functools import partial
+from functools import cache, partial
 from typing import Literal
 
 import numpy as np
 import pandas as pd
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import NonNegativeInt, PositiveInt
 
+from survmark import cross_validate, fit_cox, load_cohort, swarm_search
 from survmark.assays.repeats import find_repeats
 from survmark.cohort.conditions import subgroup
-from survmark.datasets.bundled import load_cohort
 from survmark.metrics.calibration import calibration_slope
 from survmark.metrics.concordance import concordance_gain, harrell_c
-from survmark.metrics.estimate import Z95
+from survmark.metrics.estimate import Estimate
 from survmark.model.finish import finish_cox
 from survmark.publish.page import Page, text
 from survmark.resampling.noise import NoiseCheck
+from survmark.resampling.seeds import generator
 from survmark.selection.panel import largest_panel, panel_coef, ranked_markers
 from survmark.selection.sign_average import sign_average_coef
-from survmark.selection.swarm.search import swarm_coef, swarm_search
-from survmark.studies.chacolla.figures import (
-    concordance_dots,
-    frequency_bars,
-    risk_group_curves,
-    train_test_boxes,
-    yardstick_histograms,
-)
-from survmark.studies.chacolla.holdout import held_out_scores, hold_out, random_splits, study_splits
+from survmark.selection.swarm.search import swarm_coef
+from survmark.studies.chacolla import figures
 from survmark.studies.chacolla.random_sets import against_random
 from survmark.studies.chacolla.signature import (
     assess,
@@ -51,6 +45,13 @@ from survmark.studies.chacolla.signature import (
     selection_bias,
     signature_methods,
     sweep_scores,
+)
+from survmark.studies.chacolla.splits import (
+    array_steps,
+    c_by_split,
+    prepared_by,
+    random_splits,
+    study_splits,
 )
 from survmark.studies.chacolla.swarm_core import core_signature
 from survmark.validation.paired import corrected_test
@@ -60,9 +61,9 @@ from survmark.validation.paired import corrected_test
 cohort: str = "chacolla-public"
 from survmark.publish.shared import *
 
-# Time at which to quote the saved model's absolute risks; by default, the median follow-up.
-predict_at: PositiveFloat | None = None
-# How to put the genes of different studies on one scale; null leaves them as they are.
+# The test patients, as in ["set == validation"]. By default they are a random half.
+test_rows: list[str] = []
+# How to put the genes of different batches on one scale; null leaves them as they are.
 adjust: Literal["standardise", "combat"] | None = "standardise"
 # Genes in a model.
 size: PositiveInt = 10
@@ -98,67 +99,74 @@ published_genes: list[str] = []
 published_cohort: str | None = None
 # Shuffles of the outcome in the demonstration of selection bias; under 2 skips it.
 permutations: NonNegativeInt = 20
-# Which model of the training half to write to model.json.
+# Which model of the training set to write to model.json.
 saved_model: Literal["sign-average", "swarm", "ridge", "lasso"] = "sign-average"
 
 # %% [markdown]
 # ## Split the patients first
 #
-# Half of the patients are put away before anything is learnt, and they judge every model. Two
-# things could still carry information across. Public series share patients, so each patient is kept
-# once. And batch adjustment is itself learnt, so each study's scale comes from its training half.
-# Every fit and every measure is stratified: patients are compared only with others of their study.
+# The test patients are put away before anything is learnt, and they judge every model. Two things
+# could still carry information across. Public series share patients, so each patient is kept once.
+# And batch adjustment is itself learnt, so each batch's scale comes from its training patients.
+# Where there are strata, every fit and measure compares a patient only with others of her own.
+# As in the thesis, a gene enters every model as a straight line, so give expression on a log scale.
 
 # %%
 page = Page(globals())
 patients = page.cohort(cohort, **page.keywords)
-patients = patients.where(find_repeats(patients).first, "Each patient counted once")
+if not (first := find_repeats(patients).first).all():
+    patients = patients.where(first, "Each patient counted once")
 halves = random_splits(patients, splits, seed=seed)
-held = halves["Split 1"]
-sides = hold_out(patients, held, adjust)
-train, test = sides.train, sides.test  # adjusted, for searching
-raw_train, raw_test = patients.take(~held), patients.take(held)  # a model adjusts for itself
-parts = {name: subgroup(raw_test, name, conditions) for name, conditions in subgroups.items()}
+held = halves[0]
+if test_rows:
+    held = patients.row_labels.isin(subgroup(patients, "Test set", test_rows).row_labels)
+if not (patients.event[held].any() and patients.event[~held].any()):
+    raise ValueError("The training and the test patients both need events. Check test_rows.")
 
-# %%
-flow = [*patients.flow, ("Training half", len(train)), ("Test half", len(test))]
-page.table(
-    "patient flow",
-    pd.DataFrame(flow, columns=["Step", "Patients"]),
-    caption=f"From the table to the two halves, which hold {train.event.sum():,} and "
-    f"{test.event.sum():,} events.",
+steps = array_steps(patients, adjust)
+ready = prepared_by(patients, ~held, steps)
+train, test = ready.take(~held), ready.take(held)  # adjusted, for searching
+raw_train, raw_test = patients.take(~held), patients.take(held)  # a model adjusts for itself
+
+# %% tags=["hide-input"]
+page.patients(patients)
+page.say(
+    f"The training set has {len(train):,} patients and {train.event.sum():,} events. The test set, "
+    + (f"those with {text(' and '.join(test_rows))}," if test_rows else "a random half,")
+    + f" has {len(test):,} and {test.event.sum():,}."
 )
 page.record("patients", {"train": len(train), "test": len(test)})
+adjusted = bool(adjust and patients.batch)
+if adjusted and not raw_test.column(patients.batch).isin(raw_train.column(patients.batch)).all():
+    page.say(
+        "A batch with no training patient is put on the training scale from its own expression. "
+        "Its outcomes are not read."
+    )
 if gaps := np.isnan(patients.values).sum():
-    page.warn(f"{gaps:,} missing values are filled with the training half's medians.")
+    page.warn(f"{gaps:,} missing values are filled with the training set's medians.")
 
 # %% [markdown]
 # ## One gene at a time
 #
-# The thesis starts with a Cox model for each gene alone. Among thousands of tests, hundreds reach
-# $p < 0.05$ by luck. So read the $q$ value: the share of false discoveries to expect if you accept
-# this gene and all those above it.
+# The thesis starts with a Cox model for each gene alone. One test in twenty reaches $p < 0.05$ by
+# luck. So read the $q$ value: the share of false discoveries to expect if you accept this gene and
+# all those above it.
 
 # %%
 ranking = ranked_markers(train)
-page.table(
-    "top genes",
-    ranking.head(20)
-    .assign(hazard_ratio=np.exp(ranking["coef"]))[["hazard_ratio", "z", "p", "q"]]
-    .rename(columns={"hazard_ratio": "Hazard ratio"})
-    .rename_axis("Gene"),
-    caption="The genes with the smallest $p$ in the training half, each fitted alone. A hazard "
-    f"ratio is for one {'standard deviation' if adjust else 'unit'} of expression.",
-)
-
-# %%
-events, asked = int(train.event.sum()), size
 if ranking.empty:
     raise ValueError("No marker is left to search: each is constant, or is a clinical variable.")
-largest = largest_panel(train, len(ranking))
-size = min(size, largest)
+largest = largest_panel(train, len(ranking))  # at most one gene for every two events
+asked, size = size, min(size, largest)
 
-# %%
+# %% tags=["hide-input"]
+top = ranking.head(20).assign(**{"Hazard ratio": np.exp(ranking["coef"])})
+page.table(
+    "top genes",
+    top[["Hazard ratio", "z", "p", "q"]].rename_axis("Gene"),
+    caption="The genes with the smallest $p$ in the training set, each fitted alone. A hazard "
+    f"ratio is for one {'standard deviation' if adjusted else 'unit'} of expression.",
+)
 page.say(
     f"Of {len(ranking):,} genes, {(ranking['p'] < 0.05).sum():,} have $p < 0.05$, where luck alone "
     f"would give about {0.05 * len(ranking):,.0f}; {(ranking['q'] < 0.05).sum():,} have $q < 0.05$."
@@ -166,32 +174,94 @@ page.say(
 page.record("genes with q below 0.05", (ranking["q"] < 0.05).sum())
 if size < asked:
     page.warn(f"There are too few genes or events for models of {asked}, so these hold {size}.")
-if events < 10 * size:
+if train.event.sum() < 10 * size:
     page.warn(
-        f"The training half has {events} events for {size} coefficients. That is few even for "
-        "genes named in advance, so expect the searched models to overfit badly."
+        f"The training set has {train.event.sum()} events for {size} coefficients. That is few "
+        "even for genes named in advance, so expect the searched models to overfit badly."
     )
 
 # %% [markdown]
 # ## The swarm
 #
 # The best genes alone are often near copies of each other, so the best *set* may be a different
-# one. There are too many sets to try them all. A particle swarm tries a few thousand.
+# one. There are too many sets to try them all, and a particle swarm tries only some.
 #
 # Each particle is a set of genes, and its fitness is how well their Cox model fits the training
-# half. It remembers its own best set, and knows the best that the swarm has found. In each epoch
-# every slot of the particle takes a gene that it lacks from its own best (chance 0.2) or from the
-# swarm's best (0.7), or takes any gene at random (0.03). A particle that has not changed swaps one
-# gene at random. This rule is a **reconstruction**. After the last epoch the swarm's best set is
-# one model.
-#
-# Every swarm ends somewhere different. The thesis therefore ran a thousand, and counted genes.
+# patients. It remembers its own best set, and knows the best that the swarm has found: the leader.
+# In each epoch it moves towards both. This rule for one step is our **reconstruction**:
+
+# %%
+pool = [gene for gene in train.markers if gene in ranking.index]
+rng = generator(seed, "swarm", 0)
+
+
+def new_gene(genes):
+    while (gene := pool[int(rng.random() * len(pool))]) in genes:
+        pass
+    return gene
+
+
+def step(before, own_best, leader):
+    genes = list(before)
+    for slot in range(len(genes)):
+        draw = rng.random()
+        if draw < 0.9:  # take a gene that it lacks from its own best (0.2) or the leader (0.7)
+            lacking = [gene for gene in (own_best if draw < 0.2 else leader) if gene not in genes]
+            for count, gene in enumerate(lacking, start=1):
+                if count == 1 or rng.random() < 1 / count:  # each is equally likely to stay
+                    genes[slot] = gene
+        elif draw < 0.93:  # or any gene at all
+            genes[slot] = new_gene(genes)
+    if set(genes) == set(before):  # a particle may not stand still
+        slot = int(rng.random() * len(genes))
+        genes[slot] = new_gene(genes)
+    return genes
+
+
+# %% [markdown]
+# A swarm repeats that step, and its last leader is one model. Here is a tiny one, beside the
+# compiled search that the rest of the chapter uses, on the same random numbers.
+
+
+# %%
+def fit_of(genes):
+    return fit_cox(train.select(markers=sorted(genes)), strict=False).loglik
+
+
+few = min(3, size, len(pool) - 1)
+flock = [[] for _ in range(5)]
+for genes in flock:
+    genes.extend(new_gene(genes) for _ in range(few))
+best = list(flock)
+if few:
+    leader = max(best, key=fit_of)
+    for _ in range(9):
+        flock = [step(genes, own, leader) for genes, own in zip(flock, best, strict=True)]
+        best = [max(own, genes, key=fit_of) for own, genes in zip(best, flock, strict=True)]
+        leader = max(leader, *best, key=fit_of)
+    fast = swarm_search(
+        train, size=few, models=1, particles=5, epochs=10, prefilter=pool, seed=seed
+    )
+
+# %% tags=["hide-input"]
+if few:
+    theirs = fast.models.iloc[0]
+    same = set(leader) == set(theirs["markers"]) and np.isclose(fit_of(leader), theirs["fitness"])
+    page.record("the plain swarm agrees", bool(same))
+    page.say(
+        f"The lines above end on {text(', '.join(sorted(leader)))}, with a log-likelihood of "
+        f"{fit_of(leader):.4f}. The compiled search ends on "
+        f"{'the same genes' if same else text(', '.join(sorted(theirs['markers'])))}, with "
+        f"{theirs['fitness']:.4f}."
+    )
+
+# %% [markdown]
+# Swarms end in different places. To judge by the title of its Table 4.2, the thesis therefore ran a
+# thousand, and counted genes.
 
 # %%
 swarm = dict(particles=particles, epochs=epochs, fitness=fitness, seed=seed, n_jobs=n_jobs)
 search = swarm_search(train, size=size, models=models, **swarm)
-common = search.frequency.head(30)
-planted = [] if patients.truth is None else patients.truth.index[patients.truth != 0]
 main = sweep_scores({"main": search}, test)
 
 
@@ -201,10 +271,12 @@ def cox_model(genes):
 
 frequent = cox_model(search.most_frequent(size))
 
-# %%
+# %% tags=["hide-input"]
+common = search.frequency.head(30)
+planted = [] if patients.truth is None else patients.truth.index[patients.truth != 0]
 page.figure(
     "gene frequency",
-    frequency_bars(common, planted),
+    figures.frequency_bars(common, planted),
     caption=f"The {len(common)} most frequent genes in {models:,} models of {size} genes, each "
     f"from a swarm of {particles} particles and {epochs} epochs, with fitness by "
     f"{fitness} (a reconstruction).",
@@ -220,16 +292,15 @@ page.table(
 page.say(
     f"The models use {(search.frequency > 0).sum():,} different genes between them. Their "
     "concordance (C, the share of pairs of patients put in the right order; 0.5 is a coin toss) "
-    f"averages {main['train'].mean():.3f} in the training half and **{main['test'].mean():.3f}** "
-    f"in the test half. The fittest of them scores {main['train'].iloc[0]:.3f} and "
+    f"averages {main['train'].mean():.3f} in the training set and **{main['test'].mean():.3f}** "
+    f"in the test set. The fittest of them scores {main['train'].iloc[0]:.3f} and "
     f"{main['test'].iloc[0]:.3f}. A model refitted on the {size} most frequent genes scores "
-    f"{harrell_c(raw_test.outcome, frequent.predict(raw_test)):.3f} in the test half."
+    f"{harrell_c(test.outcome, frequent.predict(raw_test)):.3f} in the test set."
 )
 if (fits := search.models["fits"].mean()) < len(ranking) / 2:
     page.say(
         f"One swarm fits about {fits:,.0f} different sets, mostly of genes that it already holds. "
-        f"So it never meets most of the {len(ranking):,} genes, and even a strong gene is in few "
-        "of the models. That is why a prefilter can help."
+        f"So it never meets most of the {len(ranking):,} genes, and can miss even a strong one."
     )
 if len(planted):
     page.say(
@@ -239,13 +310,9 @@ if len(planted):
 if unbounded := search.models["unbounded"].sum():
     page.warn(f"{unbounded:,} gene sets separated the events perfectly and were set aside.")
 if search.constant:
-    page.warn(f"{len(search.constant):,} genes do not vary in the training half and sat out.")
-page.record("most frequent genes", common.head(10).index.tolist(), error=0)
-page.record(
-    "mean C of the swarms",
-    main[["train", "test"]].mean(),
-    error=main["test"].std(ddof=0) / models**0.5,
-)
+    page.warn(f"{len(search.constant):,} genes do not vary in the training set and sat out.")
+page.record("most frequent genes", common.head(10).index.tolist())
+page.record("mean C of the swarms", main[["train", "test"]].mean(), error=main["test"].sem(ddof=0))
 
 # %% [markdown]
 # ### Does the swarm search well?
@@ -255,51 +322,45 @@ page.record(
 # squared deviance residuals. The likelihood asks nearly the same question and is faster, since a
 # fit can stop as soon as it provably cannot win.
 
-
 # %%
+remembered = cache(partial(swarm_search, train))  # several sweeps pass through one setting
+
+
 def sweep(**changes):
-    return swarm_search(train, **{"size": size, "models": sweep_models, **swarm, **changes})
+    return remembered(**{"size": size, "models": sweep_models, **swarm, **changes})
 
 
 searchers = {
     "Swarm, by likelihood": sweep(fitness="likelihood"),
-    "Swarm, by residuals (as published)": sweep(fitness="residuals"),
+    "Swarm, by residuals (our reading of the thesis)": sweep(fitness="residuals"),
     "Random search": sweep(fitness="likelihood", particles=particles * epochs, epochs=1),
 }
 
-# %%
-UNKNOWN = 1.0  # the standard error of a C from a single search
-HEADINGS = {"likelihood_ratio": "Likelihood ratio", "train": "Training C", "test": "Test C"}
 
-
-def summarise(name, scores, setting, caption):
-    """Show and record the mean of each setting's models."""
-    groups = scores.groupby("setting", sort=False)
-    means = groups.mean().rename(columns=HEADINGS).rename_axis(setting)
-    caption += f" Means of {sweep_models} searches at each setting."
-    page.table(name, means.round({"Likelihood ratio": 0}), caption=caption)
-    page.record(
-        f"test C by {name}", means["Test C"], error=groups["test"].sem().fillna(UNKNOWN).max()
+# %% tags=["hide-input"]
+def show_means(name, searches, setting, caption):
+    groups = sweep_scores(searches, test).groupby("setting", sort=False)
+    means = groups.mean().set_axis(["Likelihood ratio", "Training C", "Test C"], axis=1)
+    count = len(next(iter(searches.values())).models)
+    page.table(
+        name,
+        means.round({"Likelihood ratio": 0}).rename_axis(setting),
+        caption=f"{caption} Means of {count} searches at each setting.",
     )
+    page.record(f"test C by {name}", means["Test C"], error=groups["test"].sem(ddof=0))
     return means
 
 
-by_searcher = summarise(
-    "searcher",
-    sweep_scores(searchers, test),
-    "Search",
-    f"Three ways to spend {particles * epochs:,} gene sets.",
-)
-swarmed, _, blind = (row for _, row in by_searcher.iterrows())
+caption = f"Three ways to spend {particles * epochs:,} gene sets."
+swarmed, _, blind = show_means("searcher", searchers, "Search", caption).to_numpy()
 page.say(
-    f"The swarm reaches {swarmed['Likelihood ratio'] / blind['Likelihood ratio']:.1f} times the "
-    f"likelihood ratio of the blind search. That changes training C by "
-    f"{swarmed['Training C'] - blind['Training C']:+.3f}, and test C by "
-    f"{swarmed['Test C'] - blind['Test C']:+.3f}. Only the last of these helps a patient."
+    f"The swarm reaches {swarmed[0] / blind[0]:.1f} times the likelihood ratio of the blind "
+    f"search. That changes training C by {swarmed[1] - blind[1]:+.3f}, and test C by "
+    f"{swarmed[2] - blind[2]:+.3f}. Only a gain in the last of these helps a patient."
 )
 
 # %% [markdown]
-# ### Bigger models overfit more
+# ### Do bigger models overfit more?
 #
 # Every extra gene is another chance to fit the training patients' luck. The distance between the
 # two boxes at each size is the overfitting.
@@ -307,50 +368,49 @@ page.say(
 # %%
 tried = sorted({min(count, largest) for count in sizes} or {size})
 by_size = sweep_scores({count: sweep(size=count) for count in tried}, test)
+optimism = (by_size["train"] - by_size["test"]).groupby(by_size["setting"])
 
-# %%
+# %% tags=["hide-input"]
 page.figure(
     "model size",
-    train_test_boxes(by_size, "Genes in the model"),
+    figures.train_test_boxes(by_size, "Genes in the model"),
     caption=f"C of {sweep_models} swarms at each size; a reconstruction of the thesis's "
     "Figure 4.4.",
     alt="Box plots of training and test concordance for each size of model.",
 )
-optimism = (by_size["train"] - by_size["test"]).groupby(by_size["setting"])
-gap, gap_error = optimism.mean(), optimism.sem().fillna(UNKNOWN)
+gap = optimism.mean()
 page.say(
-    f"Training C exceeds test C by {gap.iloc[0]:.3f} at size {tried[0]}, and by "
+    f"Training C less test C is {gap.iloc[0]:.3f} at size {tried[0]}, and "
     f"{gap.iloc[-1]:.3f} at size {tried[-1]}."
 )
-page.record("overfitting by size", gap, error=gap_error)
+page.record("overfitting by size", gap, error=optimism.sem(ddof=0))
 
 # %% [markdown]
 # ### Does the start matter?
 #
-# The thesis compared three sets of genes from which to start. We do not know which, so we try three
-# natural ones. Particles may move to any gene afterwards.
+# The title of Figure 4.5 speaks of three sets of data from which to start, and does not say which.
+# We take them to be sets of genes, and try three natural ones. Particles may move to any gene
+# afterwards.
 
 # %%
-few = min(max(30, size), len(ranking))
+count = min(max(30, size), len(ranking))
 starts = {
-    "Any gene": searchers["Swarm, by likelihood"] if fitness == "likelihood" else sweep(),
-    f"The top {few} alone": sweep(start=ranking.index[:few]),
-    f"The {few} most frequent": sweep(start=search.most_frequent(few)),
+    "Any gene": sweep(),
+    f"The top {count} alone": sweep(start=tuple(ranking.index[:count])),
+    f"The {count} most frequent": sweep(start=tuple(search.most_frequent(count))),
 }
-by_start = summarise(
-    "starting set",
-    sweep_scores(starts, test),
-    "Start from",
-    "A reconstruction of the thesis's Figure 4.5.",
-)
+
+# %% tags=["hide-input"]
+_ = show_means("starting set", starts, "Start from", "A reconstruction of the thesis's Figure 4.5.")
 
 # %% [markdown]
-# ## From a thousand models to one signature
+# ## From many models to one signature
 #
-# The thesis then searched within eight sizes of data, drew a core of four genes from the results,
-# and searched again for six to complete it. In our **reconstruction** the sizes are numbers of
-# top-ranked genes, the core is the genes that those searches choose most often, and the rest are
-# those that most often join the core. The test half has no say in any of it.
+# The titles of Figures 4.6 to 4.11 suggest that the thesis searched within eight "sizes of data",
+# drew a core of four genes from the results, and searched again for six to complete it. In our
+# **reconstruction** the sizes are numbers of top-ranked genes, the core is the genes that those
+# searches choose most often, and the rest are those that most often join the core. The test set has
+# no say in any of it.
 
 # %%
 built = core_signature(
@@ -358,11 +418,10 @@ built = core_signature(
 )
 signature = cox_model(built.markers)
 
-# %%
-by_pool = sweep_scores(built.prefiltered, test)
+# %% tags=["hide-input"]
 page.figure(
     "prefilter",
-    train_test_boxes(by_pool, "Top-ranked genes searched"),
+    figures.train_test_boxes(sweep_scores(built.prefiltered, test), "Top-ranked genes searched"),
     caption=f"C of {sweep_models} swarms within each prefilter; a reconstruction of the thesis's "
     "Table 4.3. A small pool leaves the search less room to fit noise, but may shut out a gene "
     "that matters only beside others.",
@@ -377,113 +436,134 @@ if len(planted):
 page.table(
     "signature",
     terms.rename_axis("Term"),
-    caption="The signature, fitted to the training half; a reconstruction of the thesis's Table "
-    "4.4. The search favours genes whose effects luck has enlarged, so the coefficients are too "
-    "big, and ordinary intervals and $p$ values would mislead.",
+    caption="The signature, fitted to the training set; a reconstruction of the thesis's Table "
+    "4.4. A search favours genes whose effects luck has enlarged, so ordinary intervals and $p$ "
+    "values would mislead.",
 )
-page.record("signature", built.markers, error=0)
+page.record("signature", built.markers)
 
 # %% [markdown]
 # ## How well does it sort patients?
 #
 # A patient's *prognostic index* is the sum of each gene's expression times its coefficient.
-# Patients above the median are called high risk. That median is the *training* half's: a new
+# Patients above the median are called high risk. That median is the *training* set's: a new
 # patient arrives alone, and her group cannot depend on who else is tested.
 #
-# The thesis's figures assess the signature on all its patients, half of whom chose it. The table
-# shows that row, as published, but only the test half is evidence.
+# The thesis's methods compare training and test patients, but the title of Figure 4.12 assesses the
+# signature "in whole data". We infer that this includes the half who chose it. The table shows such
+# a row, but only the test set is evidence.
 
 # %%
-overall = {"Training half": raw_train, "Test half": raw_test}
-results = assess(signature, {**overall, "All (as published)": patients})
+overall = {"Training set": raw_train, "Test set": raw_test}
+results = assess(signature, {**overall, "All patients": patients})
+slope = calibration_slope(test.outcome, signature.predict(raw_test))
 
 
-# %%
-def c_error(table):
-    return (table["c_high"] - table["c_low"]) / (2 * Z95)
-
-
-def show_assessment(name, table, sets, caption):
-    """Show an assessment as a table and as Kaplan-Meier curves."""
+# %% tags=["hide-input"]
+def show_assessment(name, model, table, sets, caption):
     page.table(name, readable_assessment(table), caption=caption)
     page.figure(
         name,
-        risk_group_curves(signature, sets),
-        caption="Kaplan-Meier curves of the two risk groups, with 95% bands. Unlike the table, a "
-        "curve pools any studies in it.",
-        alt=f"Survival curves of the low-risk and high-risk groups in: {', '.join(sets)}.",
+        figures.risk_group_curves(model, sets),
+        caption="The two risk groups over time, with 95% bands."
+        + " Unlike the table, a curve pools any strata in it." * bool(patients.strata),
+        alt=f"Curves of the low-risk and high-risk groups in: {', '.join(sets)}.",
     )
-    page.record(f"C, {name}", table["c_index"].dropna(), error=c_error(table).dropna())
+    page.record(f"C, {name}", table["c_index"].dropna())
 
 
-show_assessment(
-    "training and test",
-    results,
-    overall,
-    "The signature's C, the hazard ratio of its high-risk group, and the log-rank test.",
-)
-tested = results.loc["Test half"]
-slope = calibration_slope(test.outcome, signature.predict(raw_test))
+caption = "The signature's C, the hazard ratio of its high-risk group, and the log-rank test."
+show_assessment("training and test", signature, results, overall, caption)
 page.say(
-    f"From the training half to the test half, C goes from {results['c_index'].iloc[0]:.3f} to "
-    f"**{tested['c_index']:.3f}**. The calibration slope there is {slope:.2f}: at 1 the "
+    f"From the training set to the test set, C goes from {results['c_index'].iloc[0]:.3f} to "
+    f"**{results['c_index'].iloc[1]:.3f}**. The calibration slope there is {slope:.2f}: at 1 the "
     "coefficients would be the right size for new patients, and at 0 they would mean nothing."
 )
+page.record("calibration slope", slope.value)
 
 # %% [markdown]
-# ### In each study and subgroup
+# ### The core alone
 #
-# A signature that works should work everywhere it will be used. The thesis compared patients who
-# were and were not treated before surgery. These parts of the test half are small, so look at the
-# width of each interval before its centre.
-
-# %%
-studies = {name: raw_test.take(mask) for name, mask in study_splits(raw_test, 12).items()}
-by_study, by_subgroup = assess(signature, studies), assess(signature, parts)
-
-# %%
-if studies:
-    show_assessment("studies", by_study, studies, "The test half, study by study.")
-if parts:
-    show_assessment("subgroups", by_subgroup, parts, "The test half, by subgroup.")
-if not (studies or parts):
-    page.say("There is one study, and no `subgroups` were named.")
-
-# %% [markdown]
-# ### Dropping two genes
-#
-# The thesis took only eight of its ten genes on to qPCR, and compared the two models. We drop the
-# two that joined last, refit, and compare on the same test patients.
+# Before completing it, the thesis assessed its four genes as a model of their own (Figure 4.10). We
+# refit our core in the same way, and ask what the other genes add in the same test patients.
 
 
 # %%
 def gain_over(other):
     scores = (model.predict(raw_test) for model in (signature, other))
-    return concordance_gain(test.outcome, *scores)
+    return concordance_gain(test.outcome.cause_specific(), *scores)
 
 
-shorter = built.markers[: max(1, size - 2)]
-shortened = {size: signature, len(shorter): cox_model(shorter)}
-lost = gain_over(shortened[len(shorter)])
+if built.core:
+    core = cox_model(built.core)
+    core_results = assess(core, overall)
+
+# %% tags=["hide-input"]
+if built.core:
+    caption = f"The core of {len(built.core)}; a reconstruction of the thesis's Figure 4.10."
+    show_assessment("core", core, core_results, overall, caption)
+    completion = gain_over(core)
+    page.say(
+        f"Completing the core changes training C by "
+        f"{results['c_index'].iloc[0] - core_results['c_index'].iloc[0]:+.3f}, and test C by "
+        f"{completion:+.3f}."
+    )
+    page.record("gain in test C from completing the core", completion.value)
+else:
+    page.say("This signature has no core.")
+
+# %% [markdown]
+# ### In each study and subgroup
+#
+# A signature that works should work everywhere it will be used. The titles of Figures 4.13 and 4.14
+# set patients who were treated before surgery apart from those who were not. Parts of a test set
+# are small, so look at the width of each interval before its centre.
 
 # %%
-lengths = [assess(model, {f"{n} genes": raw_test}) for n, model in shortened.items()]
+studies = {name: raw_test.take(mask) for name, mask in study_splits(raw_test, 12).items()}
+parts = {name: subgroup(raw_test, name, conditions) for name, conditions in subgroups.items()}
+by_study, by_subgroup = assess(signature, studies), assess(signature, parts)
+
+# %% tags=["hide-input"]
+if studies:
+    show_assessment("studies", signature, by_study, studies, "The test set, by stratum.")
+if parts:
+    show_assessment("subgroups", signature, by_subgroup, parts, "The test set, by subgroup.")
+if not (studies or parts):
+    page.say("The test set is one study, and no `subgroups` were named.")
+
+# %% [markdown]
+# ### Dropping two genes
+#
+# The thesis lists standard curves for only eight of its ten genes, and a table that compares models
+# of ten and of eight. We drop the two that joined last, refit, and compare on the same test
+# patients.
+
+# %%
+shorter = cox_model(built.markers[: max(1, size - 2)])
+lost = gain_over(shorter)
+
+# %% tags=["hide-input"]
+lengths = {size: signature, max(1, size - 2): shorter}
 page.table(
     "shorter signature",
-    readable_assessment(pd.concat(lengths), "Signature"),
-    caption="The test half under both models; a reconstruction of the thesis's Table 4.17.",
+    readable_assessment(
+        pd.concat(assess(model, {f"{n} genes": raw_test}) for n, model in lengths.items()),
+        "Signature",
+    ),
+    caption="The test set under both models; a reconstruction of the thesis's Table 4.17.",
 )
 page.say(f"The dropped genes are worth {lost:+.3f} in C.")
 
 # %% [markdown]
 # ## Simpler methods on the same splits
 #
-# One split is one throw of the dice. So each method now starts again from raw data on several, the
-# first being the split above. Then whole studies are left out in turn, which is closer to use in
-# another hospital. A left-out study is rescaled from its own expression, never its outcomes.
+# One split is one throw of the dice. So each method now starts again from raw data on random
+# halves. Then any strata are left out in turn, which is closer to use in another hospital. A batch
+# that is left out whole is rescaled from its own expression, never its outcomes.
 #
 # - The **best swarm**, the genes **most frequent in swarms** and the **completed core** are the
-#   three stages above, with fewer swarms.
+#   three stages above.
 # - **Top genes, refitted** is a Cox model on the head of the one-gene screen.
 # - The **sign average** takes the same genes and fits no weights: it adds those that raise the
 #   hazard and subtracts those that lower it. The sum's one coefficient is fitted to scores from
@@ -491,122 +571,114 @@ page.say(f"The dropped genes are worth {lost:+.3f} in C.")
 #   ([Tibshirani and Efron 2002](https://doi.org/10.2202/1544-6115.1000)).
 # - The **lasso** penalises the coefficients' absolute values, which sets most to zero
 #   ([Simon et al. 2011](https://doi.org/10.18637/jss.v039.i05)).
-# - **Ridge** penalises their squares and keeps every gene. Both choose their penalty by
-#   cross-validation inside the training patients.
+# - **Ridge** penalises their squares and keeps every gene. Both choose their penalty within the
+#   training patients.
 
 # %%
 light = dict(size=size, models=split_models, particles=particles, epochs=epochs)
-methods = signature_methods(prefilters, core_size=core_size, **light)
-designs = {"Random halves": halves, "One study left out": study_splits(patients, left_out)}
-scores = {
-    name: held_out_scores(patients, methods, masks, adjust=adjust, seed=seed, n_jobs=n_jobs)
-    for name, masks in designs.items()
-    if masks
-}
+methods = signature_methods(steps, prefilters, core_size=core_size, **light)
+left = study_splits(patients, left_out)
+race = cross_validate(patients, methods, test=[*halves, *left.values()], seed=seed, n_jobs=n_jobs)
+scores = c_by_split(race)
 
-# %%
-held_out = {
-    name: rows.pivot(index="split", columns="method", values="test")[list(methods)]
-    for name, rows in scores.items()
-}
+# %% tags=["hide-input"]
+held_out = {"Random halves": scores[:splits]} | (
+    {"One study left out": scores[splits:]} if left else {}
+)
 page.figure(
     "methods",
-    concordance_dots(held_out, "Held-out concordance (C)"),
+    figures.concordance_dots(held_out, "Held-out concordance (C)"),
     caption=f"A dot is one split, and a bar is the mean. The swarm methods use {split_models} "
     "swarms on each split, with the likelihood as fitness; the completed core uses "
     f"{max(1, split_models // 3)} in each of its searches.",
     alt="Held-out concordance of eight methods, with a dot for each split.",
 )
-on_halves = scores["Random halves"].groupby("method", sort=False)
 summary = pd.DataFrame(
     {
-        "Genes": on_halves["markers"].median().round(),
-        "Training C": on_halves["train"].mean(),
+        "Genes": [round(np.median([len(panel) for panel in own])) for own in race.panels],
         **{f"Test C, {name.lower()} ({len(c)})": c.mean() for name, c in held_out.items()},
     }
-).loc[list(methods)]
+)
 page.table(
     "methods",
     summary.rename_axis("Method"),
-    caption="Mean C over the number of splits in brackets. The splits share patients, so a "
-    "difference of 0.01 or 0.02 may be luck. Studies with the most events are left out first.",
+    caption="The median number of genes, and mean C over the number of splits in brackets. The "
+    "splits share patients, so a small difference may be luck.",
 )
-mean_c = pd.concat(held_out.values()).mean()
+mean_c = scores.mean()
 page.say(
     f"Over all these splits the highest mean test C is that of **{mean_c.idxmax().lower()}**, "
-    f"{mean_c.max():.3f}. The thesis's route, the completed core, reaches "
+    f"{mean_c.max():.3f}. Our reconstruction of the thesis's route, the completed core, reaches "
     f"{mean_c['Completed core']:.3f}, and random genes {mean_c['Random genes']:.3f}."
 )
 for name, table in held_out.items():
-    page.record(f"test C, {name.lower()}", table.mean(), error=c_error(tested) / len(table) ** 0.5)
+    page.record(f"test C, {name.lower()}", table.mean())
 
 # %% [markdown]
 # ### Would any genes do?
 #
-# In breast cancer so many genes follow proliferation that most random signatures are associated
-# with outcome ([Venet et al. 2011](https://doi.org/10.1371/journal.pcbi.1002240)). Beating a coin
-# toss therefore says little about the genes chosen. The yardstick is random sets of the same size,
-# fitted and tested in the same way.
+# Many genes rise and fall together. In breast cancer so many follow proliferation that most random
+# signatures are associated with outcome
+# ([Venet et al. 2011](https://doi.org/10.1371/journal.pcbi.1002240)). Beating a coin toss therefore
+# says little about the genes chosen. The yardstick is random sets of the same size, fitted and
+# tested in the same way.
 
 # %%
-yardsticks = {
-    "This signature": against_random(built.markers, [(train, test)], sets=random_sets, seed=seed)
-}
+ours = against_random(built.markers, [(train, test)], sets=random_sets, seed=seed)
+yardsticks = {"This signature": ours}
 if published_genes:
     other = load_cohort(published_cohort) if published_cohort else patients
-    fifths = random_splits(other, 20, parts=5, seed=seed).values()
-    pairs = (hold_out(other, mask, adjust) for mask in fifths)
-    yardsticks[f"Published genes, {other.name}"] = against_random(
-        published_genes, ((pair.train, pair.test) for pair in pairs), sets=random_sets, seed=seed
-    )
 
-# %%
+    def sides(fifth):
+        everyone = prepared_by(other, ~fifth, array_steps(other, adjust))
+        return everyone.take(~fifth), everyone.take(fifth)
+
+    pairs = map(sides, random_splits(other, 20, parts=5, seed=seed))
+    published = against_random(published_genes, pairs, sets=random_sets, seed=seed)
+    yardsticks[f"Published genes, {other.name}"] = published
+
+# %% tags=["hide-input"]
 page.figure(
     "random genes",
-    yardstick_histograms(yardsticks),
+    figures.yardstick_histograms(yardsticks),
     caption=f"Held-out C of {random_sets:,} random gene sets, against a signature's.",
     alt="Histogram of the concordance of random gene sets, with a line at the signature's.",
 )
-ours, *theirs = yardsticks.values()
 page.say(
-    f"The median random set scores {ours.random.median():.3f} in the test half, and "
+    f"The median random set scores {ours.random.median():.3f} in the test set, and "
     f"**{ours.share_as_good:.1%}** of them do at least as well as the signature."
 )
-for published in theirs:
+if published_genes:
     page.say(
         f"The published genes are {text(', '.join(published_genes))}. Refitted to four fifths of "
         f"{text(other.name)} and tested on the rest, 20 times over, they score "
         f"{published.signature:.3f}; **{published.share_as_good:.0%}** of random sets do as well. "
-        f"With {other.event.sum():,} events, this tests the choice of genes and not their "
+        f"This tests the choice of genes, on {other.event.sum():,} events, and not their "
         "published weights."
     )
     page.record("C of the published genes", published.signature)
-page.record(
-    "median C of random genes",
-    ours.random.median(),
-    error=ours.random.std(ddof=0) / random_sets**0.5,
-)
+page.record("median C of random genes", ours.random.median())
 
 # %% [markdown]
 # ## A signature from pure noise
 #
-# Shuffle the outcomes within each study, so that no gene predicts anything and the true C is 0.5.
-# Then run one swarm, in three ways. The second is the trap: its coefficients are fitted on one half
-# and tested on the other, so it looks like validation. But the test patients helped to choose the
-# genes ([Ambroise and McLachlan 2002](https://doi.org/10.1073/pnas.102102699)).
+# Shuffle the outcomes within any strata, so that no gene predicts anything and the true C is 0.5.
+# Then run one swarm, in three ways. The second is the trap: its coefficients are fitted on some
+# patients and tested on the others, so it looks like validation. But the test patients helped to
+# choose the genes ([Ambroise and McLachlan 2002](https://doi.org/10.1073/pnas.102102699)).
 
 # %%
 one_swarm = partial(swarm_coef, **{**light, "models": 1})
 if permutations > 1:
     noise = selection_bias(
-        patients, one_swarm, permutations=permutations, adjust=adjust, seed=seed, n_jobs=n_jobs
+        ready, held, one_swarm, permutations=permutations, seed=seed, n_jobs=n_jobs
     )
 
-# %%
+# %% tags=["hide-input"]
 if permutations > 1:
     page.figure(
         "selection bias",
-        concordance_dots({"": noise}, "Reported concordance (C)"),
+        figures.concordance_dots({"": noise}, "Reported concordance (C)"),
         caption=f"What each procedure reports on {permutations} shuffles of the outcome. The "
         "dashed line is the truth.",
         alt="Concordance on shuffled outcomes for two leaky procedures and the honest one.",
@@ -625,24 +697,24 @@ else:
 # %% [markdown]
 # ## The saved model
 #
-# `model.json` holds one model of the training half with each study's scale, ready for
+# `model.json` holds one model of the training set, with any batches' scales, ready for
 # `survmark predict` and the [qPCR chapter](qpcr.ipynb). The `saved_model` parameter says which. It
-# is fixed in advance, since picking the winner on the test half would make its C optimistic. The
+# is fixed in advance, since picking the winner on the test set would make its C optimistic. The
 # default is the sign average: a panel as small as the swarm's, with far less room to overfit.
 
 # %%
 final = signature
-if saved_model != "swarm":
-    chosen = saved_model.replace("-", " ").capitalize()
-    final = finish_cox(train, methods[chosen](train, seed), name=chosen)
+for method in methods:
+    if method.name == saved_model.replace("-", " ").capitalize():
+        final = finish_cox(train, method.selector(train, seed), name=method.name)
 page.model(final)
 
-# %%
+# %% tags=["hide-input"]
 final_result = assess(final, {final.name: raw_test})
 page.table(
     "saved model",
     readable_assessment(final_result, "Saved model"),
-    caption="The model in `model.json`, on the test half.",
+    caption="The model in `model.json`, on the test set.",
 )
 page.table(
     "saved coefficients",
@@ -652,98 +724,106 @@ page.table(
     caption="Its coefficients, largest first.",
     rows=12,
 )
-horizon = predict_at or float(f"{np.median(patients.time):.1g}")
+horizon = predict_at or train.outcome.usual_horizon()
 risk = final.absolute_risk(raw_test, horizon).groupby(final.risk_group(raw_test), observed=True)
 chances = [f"{value:.0%} in the {name}-risk group" for name, value in risk.mean().dropna().items()]
 when = f"{horizon:g} {text(patients.time_unit)}" if patients.time_unit else f"time {horizon:g}"
 if chances:
     page.say(
-        f"Ignoring competing causes, its predicted chance of the event by {when} averages "
-        f"{' and '.join(chances)}. The [validation chapter](validate.ipynb) checks such "
-        "predictions."
+        f"{'Allowing for' if final.competing else 'Ignoring'} competing causes, its predicted "
+        f"chance of the event by {when} averages {' and '.join(chances)}. The "
+        "[validation chapter](validate.ipynb) checks such predictions."
+    )
+elif not np.isin(test.stratum, train.stratum).any():
+    page.say(
+        "The test patients' stratum had no training patient, and so has no baseline hazard. The "
+        "model ranks them, and gives them no absolute risk."
     )
 else:
     page.warn(f"No absolute risk is given by {when}, which is beyond the training follow-up.")
-page.record(
-    "test C of the saved model",
-    final_result["c_index"].iloc[0],
-    error=c_error(final_result.iloc[0]),
-)
+page.record("test C of the saved model", final_result["c_index"].iloc[0])
 
 # %% [markdown]
 # ## Published against found
 #
-# We have none of the thesis's results, so its claims are taken from its methods and the titles of
-# its figures. These are other patients and a reconstructed search: this tests the method, and is no
-# replication.
+# Our copy holds none of the thesis's results, so we infer its claims from its methods and the
+# titles of its figures. The search is reconstructed: this tests the method, and is no replication.
 
-
-# %%
-def verdict(supported, refuted):
-    return "holds" if supported else "does not hold" if refuted else "unclear"
-
-
-growth, margin = gap.iloc[-1] - gap.iloc[0], 2 * np.hypot(gap_error.iloc[0], gap_error.iloc[-1])
+# %% tags=["hide-input"]
+RATIO = ["hazard_ratio", "low", "high"]
+separation = dict(at_least=1, measure="Test hazard ratio", spec=".2f")
+growth = Estimate.normal(gap.iloc[-1] - gap.iloc[0], np.hypot(*optimism.sem().iloc[[0, -1]]))
 page.claim(
     "overfitting",
     claim="Overfitting grows with the size of the model",
-    published="Figure 4.4",
-    found=f"Training less test C: {gap.iloc[0]:.2f} at size {tried[0]}, {gap.iloc[-1]:.2f} at "
-    f"{tried[-1]}",
-    verdict=verdict(growth > margin, growth < -margin) if len(tried) > 1 else "not testable",
+    published="Stated in the title of Figure 4.4",
+    found=growth if len(tried) > 1 else None,
+    at_least=0,
+    measure=f"Rise in training less test C from {tried[0]} to {tried[-1]} genes",
+    note="The interval is over searches of one split" if len(tried) > 1 else "One size was tried",
+)
+page.claim(
+    "core separates",
+    claim="The core alone separates patients at high and low risk",
+    published="Inferred from the title of Figure 4.10",
+    found=tuple(core_results.loc["Test set", RATIO]) if built.core else None,
+    note="" if built.core else "The signature has no core",
+    **separation,
 )
 page.claim(
     "separates",
     claim="The signature separates patients at high and low risk",
-    published="Figure 4.12, on all patients",
-    found=f"Test hazard ratio {tested['hazard_ratio']:.2f} ({tested['low']:.2f} to "
-    f"{tested['high']:.2f})",
-    verdict=verdict(tested["low"] > 1, tested["high"] < 1),
+    published="Inferred from the title of Figure 4.12",
+    found=tuple(results.loc["Test set", RATIO]),
+    **separation,
 )
-ratios = [
-    f"{text(name)} {ratio:.2f}" for name, ratio in by_subgroup["hazard_ratio"].dropna().items()
-]
+ratios = by_subgroup[RATIO].astype(float).dropna()
+weakest = ratios.sort_values("high" if (ratios["high"] < 1).any() else "low").head(1)
 page.claim(
     "subgroups",
-    claim="It does so whatever the clinical profile",
-    published="Figures 4.13 and 4.14, by treatment before surgery",
-    found=f"Test hazard ratios: {'; '.join(ratios)}" if ratios else "No subgroups to compare",
-    verdict=verdict((by_subgroup["low"] > 1).all(), (by_subgroup["high"] < 1).any())
-    if ratios
-    else "not testable",
+    claim="The signature separates patients whatever their clinical profile",
+    published="Its aim (page 22); Figures 4.13 and 4.14",
+    found=tuple(weakest.iloc[0]) if len(ratios) else None,
+    note=f"{text(weakest.index[0])}, the least convincing of {len(ratios)} subgroups"
+    if len(ratios)
+    else "No subgroup was named, or none has enough events",
+    **separation,
 )
 page.claim(
     "shorter",
-    claim="Two genes can be dropped at little cost (here, under 0.02 in C)",
-    published="Table 4.17; eight genes went on to qPCR",
-    found=f"Cost {lost:+.3f}",
-    verdict=verdict(lost.high < 0.02, lost.low > 0.02) if size > 2 else "not testable",
+    claim="Two genes can be dropped at little cost",
+    published="Inferred from the title of Table 4.17",
+    found=lost if size > 2 else None,
+    at_most=0.02,
+    measure="Loss of test C",
+    note="" if size > 2 else "The signature has no two genes to spare",
 )
-on_each = held_out["Random halves"]
 if splits >= 5:
-    differences = on_each["Completed core"] - on_each["Top genes, refitted"]
-    gain = corrected_test(differences, held.mean())
-    found = f"{gain.mean:+.3f} (95% CI {gain.low:+.3f} to {gain.high:+.3f}) over {splits} splits"
+    over = corrected_test((scores["Completed core"] - scores["Top genes, refitted"])[:splits], 0.5)
+    gain = (over.mean, over.low, over.high)
 else:
     gain = gain_over(cox_model(ranking.index[:size]))
-    found = f"{gain:+.3f} on one split"
 page.claim(
     "beats ranking",
     claim="Searching for sets predicts better than ranking genes one at a time",
-    published="The premise of its search",
-    found=f"Gain in test C {found}",
-    verdict=verdict(gain.low > 0, gain.high < 0),
+    published="The premise of its search (page 28)",
+    found=gain,
+    at_least=0,
+    measure="Gain in test C",
+    note=f"Over {splits} random halves" if splits >= 5 else "On one split",
 )
 page.claim(
     "published genes",
     claim="The published genes predict better than random genes",
-    published="Implied by its choice; not tested there",
-    found=f"{theirs[0].share_as_good:.0%} of random sets do as well on {text(other.name)}"
-    if theirs
+    published="Implied by their choice",
+    found=tuple((published.signature - published.random).quantile([0.5, 0.025, 0.975]))
+    if published_genes
+    else None,
+    at_least=0,
+    measure="Gain in test C",
+    note=f"On {text(other.name)}; the interval spans the random sets"
+    if published_genes
     else "No published genes were tried",
-    verdict=verdict(theirs[0].share_as_good < 0.05, theirs[0].share_as_good > 0.5)
-    if theirs
-    else "not testable",
 )
 page.claims()
 
@@ -763,6 +843,34 @@ page.claims()
 # - **Repeat the split, and leave studies out.** A single half is a noisy judge.
 
 # %% [markdown]
+# ## The thesis's tables and figures
+#
+# Those of chapter 4 are beyond our copy, so each is rebuilt from its title, with no number to check
+# against. The rest are in the [microarray](microarray.ipynb) and [qPCR](qpcr.ipynb) chapters.
+#
+# - **Figures 2.1, 2.2, 2.4, 2.5.** Classifiers, arrays, events and censoring. Background drawings,
+#   with no data.
+# - **Figures 3.1, 3.11.** The study's flow, and its split into halves. See *Split the patients
+#   first*.
+# - **Figure 3.6.** The home page of Biom@tec, its software. No data. We do not have the software.
+# - **Figures 3.7, 3.8; Table 4.1.** A Cox model for each gene; the top 20. See *One gene at a
+#   time*.
+# - **Figure 3.9; Table 4.2.** The swarm; the 30 most frequent genes. See *The swarm*.
+# - **Figure 4.4.** Overfitting by size of model. See *Do bigger models overfit more?*.
+# - **Figure 4.5.** Three starting sets. See *Does the start matter?*.
+# - **Figures 4.6 to 4.9, 4.11; Table 4.3.** Eight sizes of data, a core of four, and six more. See
+#   *From many models to one signature*. The titles do not say how its two parts of four sizes were
+#   compared, so we pool them.
+# - **Table 4.4.** The ten genes and their functions. Our own signature, without functions. The
+#   thesis's genes, known from its primers (Table 3.8), can be given as `published_genes`.
+# - **Figure 4.10.** Assessment of the four genes. See *The core alone*.
+# - **Figures 3.10, 4.12; Table 4.5.** Risk groups; assessment of the ten. See *How well does it
+#   sort patients?*.
+# - **Figures 4.13, 4.14.** With and without treatment before surgery. See *In each study and
+#   subgroup*. Of the bundled cohorts only the simulated twin records this.
+# - **Figure 4.26; Table 4.17.** Eight genes against ten. See *Dropping two genes*, as a table.
+
+# %% [markdown]
 # ## Exercises
 
 # %% [markdown] tags=["exercise"]
@@ -770,26 +878,23 @@ page.claims()
 # C, and to test C? Why does stopping early act like a penalty?
 
 # %% tags=["solution"]
-by_epochs = sweep_scores({count: sweep(epochs=count, models=5) for count in (5, 25, 200)}, test)
-page.table(
-    "epochs",
-    by_epochs.groupby("setting")
-    .mean()
-    .round({"likelihood_ratio": 0})
-    .rename(columns=HEADINGS)
-    .rename_axis("Epochs"),
-    caption="Means of five swarms.",
+stopped = {count: sweep(epochs=count, models=5) for count in (5, 25, 200)}
+by_epochs = show_means("epochs", stopped, "Epochs", "Stopping early.")
+change = by_epochs.iloc[-1] - by_epochs.iloc[0]
+page.say(
+    f"From 5 epochs to 200, training C changes by {change['Training C']:+.3f} and test C by "
+    f"{change['Test C']:+.3f}."
 )
 
 # %% [markdown] tags=["solution"]
-# Training C climbs with every step, and test C moves much less. The first improvements are large,
-# and the likeliest to be real. Later ones are the best of ever more tries at fitting the same
-# patients' luck. Fewer epochs mean fewer tries, which limits overfitting as a penalty would.
+# More epochs can only improve the fit to the training patients. The first improvements are the
+# likeliest to be real. Later ones are the best of ever more tries at fitting the same patients'
+# luck. Fewer epochs mean fewer tries, which limits overfitting as a penalty would.
 
 # %% [markdown] tags=["exercise"]
-# **Another half.** Search the *test* half instead, with a few swarms. How many of its ten most
-# frequent genes are among the training half's? What does that say about naming "the" genes of
-# relapse?
+# **Other patients.** Search the *test* set instead, with a few swarms. How many of its ten most
+# frequent genes are among the training set's? What does that say about naming "the" genes of a
+# disease?
 
 # %% tags=["solution"]
 mirror = swarm_search(test, size=size, models=sweep_models, **swarm)
@@ -803,19 +908,15 @@ page.say(f"Genes in both lists: {text(', '.join(sorted(shared))) or 'none'}.")
 # other.
 
 # %% [markdown] tags=["exercise"]
-# **How many genes should be averaged?** Fit the sign average with 1, 10 and 100 genes. Why does
-# it not collapse with 100, as a Cox model with 100 free coefficients would?
+# **How many genes should be averaged?** Fit the sign average with 1, 10 and 100 genes. Why can it
+# bear 100, where a Cox model with 100 free coefficients would need a thousand events?
 
 # %% tags=["solution"]
 panels = {
     count: finish_cox(train, sign_average_coef(train, seed, size=count)) for count in (1, 10, 100)
 }
-by_count = {count: harrell_c(test.outcome, model.predict(test)) for count, model in panels.items()}
-page.table(
-    "sign average size",
-    pd.Series(by_count, name="Test C").rename_axis("Genes"),
-    caption="The sign average at three sizes.",
-)
+by_count = {n: harrell_c(test.outcome, model.predict(raw_test)) for n, model in panels.items()}
+pd.Series(by_count, name="Test C").rename_axis("Genes")
 
 # %% [markdown] tags=["solution"]
 # Each gene adds only a sign to be learnt, and the noise of the genes averages out. Weak genes
@@ -824,16 +925,19 @@ page.table(
 
 # %% [markdown] tags=["exercise"]
 # **Spot the leak.** A colleague ranks genes on all patients, keeps the top 100, splits the
-# patients, and runs the swarm on the training half alone. Is the test C honest? Check it on
+# patients, and runs the swarm on the training set alone. Is the test C honest? Check it on
 # shuffled outcomes.
 
 # %% tags=["solution"]
-shuffled = patients.permuted(np.random.default_rng(seed))
-kept = ranked_markers(hold_out(shuffled, np.zeros(len(held), bool), adjust).train).index[:100]
-leak = hold_out(shuffled.select(markers=kept.tolist()), held, adjust)
-leaked = finish_cox(leak.train, one_swarm(leak.train))
-page.say(f"Test C on noise: {harrell_c(leak.test.outcome, leaked.predict(leak.test)):.3f}.")
+leaked = []
+for shuffle in range(5):
+    shuffled = ready.as_recorded().permuted(generator(seed, "leak", shuffle))
+    kept = shuffled.select(markers=ranked_markers(shuffled).index[:100].tolist())
+    model = finish_cox(kept.take(~held), one_swarm(kept.take(~held)))
+    leaked.append(harrell_c(kept.take(held).outcome, model.predict(kept.take(held))))
+page.say(f"On five shuffles, where the truth is 0.5, test C averages {np.mean(leaked):.3f}.")
 
 # %% [markdown] tags=["solution"]
-# No. The hundred genes were kept partly for their luck in the test patients, and any model built
-# from them inherits it. A prefilter is part of the search, so it belongs after the split.
+# No. Genes that survive such a screen were kept partly for their luck in the test patients, and any
+# model built from them inherits it. A prefilter is part of the search, so it belongs after the
+# split.

@@ -10,8 +10,15 @@ from survmark.datasets.bundled import load_cohort
 from survmark.resampling.noise import NoiseCheck
 from survmark.resampling.seeds import generator
 from survmark.selection.swarm.search import swarm_coef
-from survmark.studies.chacolla.holdout import held_out_scores, random_splits, study_splits
 from survmark.studies.chacolla.signature import selection_bias, signature_methods
+from survmark.studies.chacolla.splits import (
+    array_steps,
+    c_by_split,
+    prepared_by,
+    random_splits,
+    study_splits,
+)
+from survmark.validation.cross_validation import cross_validate
 
 PERMUTATIONS, SWARMS = 40, 3
 TARGET = "0.5, within three standard errors"
@@ -25,25 +32,27 @@ def judged(name: str, scores: pd.Series) -> str:
 def main() -> None:
     cohort = load_cohort("chacolla-public")
     cohort = cohort.take(find_repeats(cohort).first)
-    methods = signature_methods([25, 200, 2000], models=SWARMS)
+    methods = signature_methods(array_steps(cohort), [25, 200, 2000], models=SWARMS)
     studies = list(study_splits(cohort, 3).values())
     runs = []
     for seed in range(PERMUTATIONS):
         noise = cohort.permuted(generator(seed, "signature noise"))
-        (half,) = random_splits(noise, 1, seed=seed).values()
-        splits = {"a random half": half, "a left-out study": studies[seed % 3]}
-        runs.append(held_out_scores(noise, methods, splits, seed=seed))
+        (half,) = random_splits(noise, 1, seed=seed)
+        result = cross_validate(noise, methods, test=[half, studies[seed % 3]], seed=seed)
+        runs.append(c_by_split(result).set_axis(["a random half", "a left-out study"]))
     design = f"{PERMUTATIONS} shuffles of the outcome within the three real series"
     rows = [
         (
             f"Every way of choosing a gene signature scores 0.5 on noise, in {split}",
             TARGET,
-            "; ".join(judged(*each) for each in scores.groupby("method", sort=False)["test"]),
+            "; ".join(judged(*each) for each in scores.items()),
             f"{design}, {len(cohort.markers):,} genes; {SWARMS} swarms (one for the core).",
         )
-        for split, scores in pd.concat(runs).groupby("split", sort=False)
+        for split, scores in pd.concat(runs).groupby(level=0, sort=False)
     ]
-    leaks = selection_bias(cohort, partial(swarm_coef, models=1), permutations=PERMUTATIONS)
+    (held,) = random_splits(cohort, 1)
+    ready = prepared_by(cohort, ~held, array_steps(cohort))
+    leaks = selection_bias(ready, held, partial(swarm_coef, models=1), permutations=PERMUTATIONS)
     rows.append(
         (
             "Choosing genes before the split fails that check",

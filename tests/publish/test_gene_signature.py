@@ -9,7 +9,7 @@ from survmark.datasets.spec import Spec
 from survmark.metrics.concordance import harrell_c
 from survmark.model.model import load_model
 from survmark.publish.cli import main
-from survmark.studies.chacolla.holdout import random_splits
+from survmark.studies.chacolla.splits import random_splits
 
 
 def test_the_chapter_runs_on_a_table_with_gaps_and_saves_the_model_that_it_reports(tmp_path):
@@ -26,7 +26,8 @@ def test_the_chapter_runs_on_a_table_with_gaps_and_saves_the_model_that_it_repor
 
     results = json.loads((out / "results.json").read_text(encoding="utf-8"))
     assert any("so these hold 8" in warning for warning in results["warnings"])
-    model, test = load_model(out / "model.json"), cohort.take(random_splits(cohort, 1)["Split 1"])
+    model, test = load_model(out / "model.json"), cohort.take(random_splits(cohort, 1)[0])
     reported = results["values"]["test C of the saved model"]["value"]
     assert harrell_c(test.outcome, model.predict(test.frame)) == pytest.approx(reported)
     assert model.training.patients == 100 and np.sign(model.coef["M1"]) == 1
+    assert results["values"]["the plain swarm agrees"]["value"] is True

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -116,6 +116,12 @@ def swarm_search(
         core: Markers to keep in every model.
         seed: The result depends on this alone, never on ``n_jobs``.
         n_jobs: Cores to use.
+
+    Example:
+        >>> from survmark import load_cohort
+        >>> search = swarm_search(load_cohort("gse7390", clinical=[]), size=3, models=5, epochs=20)
+        >>> len(search.models), len(search.most_frequent(3))
+        (5, 3)
     """
     require_positive(size=size, models=models, particles=particles, epochs=epochs)
     if fitness not in ("likelihood", "residuals"):
@@ -215,19 +221,19 @@ def swarm_coef(
     """
     if keep not in ("frequent", "best"):
         raise ValueError(f"keep must be 'frequent' or 'best', not {keep!r}.")
+    settings = dict(size=size, models=models, particles=particles, epochs=epochs)
+    return panel_coef(cohort, swarm_panels(cohort, seed, **settings)[keep])
+
+
+def swarm_panels(cohort: Cohort, seed: int, *, size: int, **search: Any) -> dict[str, list[str]]:
+    """The two panels that :func:`swarm_coef` may keep, from one search."""
     cohort.require_complete()
     usable = candidates(cohort)
     if len(usable) <= size:
-        markers = [cohort.variables[k] for k in usable]
-    else:
-        size = largest_panel(cohort, size)
-        search = swarm_search(
-            cohort, size=size, models=models, particles=particles, epochs=epochs, seed=seed
-        )
-        markers = (
-            search.most_frequent(size) if keep == "frequent" else list(search.best.cohort.markers)
-        )
-    return panel_coef(cohort, markers)
+        return {keep: [cohort.variables[k] for k in usable] for keep in ("frequent", "best")}
+    size = largest_panel(cohort, size)
+    found = swarm_search(cohort, size=size, seed=seed, **search)
+    return {"frequent": found.most_frequent(size), "best": list(found.models["markers"].iloc[0])}
 
 
 @dataclass(frozen=True)

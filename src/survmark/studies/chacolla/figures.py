@@ -38,7 +38,7 @@ def train_test_boxes(scores: pd.DataFrame, xlabel: str) -> Figure:
     figure, axes = new_figure(height=3.4)
     settings = scores.groupby("setting", sort=False)
     place = np.arange(len(settings))
-    sides = (("train", "Training half", -0.17), ("test", "Test half", 0.17))
+    sides = (("train", "Training set", -0.17), ("test", "Test set", 0.17))
     for colour, (side, name, shift) in zip(PALETTE, sides, strict=False):
         axes.boxplot(
             [rows[side] for _, rows in settings],

@@ -1,17 +1,19 @@
 """Judge a gene signature: in sets of patients, across search settings, and on shuffled outcomes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
 
-from survmark.assays.batch import Method
 from survmark.cohort.cohort import Cohort
 from survmark.metrics.concordance import NoComparablePairs, concordance_interval, harrell_c
 from survmark.model.finish import finish_cox
 from survmark.model.model import Model
+from survmark.model.step import Learner
 from survmark.model.strategy import Selector, Strategy
 from survmark.resampling.loops import require_positive, run_tasks
 from survmark.resampling.seeds import derive, generator
@@ -19,8 +21,7 @@ from survmark.selection.lasso import lasso_coef
 from survmark.selection.panel import panel_coef, top_markers_coef
 from survmark.selection.ridge import ridge_coef
 from survmark.selection.sign_average import sign_average_coef
-from survmark.selection.swarm.search import SwarmSearch, swarm_coef
-from survmark.studies.chacolla.holdout import Holdout, hold_out, random_splits
+from survmark.selection.swarm.search import SwarmSearch, swarm_panels
 from survmark.studies.chacolla.random_sets import random_set_coef
 from survmark.studies.chacolla.swarm_core import core_coef
 from survmark.validation.groups import compare_groups
@@ -30,25 +31,47 @@ PROCEDURES = ("Choose and score on all", "Choose on all, then split", "Split, th
 
 
 def signature_methods(
-    prefilters: Sequence[int], size: int = 10, core_size: int = 4, models: int = 10, **search: Any
-) -> dict[str, Selector]:
-    """The swarm methods and their rivals by name, each taking training patients and a seed.
+    steps: Sequence[Learner],
+    prefilters: Sequence[int],
+    *,
+    size: int = 10,
+    core_size: int = 4,
+    models: int = 10,
+    **search: Any,
+) -> list[Strategy]:
+    """The swarm methods and their rivals, each behind the same steps.
 
     Small panels hold ``size`` markers. A swarm search has ``models`` swarms, but each of the
     completed core's many searches has a third as many. Other keywords go to ``swarm_search``.
     """
-    core = partial(core_coef, prefilters=prefilters, core_size=core_size)
-    search["size"] = size
-    return {
-        "Best swarm": partial(swarm_coef, models=models, keep="best", **search),
-        "Most frequent in swarms": partial(swarm_coef, models=models, keep="frequent", **search),
-        "Completed core": partial(core, models=max(1, models // 3), **search),
+    core = partial(core_coef, prefilters=prefilters, core_size=core_size, size=size, **search)
+    swarms = _SharedSearch(partial(swarm_panels, size=size, models=models, **search))
+    selectors: dict[str, Selector] = {
+        "Best swarm": partial(swarms.coef, keep="best"),
+        "Most frequent in swarms": partial(swarms.coef, keep="frequent"),
+        "Completed core": partial(core, models=max(1, models // 3)),
         "Top genes, refitted": partial(top_markers_coef, size=size),
         "Sign average": partial(sign_average_coef, size=size),
         "Lasso": lasso_coef,
         "Ridge": ridge_coef,
         "Random genes": partial(random_set_coef, size=size),
     }
+    return [Strategy(name, selector, steps=steps) for name, selector in selectors.items()]
+
+
+@dataclass
+class _SharedSearch:
+    """Two methods read one search, which is run once for the same patients and seed."""
+
+    search: Callable[[Cohort, int], dict[str, list[str]]]
+    panels: dict[tuple[int, ...], dict[str, list[str]]] = field(default_factory=dict)
+
+    def coef(self, cohort: Cohort, seed: int, *, keep: str) -> pd.Series:
+        arrays = (cohort.values, cohort.time, cohort.event, cohort.stratum)
+        key = (seed, *(crc32(np.ascontiguousarray(array).data) for array in arrays))
+        if key not in self.panels:
+            self.panels[key] = self.search(cohort, seed)
+        return panel_coef(cohort, self.panels[key][keep])
 
 
 def assess(model: Model, sets: Mapping[str, Cohort]) -> pd.DataFrame:
@@ -66,7 +89,7 @@ def assess(model: Model, sets: Mapping[str, Cohort]) -> pd.DataFrame:
         if not event.any():
             continue
         try:
-            c = concordance_interval(outcome, model.predict(patients))
+            c = concordance_interval(outcome.cause_specific(), model.predict(patients))
         except NoComparablePairs:
             continue
         groups = compare_groups(outcome, model.risk_group(patients))
@@ -119,45 +142,39 @@ def sweep_scores(searches: Mapping[Any, SwarmSearch], test: Cohort) -> pd.DataFr
 
 def selection_bias(
     cohort: Cohort,
+    test: np.ndarray,
     fit: Selector,
     *,
     permutations: int = 20,
-    adjust: Method | None = "standardise",
     seed: int = 0,
     n_jobs: int = 1,
 ) -> pd.DataFrame:
     """The C that three procedures report when outcomes are shuffled, so that the truth is 0.5.
 
     The first chooses markers and scores them on all the patients. The second keeps those
-    markers, but refits them on one half and scores them on the other. The third, the honest
-    one, also chooses on the first half alone.
+    markers, but refits them on the training patients and scores them on the rest. The third, the
+    honest one, also chooses on the training patients alone.
 
     Args:
-        cohort: Raw patients, each of whom appears once.
+        cohort: Prepared patients. Preparation reads no outcome, so one serves every shuffle.
+        test: True for each patient to hold out.
         fit: Takes training patients and a seed, and returns coefficients for a few markers.
         permutations: Shuffles of the outcome within strata; each is a row of the result.
-        adjust: As in ``hold_out``.
-        seed: Fixes the split, the shuffles and the fits.
+        seed: Fixes the shuffles and the fits.
         n_jobs: Cores to use.
     """
     require_positive(permutations=permutations)
-    (test,) = random_splits(cohort, 1, seed=seed).values()
-    sides = hold_out(cohort, test, adjust)
-    # The preparation never reads the outcome, so one serves every shuffle.
-    values = np.empty_like(cohort.values)
-    values[:, ~test], values[:, test] = sides.train.values, sides.test.values
-    shared = (cohort.with_values(values), sides, test, fit, seed)
+    shared = (cohort.as_recorded(), test, fit, seed)
     rows = run_tasks(_three_ways, shared, range(permutations), n_jobs=n_jobs, label="Shuffles")
     return pd.DataFrame(rows, columns=PROCEDURES)
 
 
 def _three_ways(
-    shared: tuple[Cohort, Holdout, np.ndarray, Selector, int], permutation: int
+    shared: tuple[Cohort, np.ndarray, Selector, int], permutation: int
 ) -> tuple[float, float, float]:
-    cohort, sides, held, fit, seed = shared
+    cohort, held, fit, seed = shared
     everyone = cohort.permuted(generator(seed, "selection bias", permutation))
-    train = sides.train.with_outcome(everyone.time[~held], everyone.event[~held])
-    test = sides.test.with_outcome(everyone.time[held], everyone.event[held])
+    train, test = everyone.take(~held), everyone.take(held)
     seed = derive(seed, "selection bias fit", permutation)
     strategy = Strategy("Signature", fit)
     leaky = strategy.fit(everyone, seed)

@@ -6,6 +6,7 @@ from lifelines import CoxPHFitter
 from lifelines.statistics import logrank_test
 from lifelines.utils import concordance_index
 
+from survmark import cross_validate
 from survmark.cohort.simulate import mask, simulate
 from survmark.datasets.spec import Spec
 from survmark.model.finish import finish_cox
@@ -14,12 +15,18 @@ from survmark.resampling.seeds import generator
 from survmark.selection.panel import panel_coef
 from survmark.selection.swarm.search import swarm_coef
 from survmark.studies.chacolla.figures import risk_group_curves
-from survmark.studies.chacolla.holdout import held_out_scores, hold_out, random_splits, study_splits
 from survmark.studies.chacolla.signature import (
     assess,
     readable_assessment,
     selection_bias,
     signature_methods,
+)
+from survmark.studies.chacolla.splits import (
+    array_steps,
+    c_by_split,
+    prepared_by,
+    random_splits,
+    study_splits,
 )
 
 SWARM = partial(swarm_coef, size=5, models=2, epochs=30)
@@ -39,7 +46,7 @@ def cohort():
 
 
 def test_splits_are_balanced_and_studies_are_left_out_whole(cohort):
-    first, second = random_splits(cohort, 2).values()
+    first, second = random_splits(cohort, 2)
     assert first.sum() == 90 and (first != second).any()
     assert abs(cohort.event[first].sum() - cohort.event[~first].sum()) <= 1
     assert [held.sum() for held in study_splits(cohort, 9).values()] == [60, 80, 40]
@@ -50,32 +57,45 @@ def test_splits_are_balanced_and_studies_are_left_out_whole(cohort):
 @pytest.mark.parametrize("adjust", ["standardise", "combat", None])
 def test_nothing_about_test_patients_reaches_the_training_side(cohort, adjust):
     gappy = mask(cohort, 0.05, seed=0)
-    for held in (*random_splits(gappy, 1).values(), gappy.stratum == 2):
+    steps = array_steps(gappy, adjust)
+    for held in (*random_splits(gappy, 1), gappy.stratum == 2):
         changed = gappy.with_values(np.where(held, 7 * gappy.values + 3, gappy.values))
-        before, after = hold_out(gappy, held, adjust), hold_out(changed, held, adjust)
-        np.testing.assert_array_equal(before.train.values, after.train.values)
-        assert np.isfinite(before.test.values).all()
+        before, after = (prepared_by(each, ~held, steps).values for each in (gappy, changed))
+        np.testing.assert_array_equal(before[:, ~held], after[:, ~held])
+        assert np.isfinite(before).all()
 
 
-def test_a_left_out_study_is_put_on_the_training_scale(cohort):
-    test = hold_out(cohort, cohort.stratum == 2).test
+def test_a_left_out_study_is_put_on_the_training_scale_as_cross_validate_does(cohort):
+    held, steps = cohort.stratum == 2, array_steps(cohort)
+    ready = prepared_by(cohort, ~held, steps)
+    train, test = ready.take(~held), ready.take(held)
     np.testing.assert_allclose(test.values.mean(axis=1), 0, atol=1e-12)
-    np.testing.assert_allclose(test.values.std(axis=1, ddof=1), 1)
+    np.testing.assert_allclose(test.values.std(axis=1, ddof=1), train.values.std(axis=1, ddof=1))
+    top = signature_methods(steps, [10])[3]
+    scores = finish_cox(train, top.selector(train, 0)).predict(cohort.take(held))
+    np.testing.assert_allclose(cross_validate(cohort, top, test=held).score[0, 0, held], scores)
+
+
+def test_a_shared_search_serves_only_the_same_patients(cohort):
+    best, frequent, *_ = signature_methods([], [10], size=5, models=2, epochs=30)
+    for patients in (cohort, cohort.permuted(generator(0)), cohort.take(np.arange(150))):
+        assert best.selector(patients, 1).equals(SWARM(patients, 1, keep="best"))
+        assert frequent.selector(patients, 1).equals(SWARM(patients, 1))
 
 
 def test_every_method_scores_a_half_on_noise(cohort):
-    methods = signature_methods([10, 100], 5, models=2, epochs=30)
+    methods = signature_methods(array_steps(cohort), [10, 100], size=5, models=2, epochs=30)
     scores = []
     for k in range(20):
         noise = cohort.permuted(generator(0, k))
-        splits = {**random_splits(noise, 1, seed=k), **study_splits(noise, 1)}
-        scores.append(held_out_scores(noise, methods, splits, seed=k))
-    assert all(NoiseCheck(c).passed for c in np.transpose([run["test"] for run in scores]))
-    assert not any(NoiseCheck(c).passed for c in np.transpose([run["train"] for run in scores]))
+        splits = [*random_splits(noise, 1, seed=k), *study_splits(noise, 1).values()]
+        scores.append(c_by_split(cross_validate(noise, methods, test=splits, seed=k)).stack())
+    assert all(NoiseCheck(c).passed for c in np.transpose(scores))
 
 
 def test_choosing_before_splitting_fails_the_noise_check(cohort):
-    noise = selection_bias(cohort, SWARM)
+    (held,) = random_splits(cohort, 1)
+    noise = selection_bias(prepared_by(cohort, ~held, array_steps(cohort)), held, SWARM)
     assert [NoiseCheck(noise[name].to_numpy()).passed for name in noise] == [False, False, True]
     assert noise.mean().iloc[:2].min() > 0.6
 
