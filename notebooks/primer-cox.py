@@ -35,7 +35,7 @@ import pandas as pd
 from lifelines import CoxPHFitter
 from scipy.optimize import minimize_scalar
 
-from survmark import Cohort, fit_cox
+from survmark import Cohort, added_value, fit_cox
 from survmark.cohort.simulate import simulate
 from survmark.cohort.units import written_time
 from survmark.datasets.spec import Spec
@@ -138,7 +138,7 @@ def newton(data, beta, steps):
 six = six_patients()
 path = newton(six, beta=-1.0, steps=5)
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 page.figure(
     "newton",
     newton_steps(lambda beta: partial_likelihood(beta, six), path["β"][:4].tolist()),
@@ -170,7 +170,7 @@ np.testing.assert_allclose(library.params_, beta, rtol=1e-3)
 np.testing.assert_allclose(library.standard_errors_, information**-0.5, rtol=1e-3)
 np.testing.assert_allclose(tests["score"], 8 / 13)
 
-# %%
+# %% tags=["hide-input"]
 page.say(
     f"Algebra, our loop and lifelines agree: $\\beta = {beta:.3f}$ with standard error "
     f"{information**-0.5:.3f}, a hazard ratio of {np.exp(beta):.2f} (95% interval "
@@ -218,7 +218,7 @@ for method, ratio in by_hand.items():
 efron = CoxPHFitter().fit(tied, "time", "event").hazard_ratios_
 np.testing.assert_allclose(efron, by_hand["efron"], rtol=1e-3)
 
-# %%
+# %% tags=["hide-input"]
 page.say(
     f"The hazard ratio is {by_hand['breslow']:.2f} by Breslow's method and {by_hand['efron']:.2f} "
     "by Efron's. When two programs disagree about a Cox model, check this setting first."
@@ -230,6 +230,7 @@ page.record("tied_hazard_ratios", by_hand)
 
 # %% tags=["hide-input"]
 patients = page.cohort(cohort, **page.keywords)
+page.patients(patients)
 patients = small_model(page, patients)
 horizon = lesson_horizon(patients, predict_at)
 when, unit = written_time(horizon, patients.time_unit), patients.time_unit or "time units"
@@ -239,14 +240,16 @@ by_stratum = "stratum" if patients.strata else None
 # %% [markdown]
 # lifelines takes a table, and treats every column but the time and the event as a variable. A
 # category enters as one 0/1 column for each level but the first. (`by_stratum` is `None` unless the
-# cohort has strata, which the next chapter explains.) In the book's cohort, age is in years, size
-# in centimetres, and the receptors ER and PR in fmol/l.
+# cohort has strata, which the next chapter explains.)
+
+# %% [markdown] tags=["example"]
+# In the book's cohort, age is in years, size in centimetres, and the receptors ER and PR in fmol/l.
 
 # %%
 model = CoxPHFitter().fit(data, duration_col="time", event_col="event", strata=by_stratum)
 ours = fit_cox(patients)
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 headings = {
     "coef": "β",
     "se(coef)": "SE",
@@ -283,7 +286,7 @@ step = spread.where(x.apply(is_continuous) & (spread > 0), 1)
 limits = model.summary[["coef", "coef lower 95%", "coef upper 95%"]]
 ratios = np.exp(limits.mul(step, axis=0)).set_axis(["hazard_ratio", "low", "high"], axis=1)
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 page.figure(
     "forest",
     forest(ratios.rename(lambda name: f"{name}, per {step[name]:.4g}")),
@@ -318,7 +321,7 @@ chosen = score.index[[int(share * len(score)) for share in (0.1, 0.5, 0.9)]]
 times = np.linspace(0, horizon, 200)
 predicted = model.predict_survival_function(peers.loc[chosen], times=times)[chosen]
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 predicted.columns = ["Low score (10th percentile)", "Median score", "High score (90th percentile)"]
 page.figure(
     "predicted",
@@ -371,7 +374,7 @@ def many_studies(ratio, correlation=0.0, count=replicates):
 
 found = many_studies(hazard_ratio)
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 ways = found.groupby("way", sort=False)
 page.figure(
     "bias",
@@ -401,9 +404,10 @@ page.record("coverage_percent", outcome["Coverage (%)"])
 # the default here.
 #
 # Leaving out the second marker weakens a real effect too, which is stranger. The omitted marker is
-# independent of the first, so it is no confounder, and in linear regression leaving it out would
-# bias nothing. But patients with a high first marker who are *still at risk* late on tend to be
-# those with a low second one, so the survivors grow more alike than the patients who started. The
+# independent of the first, so it is no **confounder**: a variable that travels with a marker and
+# also affects the outcome. In linear regression, leaving it out would bias nothing. But patients
+# with a high first marker who are *still at risk* late on tend to be those with a low second one,
+# so the survivors grow more alike than the patients who started. The
 # estimate is not a miscalculation. It answers another question, about a mixed population in which
 # the ratio fades with time ([Hernán 2010](https://doi.org/10.1097/EDE.0b013e3181c1ea43)). Hazard
 # ratios from models with different variables are therefore not comparable, even without
@@ -429,7 +433,9 @@ page.record("coverage_percent", outcome["Coverage (%)"])
 # The step lands on $12/13 = 0.923$, already near the top at $0.941$.
 
 # %% tags=["solution"]
-print(f"{newton(six, beta=0.0, steps=1)['β'][1]:.3f}")
+first_step = newton(six, beta=0.0, steps=1)["β"][1]
+np.testing.assert_allclose(first_step, 12 / 13)
+print(f"{first_step:.3f}")
 
 # %% [markdown] tags=["exercise"]
 # **A marker that is too good.** Give D a high marker and E a low one, so that every relapse is
@@ -458,11 +464,14 @@ from scipy.stats import chi2
 without = fit_cox(patients.select(markers=[]))
 statistic, df = 2 * (ours.loglik - without.loglik), len(ours.coef) - len(without.coef)
 print(f"chi-square {statistic:.1f} on {df} df, {written_p(chi2.sf(statistic, df))}")
+print(added_value(patients, seed=seed))
 
 # %% [markdown] tags=["solution"]
 # It is one test, not several, and it asks the clinical question: is there information *beyond* the
 # clinical variables? A marker that merely tracks tumour size passes a test on its own and fails
-# this one. Both models must be fitted to the same patients.
+# this one. Both models must be fitted to the same patients. This plain test can be fooled where a
+# clinical effect is curved, since a marker then takes credit for the bend. `added_value` lets the
+# clinical effects bend, and holds for any number of markers.
 
 # %% [markdown] tags=["exercise"]
 # **Rerun with `hazard_ratio = 1`.** Does leaving out the second marker still distort the first?
@@ -472,6 +481,7 @@ print(f"chi-square {statistic:.1f} on {df} df, {written_p(chi2.sf(statistic, df)
 for correlation in (0.0, 0.5):
     useless = many_studies(1.0, correlation, count=40).query("way == 'Second marker left out'")
     print(f"correlation {correlation}: hazard ratio {np.exp(useless.coef.mean()):.2f}")
+    assert (abs(useless.coef.mean()) > 0.1) == (correlation > 0)
 
 # %% [markdown] tags=["solution"]
 # With independent markers there is no effect to dilute, and the estimate stays near 1. With

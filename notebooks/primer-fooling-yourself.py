@@ -83,6 +83,7 @@ np.testing.assert_allclose([every_score.mean(), np.mean(every_score == 1)], [0.5
 
 # %% tags=["hide-input"]
 patients = page.cohort(cohort, **page.keywords)
+page.patients(patients)
 patients = without_gaps(page, patients.select(clinical=[]))
 require_events(patients, 20)
 horizon = lesson_horizon(patients, predict_at)
@@ -112,7 +113,7 @@ signature = risk_score(shuffled, shuffled, best_markers(shuffled))
 group = np.where(signature > np.median(signature), "High risk", "Low risk")
 discovery = multivariate_logrank_test(shuffled.time, group, shuffled.event)
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 page.figure(
     "discovery",
     kaplan_meier(shuffled.outcome, group, note=f"Log-rank p = {discovery.p_value:.1g}"),
@@ -168,7 +169,7 @@ sizes = [size for size in (1, 2, 5, 10, 20, 40) if size <= len(candidates.marker
 rounds = run_tasks(by_size, candidates, range(repeats // 2), n_jobs=n_jobs, label="Sizes")
 learning = pd.concat(rounds).groupby("size").mean()
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 page.figure(
     "overfitting",
     line_chart(
@@ -229,7 +230,7 @@ def leak(study, shuffle, count=repeats):
 
 real, null = leak(wide, shuffle=False), leak(wide, shuffle=True)
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 page.figure(
     "leak",
     spread_chart(
@@ -283,7 +284,7 @@ profile = screen(splits).p.set_axis(cuts)
 luck = pd.DataFrame(run_tasks(by_luck, splits, range(permutations), n_jobs=n_jobs, label="Cuts"))
 corrected = (1 + (luck.best <= profile.min()).sum()) / (1 + permutations)
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 needed = luck.best.quantile(0.05)
 page.figure(
     "cut-points",
@@ -348,7 +349,7 @@ slopes = pd.DataFrame(
     }
 )
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 page.figure(
     "events-per-variable",
     line_chart(
@@ -413,7 +414,7 @@ few = wide.select(wide.markers[-20:])
 print(leak(few, shuffle=True, count=10).mean().round(2).to_string())
 
 # %% [markdown] tags=["solution"]
-# The bias is smaller, because the best of 20 is less lucky than the best of 1,000. It can still
+# The bias is smaller, because the best of 20 is less lucky than the best of many. It can still
 # exceed the few hundredths that a real new marker adds to C.
 
 # %% [markdown] tags=["exercise"]
@@ -427,8 +428,9 @@ recur = [len(original.intersection(best_markers(sample))) for sample in samples]
 print(f"on average {np.mean(recur):.1f} of {len(original)}")
 
 # %% [markdown] tags=["solution"]
-# Expect many to change, even though each sample shares about two-thirds of the original patients. A
-# new cohort would agree less. Many panels predict about equally well, so being on the list is weak
+# Whatever the count, it flatters the panel: each sample shares about two-thirds of the original
+# patients, and a new cohort would agree less.
+# Many panels predict about equally well, so being on the list is weak
 # evidence that a gene matters.
 
 # %% [markdown] tags=["exercise"]
@@ -436,8 +438,10 @@ print(f"on average {np.mean(recur):.1f} of {len(original)}")
 # and 300. Can you shrink too far? How should the penalty be chosen in a real study?
 
 # %% tags=["solution"]
-for penalty in (0, 30, 100, 300):
-    print(f"ridge {penalty}: slope {typical_slope(5, 0.15, penalty):.2f}")
+shrunk = {penalty: typical_slope(5, 0.15, penalty) for penalty in (0, 30, 100, 300)}
+for penalty, slope in shrunk.items():
+    print(f"ridge {penalty}: slope {slope:.2f}")
+assert replicates < 20 or shrunk[0] < 1 < shrunk[300]
 
 # %% [markdown] tags=["solution"]
 # The slope rises to 1 and then passes it: the predictions become too timid. A real study has no

@@ -46,7 +46,6 @@ from survmark.metrics.calibration import (
 from survmark.metrics.concordance import concordance_gain, concordance_interval, uno_concordance
 from survmark.metrics.horizon import Horizon
 from survmark.metrics.net_benefit import TREAT_ALL, decision_curve
-from survmark.plots.performance import calibration_plot, decision_plot
 from survmark.plots.primer import line_chart, spread_chart
 from survmark.publish.page import Page, text
 from survmark.publish.primer import lesson_horizon, require_events, six_patients, small_model
@@ -138,6 +137,7 @@ np.testing.assert_allclose(benefit.net_benefit, [1 / 3, 1 / 6])
 
 # %% tags=["hide-input"]
 patients = page.cohort(cohort, **page.keywords)
+page.patients(patients)
 patients = small_model(page, patients)
 require_events(patients, 20)
 
@@ -156,9 +156,9 @@ models = {"With markers": fit_cox(train, strict=False)}
 if 0 < len(train.clinical) < len(train.variables):
     models["Clinical only"] = fit_cox(train.select(markers=[]), strict=False)
 
-new, outcome = test.frame, test.outcome
-scores = {name: model.predict(new) for name, model in models.items()}
-risks = {name: 1 - model.survival(new, horizon).iloc[:, 0] for name, model in models.items()}
+outcome = test.outcome
+scores = {name: model.predict(test) for name, model in models.items()}
+risks = {name: model.absolute_risk(test, horizon) for name, model in models.items()}
 measures = {
     name: {
         "Harrell's C": concordance_interval(outcome, scores[name]),
@@ -170,7 +170,7 @@ measures = {
     for name in models
 }
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 when, unit = written_time(horizon, patients.time_unit), patients.time_unit or "time units"
 shown = pd.DataFrame(measures).map(lambda e: f"{e.value:.2f} ({e.low:.2f} to {e.high:.2f})")
 page.table(
@@ -207,7 +207,7 @@ times = np.linspace(0, max(followed, horizon), 13)[1:-1]
 times = times[times >= np.sort(test.time[test.event == 1])[4]]  # wait for five events
 auc = {name: [auc_at(outcome, score, t).value for t in times] for name, score in scores.items()}
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 grid = np.linspace(0, 1, 401)
 curves = {name: np.interp(grid, *curve[:2]) for name, curve in roc.items()}
 figure = line_chart(
@@ -240,7 +240,9 @@ if "Clinical only" in scores:
             "patients allow the markers to have added to this fitted model."
         )
         + " Always compare two models in this paired way, and not by whether their own intervals "
-        "overlap: they were scored on the same patients and share most of their luck."
+        "overlap: they were scored on the same patients and share most of their luck. A gain in C "
+        "is a size. As a test of whether markers add anything it has little power: for that, use "
+        "`added_value`."
     )
     page.record("concordance_gain", gain.value)
 
@@ -249,16 +251,16 @@ if "Clinical only" in scores:
 #
 # Observed over expected checks the average. The **calibration slope** checks the spread: it is the
 # coefficient of the risk score in a new Cox model of the test patients. Below 1, high predictions
-# are too high and low ones too low, which is the mark of overfitting. The plot checks everything
-# between.
+# are too high and low ones too low, which is the mark of **overfitting**: a model that has
+# followed its training patients' luck as well as their signal. The plot checks everything between.
 
 # %%
 calibration = calibration_curve(outcome, risks["With markers"], horizon, seed=seed)
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 page.figure(
     "calibration",
-    calibration_plot(calibration, time_unit=patients.time_unit),
+    calibration.plot(),
     caption="Calibration of the model with markers. Above the diagonal, patients do worse than "
     "predicted. The histogram shows where the patients are.",
     alt="Observed against predicted risk, as a smooth curve and in groups, with the diagonal.",
@@ -291,10 +293,10 @@ page.say(
 decisions = decision_curve(outcome, risks, horizon)
 at_threshold = decision_curve(outcome, risks, horizon, thresholds=[threshold]).set_index("model")
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 page.figure(
     "decision-curve",
-    decision_plot(decisions),
+    decisions.plot(),
     caption=f"Net benefit of treating by the predicted risk at {text(when)}.",
     alt="Net benefit against the threshold, for each model and for treating all or none.",
 )
@@ -341,16 +343,18 @@ designs = {
 }
 by_design = {}
 for name, design in designs.items():
-    study = perfect_model(100_000, generator(seed, "designs"), **design)
+    times, events, score = perfect_model(100_000, generator(seed, "designs"), **design)
     by_design[name] = {
-        "Harrell's C": concordance(*study),
-        "Uno's C to 5 years": uno_concordance(Outcome.of(*study[:2]), study[2], at=5).value,
+        "Harrell's C": concordance(times, events, score),
+        "Uno's C to 5 years": uno_concordance(Outcome.of(times, events), score, at=5).value,
     }
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 by_design = pd.DataFrame(by_design).T.rename_axis("Study")
 page.table("designs", by_design, caption="One correct model in four studies of 100,000 patients.")
 page.record("harrell_by_design", by_design["Harrell's C"])
+harrell, uno = by_design.to_numpy().T
+assert harrell[3] < harrell[0] < harrell[2] and np.ptp(uno[:3]) < 0.01 < uno[0] - uno[3]
 
 # %% [markdown]
 # A correct model does not score 1, because chance decides much of who relapses first. Here shorter
@@ -378,7 +382,7 @@ noise = pd.DataFrame(
     }
 )
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 page.figure(
     "noise",
     spread_chart({"": noise}, "Harrell's C", ("In 100,000 patients", by_design.iloc[1, 0])),
@@ -399,6 +403,7 @@ page.record("spread_of_c", noise.std())
 
 # %%
 times, events, score = perfect_model(50_000, generator(seed, "spoilt"))
+simulated = Outcome.of(times, events)
 log_hazards = {
     "Correct": score,
     "Too extreme": 2.5 * score,
@@ -409,7 +414,7 @@ spoilt = {name: 1 - np.exp(-0.5 * np.exp(value)) for name, value in log_hazards.
 
 
 def benefit_at(cut):
-    curve = decision_curve(Outcome.of(times, events), spoilt, 5, thresholds=[cut])
+    curve = decision_curve(simulated, spoilt, 5, thresholds=[cut])
     return curve.set_index("model").net_benefit
 
 
@@ -417,16 +422,16 @@ verdicts = pd.DataFrame(
     {
         name: {
             "Harrell's C": concordance(times, events, log_hazards[name]),
-            "Observed / expected": observed_over_expected(Outcome.of(times, events), risk, 5).value,
-            "Slope": calibration_slope(Outcome.of(times, events), log_hazards[name]).value,
-            "Scaled Brier": scaled_brier(Outcome.of(times, events), risk, 5).value,
+            "Observed / expected": observed_over_expected(simulated, risk, 5).value,
+            "Slope": calibration_slope(simulated, log_hazards[name]).value,
+            "Scaled Brier": scaled_brier(simulated, risk, 5).value,
         }
         for name, risk in spoilt.items()
     }
 ).T
 benefits = benefit_at(threshold)
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 page.table(
     "spoilt",
     verdicts.assign(**{"Net benefit": benefits}).rename_axis("Predictions"),
@@ -468,7 +473,7 @@ page.record("spoilt_net_benefit", benefits.dropna())
 # such as those of clinical categories, and so flatters any continuous marker that is added to them.
 
 # %% tags=["solution"]
-print(f"C {concordance(six.time, six.event, six.marker):.2f}")
+np.testing.assert_allclose(concordance(six.time, six.event, six.marker), 7 / 10)
 for rule in ("half", "staircase"):
     print(f"mean AUC, {rule}: {mean_auc(six.time, six.event, six.marker, ties=rule):.2f}")
 
@@ -477,7 +482,9 @@ for rule in ("half", "staircase"):
 # harm now, and why?
 
 # %% tags=["solution"]
-print(benefit_at(0.7).round(3).rename_axis(None).to_string())
+harsh = benefit_at(0.7).rename_axis(None)
+assert [name for name in spoilt if harsh[name] < 0] == ["Too high"]
+print(harsh.round(3).to_string())
 
 # %% [markdown] tags=["solution"]
 # The one that is too high. Most patients' true risk is below 70%, so the policy to beat is to treat

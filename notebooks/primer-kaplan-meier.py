@@ -103,7 +103,7 @@ stretch = np.exp(1.96 * np.sqrt(greenwood) / -np.log(survival[-1]))
 interval = survival[-1] ** np.array([stretch, 1 / stretch])
 np.testing.assert_allclose(interval, curve.confidence_interval_.loc[5], rtol=1e-3)
 
-# %%
+# %% tags=["hide-input"]
 page.say(
     f"Five-year survival is {survival[-1]:.0%}, with a 95% interval from {interval[0]:.0%} to "
     f"{interval[1]:.0%}, by hand and by lifelines. Six patients tell us very little."
@@ -138,7 +138,7 @@ high, low = six[six.marker == 1], six[six.marker == 0]
 test = logrank_test(high.time, low.time, high.event, low.event)
 np.testing.assert_allclose([statistic, test.test_statistic], 8 / 13)
 
-# %%
+# %% tags=["hide-input"]
 page.say(
     f"Both give {statistic:.3f}, and {written_p(test.p_value)}. That does not show that the "
     "marker is useless. With three events, the test could hardly have found anything."
@@ -150,6 +150,7 @@ page.record("six_log_rank", statistic)
 
 # %% tags=["hide-input"]
 patients = page.cohort(cohort, **page.keywords)
+page.patients(patients)
 groups = as_groups(patients.column(group or patients.markers[0]))
 if groups.isna().any():
     page.warn(f"Patients with no {text(groups.name)} ({groups.isna().sum():,}) are left out.")
@@ -159,11 +160,13 @@ when, unit = written_time(horizon, patients.time_unit), patients.time_unit or "t
 data = pd.DataFrame({"time": patients.time, "event": patients.event, "group": groups.array})
 
 # %% [markdown]
-# The table `data` has a time, an event and a group for each patient. (In the book's cohorts, ER and
-# PR are the tumour's oestrogen and progesterone receptors.) We fit a curve to each group and take
-# three summaries from it: the survival at a set time, the **median** (where the curve first reaches
-# one half), and the **restricted mean** (the area under the curve up to that time, which is the
-# average event-free time within it).
+# The table `data` has a time, an event and a group for each patient. We fit a curve to each group
+# and take three summaries from it: the survival at a set time, the **median** (where the curve
+# first reaches one half), and the **restricted mean** (the area under the curve up to that time,
+# which is the average event-free time within it).
+
+# %% [markdown] tags=["example"]
+# In the book's cohorts, ER and PR are the tumour's oestrogen and progesterone receptors.
 
 # %%
 curves, summary = {}, {}
@@ -179,7 +182,7 @@ for name, members in data.groupby("group", observed=True):
     }
 comparison = multivariate_logrank_test(data.time, data.group, data.event)
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 page.figure(
     "curves",
     kaplan_meier(Outcome.of(data.time, data.event, unit=patients.time_unit), data.group),
@@ -205,6 +208,11 @@ page.say(
         "same: see how large a difference the bands leave room for."
     )
 )
+if patients.outcome.competing.any():
+    page.warn(
+        "Competing events count as censoring here, so one minus a curve overstates the risk. "
+        "The primer's chapter on competing risks says what to draw instead."
+    )
 if patients.strata:
     within = compare_groups(Outcome.of(data.time, data.event, strata=patients.stratum), data.group)
     page.warn(
@@ -232,7 +240,7 @@ hazards = {
     for name, rows in data.groupby("group", observed=True)
 }
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 page.figure(
     "cumulative-hazard",
     line_chart(
@@ -279,7 +287,7 @@ estimates = {
     f"The frail drop out {dropout_ratio:g} times as fast": with_dropout(dropout_ratio),
 }
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 estimates = pd.DataFrame(estimates, years)
 page.figure(
     "dropout",
@@ -334,7 +342,7 @@ power = {
     for name, rates in worlds.items()
 }
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 panels = {
     name: pd.DataFrame(
         {
@@ -392,10 +400,12 @@ page.record("power", power)
 # well, $2/6$. Our first answer lies between: it gave B the average future of C, D, E and F.
 
 # %% tags=["solution"]
-for relapsed in (0, 1):
+for relapsed, by_hand in ((0, 4 / 9), (1, 2 / 6)):
     traced = six.copy()
     traced.loc["B", ["time", "event"]] = 4, relapsed
-    print(f"{KaplanMeierFitter().fit(traced.time, traced.event).predict(5):.4f}")
+    found = KaplanMeierFitter().fit(traced.time, traced.event).predict(5)
+    np.testing.assert_allclose(found, by_hand)
+    print(f"{found:.4f}")
 
 # %% [markdown] tags=["exercise"]
 # **Rerun with another `group`.** Try each of the cohort's first few variables. Which parts the
@@ -419,6 +429,7 @@ for name in patients.variables[:6]:
 
 # %% tags=["solution"]
 print(f"estimate {with_dropout(0.2)[-1]:.0%}, truth {truth[-1]:.0%}")
+assert with_dropout(0.2)[-1] < truth[-1]
 
 # %% [markdown] tags=["solution"]
 # The frail are over-represented among those who stay, so the hazard is overstated and the curve is
@@ -431,9 +442,8 @@ print(f"estimate {with_dropout(0.2)[-1]:.0%}, truth {truth[-1]:.0%}")
 
 # %% tags=["solution"]
 trial, arm = draw_trial(worlds["Crossing hazards"], generator(seed, "one"), 2000)
-trial_time, trial_event = trial.time, trial.event
 for weights in (None, "wilcoxon"):
-    result = multivariate_logrank_test(trial_time, arm, trial_event, weightings=weights)
+    result = multivariate_logrank_test(trial.time, arm, trial.event, weightings=weights)
     print(f"{weights or 'log-rank'}: {written_p(result.p_value)}")
 
 # %% [markdown] tags=["solution"]

@@ -94,7 +94,7 @@ fits = [CoxPHFitter().fit(copy, "time", "event") for copy in copies]
 estimates = np.array([fit.params_["marker"] for fit in fits])
 variances = np.array([fit.standard_errors_["marker"] ** 2 for fit in fits])
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 page.table(
     "three-copies",
     pd.DataFrame(
@@ -126,7 +126,7 @@ total = within + (1 + 1 / 3) * between
 library = rubin(estimates[:, None], variances[:, None], complete_df=2).iloc[0]
 np.testing.assert_allclose([library.estimate, library.se**2], [estimates.mean(), total])
 
-# %%
+# %% tags=["hide-input"]
 page.say(
     f"The estimate is {estimates.mean():.3f}, and its variance is ${within:.3f} + (4/3) "
     f"\\times {between:.3f} = {total:.3f}$, as survmark's `rubin` confirms. The gap accounts for "
@@ -141,6 +141,7 @@ page.record("six_pooled", [estimates.mean(), total])
 
 # %% tags=["hide-input"]
 patients = page.cohort(cohort, **page.keywords)
+page.patients(patients)
 patients = small_model(page, patients)
 target = next(iter(patients.markers), patients.variables[0])
 patients = patients.select([target], [name for name in patients.variables if name != target])
@@ -157,7 +158,7 @@ gappy = mask(patients, missing_share, seed=seed)
 lacks = gappy.column(target).isna()
 difference = compare_groups(gappy.outcome, lacks)
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 if not lacks.any():
     raise ValueError("In so small a cohort no value was hidden. Raise missing_share.")
 risks = [
@@ -199,7 +200,7 @@ analyses = {
     "Multiple, with outcome": pooled,
 }
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 column = pooled.coef.index[-1]
 shown, values = fits[0].params_.index[-1], pd.Series(patients.design().x[-1])
 step = values.std() if is_continuous(values) else 1
@@ -290,7 +291,7 @@ def many_studies(mechanism, share=missing_share, count=replicates):
 
 found = pd.concat(map(many_studies, mechanisms))
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 panels = {
     mechanism: pd.DataFrame({m: r.M1.to_numpy() for m, r in rows.groupby("Method", sort=False)})
     for mechanism, rows in found.groupby("Mechanism", sort=False)
@@ -390,6 +391,7 @@ page.record("first_marker", means.M1.set_axis(labels), error=noise.M1.set_axis(l
 
 # %% tags=["solution"]
 answer = rubin([[0.40], [0.55], [0.45], [0.60], [0.50]], [[0.04]] * 5, complete_df=100)
+np.testing.assert_allclose(answer["se"] ** 2, 0.0475)
 print(answer[["estimate", "se"]].round(3).to_string(index=False))
 
 # %% [markdown] tags=["exercise"]
@@ -398,7 +400,9 @@ print(answer[["estimate", "se"]].round(3).to_string(index=False))
 
 # %% tags=["solution"]
 light = many_studies("MCAR", share=0.1, count=15).groupby("Method", sort=False).M1.mean()
-print((light / light["Complete cases"]).round(2).rename_axis(None).to_string())
+relative = (light / light["Complete cases"]).rename_axis(None)
+assert 0.8 < relative["Multiple, without outcome"] < 0.97
+print(relative.round(2).to_string())
 
 # %% [markdown] tags=["solution"]
 # As a multiple of the unbiased complete-case estimate, the coefficient shrinks by roughly the share
@@ -415,7 +419,9 @@ for count in (3, 30):
     print(f"{count} imputations: it varies by {np.std(runs, ddof=1) / pooled.se[column]:.2f} SE")
 
 # %% [markdown] tags=["solution"]
-# The wobble falls with the square root of the number of copies. A conclusion should not depend on
+# On average the wobble falls with the square root of the number of copies; eight seeds measure it
+# only roughly.
+# A conclusion should not depend on
 # the seed, so use about as many imputations as the percentage of missing information, or more.
 
 # %% [markdown] tags=["exercise"]

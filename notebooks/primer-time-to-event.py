@@ -67,7 +67,7 @@ page = Page(globals())
 # %%
 six = six_patients()
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 page.table("six-patients", six, caption="Six patients. Time is in years; event 1 is a relapse.")
 page.figure(
     "follow-up",
@@ -107,7 +107,7 @@ mean_wait = six.time.sum() / six.event.sum()
 fitted = ExponentialFitter().fit(six.time, six.event)
 np.testing.assert_allclose([mean_wait, fitted.lambda_], 8, rtol=1e-3)
 
-# %%
+# %% tags=["hide-input"]
 page.say(f"By hand, {mean_wait:.1f} years; by lifelines, {fitted.lambda_:.1f}.")
 page.record("six_mean_wait", mean_wait)
 
@@ -149,7 +149,7 @@ cumulative = pd.DataFrame({name: 0.5 * (years / 5) ** k for name, k in shapes.it
 hazard = (cumulative * pd.Series(shapes)).div(years, axis=0)  # the derivative of H
 survival = np.exp(-cumulative)
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 page.figure(
     "hazard-and-survival",
     line_chart(
@@ -169,6 +169,7 @@ page.figure(
 
 # %% tags=["hide-input"]
 patients = page.cohort(cohort, **page.keywords)
+page.patients(patients)
 horizon = lesson_horizon(patients, predict_at)
 when, unit = written_time(horizon, patients.time_unit), patients.time_unit or "time units"
 data = pd.DataFrame({"time": patients.time, "event": patients.event})
@@ -191,7 +192,7 @@ risk = {
     "Count the unknown as events": (had_event | unknown).mean(),
 }
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 shown = pd.Series(risk, name="Risk (%)").rename_axis("Method")
 page.table("risk", 100 * shown, caption=f"Risk of the event by {text(when)}.", digits=1)
 page.say(
@@ -226,7 +227,7 @@ models = {
     "Log-normal": LogNormalFitter().fit(positive, data.event),
 }
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 grid = np.linspace(edges[1] / 8, edges[-1], 200)
 observed = {
     "x": (edges[1:] + edges[:-1]) / 2,
@@ -261,8 +262,8 @@ fits = pd.DataFrame(
 page.table(
     "models",
     fits,
-    caption="What each model implies. A lower AIC is a better fit, allowing for the number of "
-    "parameters; differences under about 2 mean little.",
+    caption="What each model implies. AIC (Akaike's information criterion) is its misfit plus "
+    "a charge for each parameter. Lower is better, and differences under about 2 mean little.",
     digits=1,
 )
 means, peak = fits.iloc[:, 2], rate.argmax()
@@ -312,7 +313,7 @@ def typical_answers(k, lengths=(2, 5, 10, 20, 40, 80)):
 
 constant, changing = typical_answers(1.0), typical_answers(shape)
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 page.figure(
     "averages",
     line_chart(
@@ -371,6 +372,9 @@ page.record("five_year_study_changing", changing.loc[5])
 
 # %% tags=["solution"]
 print(f"risk {1 - fitted.predict(4):.0%}, median {fitted.median_survival_time_:.1f} years")
+np.testing.assert_allclose(
+    [fitted.predict(4), fitted.median_survival_time_], [0.61, 5.5], rtol=0.01
+)
 
 # %% [markdown] tags=["exercise"]
 # **Close the study early.** Predict what halving the longest follow-up will do to the average
@@ -395,6 +399,7 @@ for study in (patients, patients.censor(end / 2)):
 answers = typical_answers(0.7, lengths=(2, 10, 80))
 for length, mean in answers["Time at risk per relapse"].items():
     print(f"{length}-year study: {mean:.1f} years")
+assert answers.loc[2, "Time at risk per relapse"] < 10
 
 # %% [markdown] tags=["solution"]
 # It understates it. A short study sees only the early years, when a falling hazard is at its
@@ -415,6 +420,7 @@ for origin in (0, 2):
     well = relapse > origin
     yes, no = (1 / (relapse[well & group] - origin).mean() for group in (scanned, ~scanned))
     print(f"clock starts in year {origin}: scanned {yes:.3f}, unscanned {no:.3f} a year")
+    assert (yes / no < 0.9) == (origin == 0)
 
 # %% [markdown] tags=["solution"]
 # The scan seems protective because a woman had to stay well for two years to have it. Those years
