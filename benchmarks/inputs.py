@@ -88,4 +88,5 @@ def draw(shape: Shape) -> Cohort:
 
 def table_of(cohort: Cohort) -> pd.DataFrame:
     """The outcome and the variables, and no other column."""
-    return cohort.frame[["time", "event", *cohort.variables]]
+    table = cohort.frame[["time", "event", *cohort.variables]]
+    return table.assign(stratum=cohort.stratum + 1) if cohort.strata else table

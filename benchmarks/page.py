@@ -11,7 +11,7 @@ from benchmarks.units import duration, factor, rounded
 Runs = Mapping[str, Run]
 Key = TypeVar("Key")
 
-_RACES = ("fits", "screen", "nested", "blocks", "swarm", "mice", "cores")
+_RACES = ("fits", "screen", "nested", "blocks", "swarm", "mice", "penalised", "cores")
 _KINDS = {
     "plain": "Plain",
     "heavy ties": "Ties",

@@ -9,7 +9,7 @@ from pathlib import Path
 _BASELINES = Path(__file__).parent / "baselines"
 _LIST_VERSIONS = """
 cat("R", format(getRversion()), "\n")
-for (name in c("survival", "MASS", "norm", "mice"))
+for (name in c("survival", "MASS", "norm", "mice", "glmnet", "riskRegression"))
   if (nzchar(system.file(package = name))) cat(name, format(packageVersion(name)), "\n")
 """
 

@@ -36,7 +36,9 @@ class Faster:
         worst = min(ratios, key=ratios.__getitem__)
         measured = factor(ratios[worst])
         if len(ratios) > 1:
-            measured += f" ({worst[1]}) to {factor(max(ratios.values()))}"
+            sizes_differ = len({work for work, _ in ratios}) > 1
+            case = worst[0].rpartition(", ")[2] if sizes_differ else worst[1]
+            measured += f" ({case}) to {factor(max(ratios.values()))}"
         if ratios[worst] < self.times:
             return Verdict(measured, MISSED)
         # The peer that is absent might have been the fastest.
@@ -103,6 +105,16 @@ TARGETS = (
         "`block_selection`, 236 × 42: 20× loops in R", "blocks", "", ["R block_selection.R"], 20
     ),
     Faster(f"One swarm: 10× a fit for each step by {_FITTER}", "swarm", "", COMPILED, 10),
+    *(
+        Faster(
+            f"Tuned `{name}`, 600 × 50 to 10,000: 5× `cv.glmnet`",
+            "penalised",
+            f"Tuned `{name}`",
+            ["R cv.glmnet"],
+            5,
+        )
+        for name in ("lasso", "ridge")
+    ),
     *(
         Faster(f"`{name}` on two cores: 1.7× one", "cores", f"`{name}`", ["one core"], 1.7)
         for name in ("nested_cv", "block_selection", "swarm_search")

@@ -4,8 +4,14 @@
 suppressPackageStartupMessages({library(survival); library(mice)})
 args <- commandArgs(trailingOnly = TRUE)
 data <- read.csv(args[1])
-model <- reformulate(setdiff(names(data), c("time", "event")), "Surv(time, event)")
-data$hazard <- nelsonaalen(data, time, event)
+terms <- sub("^stratum$", "strata(stratum)", setdiff(names(data), c("time", "event")))
+model <- reformulate(terms, "Surv(time, event)")
+if (is.null(data$stratum)) {
+  data$hazard <- nelsonaalen(data, time, event)
+} else {
+  data$stratum <- factor(data$stratum)
+  data$hazard <- predict(coxph(Surv(time, event) ~ strata(stratum), data), type = "expected")
+}
 predictors <- make.predictorMatrix(data)
 predictors[, "time"] <- 0
 

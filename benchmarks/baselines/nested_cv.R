@@ -1,6 +1,6 @@
 # Nested cross-validation of Parisi et al. 2010 (repeats x 10 x 10) as plain loops over coxph.fit.
 # Usage: Rscript nested_cv.R data.csv repeats [folds.csv result.csv]
-# The CSV holds time, event (0/1) and numeric predictors, with no missing values.
+# The CSV holds time, event (0/1), optionally a stratum, and numeric predictors, with no gaps.
 # folds.csv replaces the random folds, so that another program's answer can be checked: a row for
 # each patient, and for each outer fold a column of inner folds (1 to 10; 0 for its test patients).
 library(survival)
@@ -10,13 +10,14 @@ given <- if (length(args) == 4) as.matrix(read.csv(args[3]))
 data <- read.csv(args[1])
 repeats <- as.integer(args[2])
 stopifnot(!anyNA(data), repeats >= 1)
-x <- scale(as.matrix(data[setdiff(names(data), c("time", "event"))]))
+x <- scale(as.matrix(data[setdiff(names(data), c("time", "event", "stratum"))]))
 y <- Surv(data$time, data$event)
 p <- ncol(x)
+stratum <- data$stratum  # NULL without strata
 control <- coxph.control()
 
-cox <- function(x, y, init = NULL) {
-  coxph.fit(x, y, strata = NULL, offset = NULL, init = init, control = control,
+cox <- function(x, y, strata, init = NULL) {
+  coxph.fit(x, y, strata = strata, offset = NULL, init = init, control = control,
             weights = NULL, method = "efron", rownames = NULL, resid = FALSE)
 }
 
@@ -28,27 +29,33 @@ make_folds <- function(event, k = 10) {
 }
 
 # Unweighted cumulative/dynamic AUC, averaged over events; tied scores earn nothing (staircase).
-mean_auc <- function(risk, time, event) {
+mean_auc <- function(risk, time, event, group) {
   at <- time[event == 1]
   cases <- outer(at, at, "<=")
   controls <- outer(time, at, ">")
+  if (!is.null(group)) {
+    cases <- cases & outer(group[event == 1], group[event == 1], "==")
+    controls <- controls & outer(group, group[event == 1], "==")
+  }
   wins <- colSums(cases * (outer(risk[event == 1], risk, ">") %*% controls))
   mean(wins / (colSums(cases) * colSums(controls)), na.rm = TRUE)
 }
 
 test_auc <- function(vars, beta, rows) {
-  mean_auc(drop(x[rows, vars, drop = FALSE] %*% beta), data$time[rows], data$event[rows])
+  mean_auc(drop(x[rows, vars, drop = FALSE] %*% beta), data$time[rows], data$event[rows],
+           stratum[rows])
 }
 
 # Backward elimination by likelihood; keep the model (p-1 .. 1 variables) best on the test rows.
 best_reduced <- function(train, test) {
   xt <- x[train, , drop = FALSE]
   yt <- y[train]
+  st <- stratum[train]
   vars <- seq_len(p)
-  beta <- cox(xt, yt)$coefficients
+  beta <- cox(xt, yt, st)$coefficients
   best <- list(auc = NA, vars = integer())
   while (length(vars) > 1) {
-    fits <- lapply(seq_along(vars), function(j) cox(xt[, vars[-j], drop = FALSE], yt, beta[-j]))
+    fits <- lapply(seq_along(vars), function(j) cox(xt[, vars[-j], drop = FALSE], yt, st, beta[-j]))
     j <- which.max(vapply(fits, function(f) f$loglik[2], 0))
     vars <- vars[-j]
     beta <- fits[[j]]$coefficients
@@ -69,7 +76,9 @@ outer_fold <- function(train, test, fold = make_folds(data$event[train])) {
   }
   size <- floor(sum(stability) / total + 0.5)
   vars <- order(-stability)[seq_len(size)]
-  assess <- function(v) test_auc(v, cox(x[train, v, drop = FALSE], y[train])$coefficients, test)
+  assess <- function(v) {
+    test_auc(v, cox(x[train, v, drop = FALSE], y[train], stratum[train])$coefficients, test)
+  }
   c(full = assess(seq_len(p)), reduced = assess(vars), size = size,
     setNames(seq_len(p) %in% vars, colnames(x)))
 }

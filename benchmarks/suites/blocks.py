@@ -24,8 +24,6 @@ _LEAST_SPREAD = 0.1  # a marker that is seldom kept has a spread that few alloca
 def run(smoke: bool) -> Iterator[Row]:
     ours_count, their_count = (20, 2) if smoke else (100, 10)
     for kind, shape in kinds(Shape(236, 9 if smoke else 42, clinical=True, missing=0.2)).items():
-        if shape.strata > 1:
-            continue  # the baseline has no strata
         cohort = draw(shape)
         ours = measure(
             partial(block_selection, cohort, allocations=ours_count),

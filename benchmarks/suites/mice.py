@@ -23,8 +23,6 @@ _ERRORS = 5  # Monte Carlo standard errors by which a pooled coefficient may dif
 def run(smoke: bool) -> Iterator[Row]:
     fit = partial(pooled_cox, imputations=_IMPUTATIONS, form="outcome")
     for kind, shape in kinds(Shape(236, 2 if smoke else 9, clinical=True, missing=0.2)).items():
-        if shape.strata > 1:
-            continue  # the baseline has no strata
         cohort = draw(shape)
         tolerance = _ERRORS * fit(cohort).estimates.sem().to_numpy() * np.sqrt(2)
         ours = measure(partial(fit, cohort), answer=lambda pooled: pooled.coef)

@@ -25,8 +25,6 @@ _COMPARED = ["full", "reduced", "size"]
 def run(smoke: bool) -> Iterator[Row]:
     repeats = 1 if smoke else 5
     for kind, shape in kinds(Shape(200, 4) if smoke else Shape(509, 18)).items():
-        if shape.strata > 1:
-            continue  # the baseline has no strata
         cohort = draw(shape)
         ours = measure(
             partial(nested_cv, cohort, repeats=repeats, ties="staircase"),
