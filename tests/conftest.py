@@ -12,6 +12,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True)
+def workers_at_once(monkeypatch):
+    """A test's loops are so short that they would otherwise never leave this process."""
+    monkeypatch.setattr("survmark.resampling.loops._WORKERS_START_SECONDS", 0)
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     """Third-party files that may sit beside the checkout; they are never committed."""

@@ -5,6 +5,7 @@ import json
 import re
 import subprocess
 import sys
+import tempfile
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ import pytest
 
 from survmark.publish.cli import main
 
-MARKERS = ["<b>x</b>", "=1+1", "$a$ *b*", "größe"]
+MARKERS = ["<b>x</b>", "=1+1", "$a$ *b*", "größe 増殖"]
 OPTIONS = ["-p", "cohort", "in.csv", "-p", "time", "t", "-p", "event", "e"]
 
 
@@ -58,7 +59,31 @@ def test_the_report_stands_alone_and_says_how_it_was_made(folder):
 def test_users_text_stays_text_in_the_report(folder):
     report = (folder / "out" / "report.html").read_text()
     assert "<b>x" not in report
-    assert "The markers are &lt;b&gt;x&lt;/b&gt;, =1+1, $a$ *b*, größe." in report
+    assert "The markers are &lt;b&gt;x&lt;/b&gt;, =1+1, $a$ *b*, größe 増殖." in report
+
+
+def test_the_report_holds_no_path_of_this_machine(folder):
+    report = (folder / "out" / "report.html").read_text()
+    assert "in.csv" in report and "UserWarning: From a library." in report
+    assert not any(str(place) in report for place in (folder, sys.prefix, tempfile.gettempdir()))
+
+
+def test_japanese_names_are_drawn_without_warnings(folder):
+    report = (folder / "out" / "report.html").read_text()
+    assert "Glyph" not in report
+    assert "増殖" in (folder / "out" / "figures" / "coefficients.svg").read_text()
+
+
+def test_a_table_that_ends_a_cell_is_shown_in_the_pages_style(folder):
+    report = (folder / "out" / "report.html").read_text()
+    assert report.count('<table class="sm-numbers">') == 2
+
+
+def test_a_lack_of_memory_is_one_line(survmark, tmp_path):
+    (tmp_path / "greedy.py").write_text("# %%\nimport numpy\nnumpy.empty(2**59)")
+    done = survmark("run", "greedy.py", "--out", "out", cwd=tmp_path, status=1)
+    (line,) = done.stderr.splitlines()
+    assert line.startswith("survmark: There is not enough memory. Use fewer")
 
 
 def test_params_rerun_to_the_same_numbers_from_another_folder(

@@ -20,6 +20,8 @@ ENDLESS = """
 # %%
 import os, time
 from survmark.resampling.loops import run_tasks
+from survmark.resampling import loops
+loops._WORKERS_START_SECONDS = 0
 
 def wait(kernel, task):
     time.sleep(0.3)

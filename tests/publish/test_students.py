@@ -27,7 +27,7 @@ def used(monkeypatch):
 
     def parameters(name, *arguments):
         values = {}
-        record = lambda chapter, _, given, out: values.update(  # noqa: E731
+        record = lambda chapter, _, given, *rest: values.update(  # noqa: E731
             run.checked_parameters(chapter, given)
         )
         monkeypatch.setattr(run, "run_chapter", record)

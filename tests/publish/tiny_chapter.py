@@ -22,8 +22,10 @@ draws: PositiveInt = 1000
 seed: int = 0
 
 # %%
+import warnings
+
 from survmark import fit_cox
-from survmark.plots.theme import new_figure
+from survmark.plots.theme import figure_text, new_figure
 from survmark.publish.page import Page, text
 from survmark.resampling.seeds import generator
 
@@ -39,6 +41,7 @@ page.table("coefficients", model.coef.rename("coef"), caption="Log hazard ratios
 page.record("coef", model.coef)
 figure, axes = new_figure(height=1)
 axes.plot(model.coef.to_numpy())
+axes.set_xlabel(figure_text(patients.markers[-1]))
 page.figure("coefficients", figure, caption="The same, drawn.", alt="A line.")
 page.record("mean", generator(seed).normal(size=draws).mean(), error=draws**-0.5)
 
@@ -46,6 +49,8 @@ page.record("mean", generator(seed).normal(size=draws).mean(), error=draws**-0.5
 page.say(f"The markers are {text(', '.join(patients.markers))}.")
 page.claim("fit", claim="It fits", published="1.0", found=f"{model.loglik:.1f}", verdict="holds")
 page.claims()
+warnings.warn("From a library.", stacklevel=1)
+model.se  # noqa: B018
 
 # %% tags=["example"]
 page.say("A side example.")

@@ -2,11 +2,14 @@
 
 import os
 import socket
+import sys
 import time
+from subprocess import PIPE, Popen
 
+import numpy as np
 import pytest
 
-from survmark import nested_cv, use_cluster
+from survmark import cross_validate, nested_cv, use_cluster
 from survmark.resampling.loops import run_tasks
 from survmark.resampling.seeds import generator
 from tests.cox.cohorts import cohort_of, random_frame
@@ -34,6 +37,15 @@ def test_same_numbers_as_one_process(on_cluster):
     remote = nested_cv(cohort, repeats=2, seed=4)
     use_cluster(None)
     assert remote.folds.equals(nested_cv(cohort, repeats=2, seed=4).folds)
+
+
+def test_cross_validation_gives_the_same_predictions(on_cluster):
+    cohort = cohort_of(random_frame(0, 150, 6))
+    remote = cross_validate(cohort, ["ridge", "lasso"], repeats=2, folds=3, seed=4)
+    use_cluster(None)
+    local = cross_validate(cohort, ["ridge", "lasso"], repeats=2, folds=3, seed=4)
+    assert np.isfinite(local.score).all()
+    np.testing.assert_array_equal(remote.score, local.score)
 
 
 def test_what_tasks_share_is_sent_once(on_cluster):
@@ -76,3 +88,25 @@ def test_an_address_with_no_scheduler_is_a_clear_error(monkeypatch):
         unheard.bind(("127.0.0.1", 0))
         with pytest.raises(ValueError, match="No Dask scheduler answered"):
             use_cluster(f"tcp://127.0.0.1:{unheard.getsockname()[1]}")
+
+
+def test_a_scheduler_that_is_lost_is_a_clear_error(monkeypatch):
+    monkeypatch.setattr("survmark.resampling.loops._CONNECT_SECONDS", 3)
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    code = f"""from distributed import LocalCluster
+cluster = LocalCluster(n_workers=1, processes=False, protocol="tcp", host="127.0.0.1",
+                       scheduler_port={port}, dashboard_address="127.0.0.1:0")
+print(flush=True)
+input()"""
+    with Popen([sys.executable, "-c", code], stdin=PIPE, stdout=PIPE) as cluster:
+        try:
+            cluster.stdout.readline()
+            use_cluster(f"tcp://127.0.0.1:{port}")
+            for _ in ("in the middle of a loop", "before the next"):
+                with pytest.raises(ConnectionError, match="scheduler was lost"):
+                    run_tasks(lambda _, task: os._exit(1), None, range(4), n_jobs=1, label="End")
+        finally:
+            use_cluster(None)
+            cluster.kill()

@@ -1,9 +1,11 @@
 import json
 import os
+from itertools import count
 
 import pytest
 from threadpoolctl import threadpool_info
 
+from survmark.resampling import loops
 from survmark.resampling.loops import run_tasks
 from survmark.resampling.seeds import generator
 
@@ -24,6 +26,20 @@ def test_a_task_never_spreads_over_more_cores(n_jobs):
         return set(inner) == {os.getpid()}, {pool["num_threads"] for pool in threadpool_info()}
 
     assert run_tasks(outer, None, range(2), n_jobs=n_jobs, label="Outer") == [(True, {1})] * 2
+
+
+@pytest.mark.parametrize(("seconds", "here"), [(0.01, 20), (0.45, 3), (5, 1)])
+def test_workers_start_only_when_they_would_save_time(monkeypatch, seconds, here):
+    ticks = count(-1)
+    monkeypatch.setattr(loops, "_WORKERS_START_SECONDS", 3.0)
+    monkeypatch.setattr(loops, "perf_counter", lambda: max(next(ticks), 0) * seconds)
+    places = run_tasks(lambda *_: os.getpid(), None, range(20), n_jobs=2, label="Where")
+    assert [place == os.getpid() for place in places] == [True] * here + [False] * (20 - here)
+
+
+def test_a_killed_worker_is_reported_as_a_lack_of_memory():
+    with pytest.raises(MemoryError, match="worker"):
+        run_tasks(lambda *_: os._exit(1), None, range(4), n_jobs=2, label="Killed")
 
 
 def test_an_error_in_a_task_reaches_the_caller():

@@ -1,11 +1,14 @@
 """One look for every figure: colours, sizes and readable labels."""
 
 import re
-from typing import Any
+import warnings
+from typing import TYPE_CHECKING, Any
 
 import matplotlib as mpl
 from cycler import cycler
-from matplotlib.figure import Figure
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 #: Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
@@ -14,6 +17,14 @@ GREY = "#6B6B6B"
 #: Inches across the book's text column.
 WIDTH = 7.5
 
+# Whichever of these is installed draws the letters that the main font lacks.
+_EAST_ASIAN = {
+    "Noto Sans CJK JP",
+    "Hiragino Sans",
+    "Arial Unicode MS",
+    "Microsoft YaHei",
+    "Yu Gothic",
+}
 _STYLE: Any = {
     "axes.prop_cycle": cycler(color=PALETTE),
     "axes.spines.top": False,
@@ -62,13 +73,19 @@ _READABLE = {
 def use_theme() -> None:
     """Give every later matplotlib figure the book's look."""
     mpl.rcParams.update(_STYLE)
+    # A page shows such a figure as a drawing, whose letters the browser supplies.
+    warnings.filterwarnings("ignore", "Glyph .* missing")
 
 
 def new_figure(
     rows: int = 1, columns: int = 1, height: float = 3.8, *, width: float = WIDTH, **subplots: Any
-) -> tuple[Figure, Any]:
+) -> tuple["Figure", Any]:
     """A themed figure that pyplot does not track, and its axes from ``Figure.subplots``."""
+    from matplotlib.figure import Figure
+    from matplotlib.font_manager import get_font_names
+
     use_theme()
+    mpl.rcParams["font.family"] = ["sans-serif", *sorted(_EAST_ASIAN & {*get_font_names()})]
     figure = Figure(figsize=(width, height), layout="constrained")
     return figure, figure.subplots(rows, columns, **subplots)
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from survmark.publish import commands
 from survmark.publish.arguments import parser
-from survmark.publish.errors import ChapterError
+from survmark.publish.errors import OUT_OF_MEMORY, ChapterError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -27,6 +27,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if show_trace or not error.mendable:
             print(error.trace, file=sys.stderr)
         return _fail(str(error))
+    except MemoryError:
+        return _fail(OUT_OF_MEMORY)
     except (ValueError, OSError) as error:
         if show_trace:
             raise

@@ -1,8 +1,11 @@
 """What each command does. Imports are local so that each command loads only what it uses."""
 
+import os
+import sys
 import textwrap
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 
 def version() -> None:
@@ -36,8 +39,18 @@ def list_chapters(chapter: str | None) -> None:
         print(textwrap.indent(textwrap.fill(parameter.meaning, 76), "    "))
 
 
-def run(
+def run(chapter: str, **options: Any) -> None:
+    from survmark.publish.kernel import early_kernel
+
+    if sys.stderr.isatty() and os.environ.get("SURVMARK_PROGRESS") != "0":
+        print("Starting", end="\r", file=sys.stderr)
+    with early_kernel({}) as early:
+        _run(chapter, early, **options)
+
+
+def _run(
     chapter: str,
+    early: Any,
     pairs: list[list[str]],
     file: Path | None,
     out: Path,
@@ -62,7 +75,7 @@ def run(
         given = (entry.settings(quick) if page else settings_that_suit(entry, given, quick)) | given
         if page and not entry.results_only:
             notebook = found.read()
-    kept = run_chapter(found, notebook, given, out)
+    kept = run_chapter(found, notebook, given, out, early)
     if kept:
         print(f"Kept the earlier files in {kept}")
     print(f"Wrote {out / 'report.html'}")

@@ -1,12 +1,13 @@
 """Run one notebook with papermill, in a kernel that can be stopped at once."""
 
 import asyncio
+import json
 import logging
 import os
 import re
 import subprocess
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Thread
@@ -15,16 +16,29 @@ from typing import Any
 import papermill
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
+from jupyter_client.provisioning import LocalProvisioner
 from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 from papermill.exceptions import PapermillExecutionError
 
-from survmark.publish.errors import ChapterError
+from survmark.publish.errors import LESS_MEMORY, ChapterError
+from survmark.publish.kernel import early_kernel
 
 # Papermill's own inspection misses annotations such as ``int | None`` and calls them unknown.
 logging.getLogger("papermill").setLevel(logging.CRITICAL)
-_POSIX = os.name == "posix"
-_WATCHDOG = "--IPKernelApp.extra_extensions=survmark.publish.watchdog"
+
+
+class _Adopter(LocalProvisioner):
+    """Turns the process that ``early_kernel`` started into the kernel, and starts no other."""
+
+    early: Any
+
+    async def launch_kernel(self, cmd: list[str], **options: Any) -> Any:
+        self.process, self.pid, self.pgid = self.early, self.early.pid, self.early.pid
+        with self.early.stdin as orders:
+            arguments = cmd[cmd.index("-f") :]
+            orders.write(json.dumps([arguments, options["env"], options["cwd"]]).encode())
+        return self.connection_info
 
 
 class _Kernel(AsyncKernelManager):
@@ -43,6 +57,7 @@ class Execution:
         output: The folder in which the chapter's ``Page`` writes.
         cwd: The kernel's working folder.
         environment: Further environment variables for the kernel.
+        early: The process from ``early_kernel``, if one has been started already.
     """
 
     def __init__(
@@ -53,13 +68,15 @@ class Execution:
         *,
         cwd: Path,
         environment: dict[str, str] | None = None,
+        early: "subprocess.Popen[bytes] | None" = None,
     ) -> None:
         self.result: Future[NotebookNode] = Future()
         self.steps = sum(cell.cell_type == "code" for cell in notebook.cells) + bool(parameters)
         self.step = 0
-        self._scratch = TemporaryDirectory(prefix="survmark-", ignore_cleanup_errors=True)
-        scratch = Path(self._scratch.name)
-        self.progress_file = scratch / "progress"
+        self._resources = ExitStack()
+        folder = TemporaryDirectory(prefix="survmark-", ignore_cleanup_errors=True)
+        scratch = Path(self._resources.enter_context(folder))
+        self.progress_file, self.compiling_file = scratch / "progress", scratch / "compiling"
         self.progress_file.touch()
         # With no kernel folders, "python3" is this interpreter and never a user's other kernel.
         self._kernel = _Kernel(
@@ -67,17 +84,19 @@ class Execution:
             kernel_spec_manager=KernelSpecManager(kernel_dirs=[]),
             connection_file=str(scratch / "kernel.json"),
         )
-        if _POSIX:  # private sockets, and no race for ports
+        if early := early or self._resources.enter_context(early_kernel(environment or {})):
+            # Private sockets, and no race for ports.
             self._kernel.transport, self._kernel.ip = "ipc", str(scratch / "k")
+            adopter = _Adopter(kernel_spec=self._kernel.kernel_spec, parent=self._kernel)
+            adopter.early, self._kernel.provisioner = early, adopter
         variables = {
             "SURVMARK_OUTPUT": str(output.resolve()),
             "SURVMARK_PROGRESS": str(self.progress_file),
-            "SURVMARK_RUNNER": str(os.getpid()),
+            "SURVMARK_COMPILING": str(self.compiling_file),
             "IPYTHONDIR": str(scratch),
         }
         self._kernel.launch = {
             "cwd": str(cwd),
-            "independent": _POSIX,  # there the watchdog follows this process
             "env": {**os.environ, **variables, **(environment or {})},
             "stdout": subprocess.DEVNULL,
             "stderr": subprocess.DEVNULL,
@@ -89,12 +108,10 @@ class Execution:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        # The signal goes to the kernel's whole process group, and so to its workers. Unlike a
-        # kill, it spares joblib's resource tracker, which then frees the workers' shared memory.
         if self._kernel.provisioner:
             with suppress(OSError):
                 asyncio.run(self._kernel.provisioner.terminate())
-        self._scratch.cleanup()
+        self._resources.close()
 
     def _run(self, notebook: NotebookNode, parameters: dict[str, Any]) -> None:
         try:
@@ -105,7 +122,6 @@ class Execution:
                 progress_bar=False,
                 start_timeout=300,
                 km=self._kernel,
-                extra_arguments=[_WATCHDOG] if _POSIX else [],
                 on_cell_execute=self._count_step,
                 store_widget_state=False,
                 record_timing=False,
@@ -115,7 +131,7 @@ class Execution:
             self.result.set_exception(ChapterError(error.ename, error.evalue, trace))
         except DeadKernelError:
             message = "Python stopped in the middle of the chapter, most often for lack of memory."
-            self.result.set_exception(ChapterError("MemoryError", message, ""))
+            self.result.set_exception(ChapterError("OSError", f"{message} {LESS_MEMORY}", ""))
         except Exception as error:
             self.result.set_exception(error)
         else:

@@ -27,7 +27,6 @@ from survmark.publish.results import (
     installed_versions,
     plain,
 )
-from survmark.publish.source import file_hashes, open_cohort
 from survmark.publish.verdicts import RULE, Found, judged, limits, run_html
 from survmark.resampling.loops import use_cluster
 
@@ -98,6 +97,8 @@ class Page:
             censor_at: End follow-up at this time.
             **columns: The keywords of ``read_cohort``. They override a bundled cohort's own.
         """
+        from survmark.publish.source import open_cohort
+
         given = {key: value for key, value in columns.items() if value is not None}
         patients, hashes = open_cohort(cohort, time_unit, given)
         if censor_at is not None:
@@ -125,12 +126,18 @@ class Page:
 
     def patients(self, cohort: "Cohort") -> None:
         """Show how each column was read and the patient flow: tables ``columns`` and ``flow``."""
+        from survmark.cohort.describe import columns_table
+
+        columns = columns_table(cohort).reset_index()  # so that names stay as they were typed
+        self.table("columns", columns, caption="How each column was read. Check it first.")
         flow = pd.DataFrame(cohort.flow, columns=["Step", "Patients"])
         caption = f"Patient flow. The last {len(cohort):,} had {cohort.event.sum():,} events."
         self.table("flow", flow, caption=caption)
 
     def input(self, path: str | Path) -> None:
         """Record the hash of an input file, or of each file in a folder."""
+        from survmark.publish.source import file_hashes
+
         self.results.inputs.update(file_hashes(Path(path)))
         self._save()
 

@@ -3,7 +3,7 @@
 import ast
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -110,6 +110,15 @@ def as_typed(value: Any) -> str:
         width=float("inf"),
     )
     return listed.strip()[1:-1]
+
+
+def with_words(value: Any, change: Callable[[str], str]) -> Any:
+    """A parameter's value with ``change`` applied to each text in it."""
+    if isinstance(value, dict):
+        return {key: with_words(item, change) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [with_words(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
 
 
 def is_null(node: yaml.Node) -> bool:

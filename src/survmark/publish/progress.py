@@ -3,7 +3,9 @@
 import json
 import os
 import sys
+import time
 from concurrent.futures import wait
+from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
@@ -11,8 +13,9 @@ from tqdm import tqdm
 from survmark.publish.execute import Execution
 
 _POLL_SECONDS = 0.2
-_LOOP = "{desc}: {percentage:3.0f}%|{bar}| {n}/{total} [{elapsed} gone, {remaining} left]"
-_STEPS = "{desc}: step {n} of {total} [{elapsed}]"
+_LOOP = "{desc}: {percentage:3.0f}%|{bar}| {n}/{total} [{elapsed} gone, {remaining} left{postfix}]"
+_STEPS = "{desc}: step {n} of {total} [{elapsed}{postfix}]"
+_COMPILING = "compiling, first use only"
 
 
 def follow(execution: Execution, title: str) -> None:
@@ -27,7 +30,9 @@ def follow(execution: Execution, title: str) -> None:
                 if lines:
                     loop = _advance(loop, **json.loads(lines[-1]))
                 if loop is None:
-                    steps.update(execution.step - steps.n)
+                    steps.n = execution.step
+                shown = steps if loop is None else loop
+                shown.set_postfix_str(_COMPILING * _is_recent(execution.compiling_file))
     finally:
         for bar in (loop, steps):
             if bar is not None:
@@ -37,6 +42,10 @@ def follow(execution: Execution, title: str) -> None:
 def overall_bar(label: str, work: float) -> Any:
     """A bar with time left, for work in any unit."""
     return _bar(label, work, _LOOP.replace(" {n}/{total}", ""))
+
+
+def _is_recent(sign: Path) -> bool:
+    return sign.exists() and time.time() - sign.stat().st_mtime < 3
 
 
 def _advance(bar: Any, label: str, done: int, total: int) -> Any:

@@ -1,5 +1,6 @@
 """Render an executed notebook as one HTML file that needs no network and no script."""
 
+import os
 import re
 from html import escape
 from pathlib import Path
@@ -12,7 +13,7 @@ from pygments.lexers import PythonLexer
 
 from survmark.publish.cells import with_defaults, with_solutions_folded
 from survmark.publish.markup import to_html
-from survmark.publish.parameters import as_typed
+from survmark.publish.parameters import as_typed, with_words
 from survmark.publish.results import Results
 
 _TEMPLATES = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True)
@@ -25,7 +26,8 @@ _SECTION = re.compile(r"<h2>(.*?)</h2>")
 
 def report_html(title: str, notebook: NotebookNode, results: Results) -> str:
     """The report: prose and results, code folded away, then a record of how it was made."""
-    cells = with_solutions_folded(with_defaults(notebook, results.parameters).cells)
+    parameters = with_words(results.parameters, _without_folders)
+    cells = with_solutions_folded(with_defaults(notebook, parameters).cells)
     body = _LINK_INTO_BOOK.sub(r"\1", "\n".join(map(_cell, cells)))
     sections: list[str] = []
 
@@ -39,8 +41,15 @@ def report_html(title: str, notebook: NotebookNode, results: Results) -> str:
         sections=sections,
         code_style=_CODE.get_style_defs(".highlight"),
         results=results,
-        parameters={name: as_typed(value) for name, value in results.parameters.items()},
+        parameters=[(name, as_typed(value)) for name, value in parameters.items()],
+        inputs=[(Path(name).name, digest) for name, digest in results.inputs.items()],
     )
+
+
+def _without_folders(word: str) -> str:
+    """A report gets shared, and a path can name its writer, their hospital or a patient."""
+    path = os.path.expanduser(word)
+    return Path(path).name or word if os.path.isabs(path) or os.path.exists(path) else word
 
 
 def _cell(cell: NotebookNode) -> str:

@@ -11,6 +11,7 @@ from survmark.publish.chapters import BookPage, Chapter, choose
 from survmark.publish.execute import Execution
 from survmark.publish.folder import displaced, files_in, install, staged
 from survmark.publish.parameter_file import write_parameter_file
+from survmark.publish.parameters import with_words
 from survmark.publish.progress import follow
 from survmark.publish.report import report_html
 from survmark.publish.results import Results, installed_versions
@@ -32,7 +33,7 @@ def settings_that_suit(page: BookPage, given: dict[str, Any], quick: bool) -> di
 
 
 def run_chapter(
-    chapter: Chapter, notebook: NotebookNode, given: dict[str, Any], out: Path
+    chapter: Chapter, notebook: NotebookNode, given: dict[str, Any], out: Path, early: Any = None
 ) -> Path | None:
     """Run ``notebook`` into ``out``, and return the folder that keeps any earlier results."""
     values = checked_parameters(chapter, given)
@@ -45,7 +46,7 @@ def run_chapter(
                     "Give --out another folder."
                 )
     with staged(out) as stage:
-        with Execution(notebook, values, stage, cwd=Path.cwd()) as execution:
+        with Execution(notebook, values, stage, cwd=Path.cwd(), early=early) as execution:
             follow(execution, chapter.name)
             executed = execution.result.result()
         write_outputs(chapter, executed, values, stage)
@@ -76,15 +77,7 @@ def _with_absolute_paths(values: dict[str, Any], inputs: dict[str, str]) -> dict
     for path in map(Path, inputs):
         exact = {word for word in words if _absolute(word) == path}
         paths |= exact or {word for word in words if word and _absolute(word) == path.parent}
-
-    def convert(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: convert(item) for key, item in value.items()}
-        if isinstance(value, list | tuple):
-            return [convert(item) for item in value]
-        return str(_absolute(value)) if isinstance(value, str) and value in paths else value
-
-    return convert(values)
+    return with_words(values, lambda word: str(_absolute(word)) if word in paths else word)
 
 
 def _absolute(word: str) -> Path:

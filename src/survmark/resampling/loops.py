@@ -1,11 +1,14 @@
 """Run independent tasks on one core, several cores or a Dask cluster, with the same answer."""
 
 import threading
-from collections.abc import Callable, Iterable
+from asyncio import CancelledError
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor
+from math import ceil
+from time import perf_counter
 from typing import Any, TypeVar
 
 import numpy as np
-from joblib import Parallel, delayed, parallel_config
 from threadpoolctl import threadpool_limits
 
 from survmark.resampling.progress import track
@@ -15,6 +18,8 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 _CONNECT_SECONDS = 10
+# What it takes a worker process to import the package and load its kernels.
+_WORKERS_START_SECONDS = 3.0
 _thread = threading.local()
 _client: Any = None
 
@@ -37,7 +42,8 @@ def run_tasks(
         function: Must draw its random numbers from a stream keyed by the task.
         shared: What every task reads. A cluster receives it once.
         tasks: One small value for each task.
-        n_jobs: Cores to use; -1 means all. A cluster uses all its workers.
+        n_jobs: Cores to use; -1 means all. A loop too short to repay the start of worker
+            processes uses one. A cluster uses all its workers.
         label: Shown beside the progress bar.
         threads: Use threads, which start at once. For tasks that are nearly all kernels.
     """
@@ -46,11 +52,8 @@ def run_tasks(
     tasks = list(tasks)
     if getattr(_thread, "in_task", False):
         return [function(shared, task) for task in tasks]
-    with threadpool_limits(1), parallel_config(**_backend(shared, n_jobs, threads)):
-        results = Parallel(return_as="generator")(
-            delayed(_run_one)(function, shared, task) for task in tasks
-        )
-        return list(track(results, len(tasks), label))
+    with threadpool_limits(1):
+        return list(track(_results(function, shared, tasks, n_jobs, threads), len(tasks), label))
 
 
 def use_cluster(address: str | None) -> None:
@@ -81,6 +84,56 @@ def require_positive(**counts: int) -> None:
     for name, count in counts.items():
         if not isinstance(count, int | np.integer) or count < 1:
             raise ValueError(f"{name} must be a whole number, 1 or more, not {count!r}.")
+
+
+def _results(
+    function: Callable[[Shared, Task], Result],
+    shared: Shared,
+    tasks: list[Task],
+    n_jobs: int,
+    threads: bool,
+) -> Iterator[Result]:
+    from joblib import Parallel, delayed, parallel_config
+
+    done = 0
+    if _client is None and not threads:
+        for result in _until_workers_pay(function, shared, tasks, n_jobs):
+            done += 1
+            yield result
+    if done == len(tasks):
+        return
+    try:
+        with parallel_config(**_backend(shared, n_jobs, threads)):
+            yield from Parallel(return_as="generator")(
+                delayed(_run_one)(function, shared, task) for task in tasks[done:]
+            )
+    except BrokenExecutor:
+        raise MemoryError("(A worker process was killed.)") from None
+    except (Exception, CancelledError) as error:
+        if _client is None or _client.status == "running":
+            raise
+        raise ConnectionError("The Dask scheduler was lost. Start it, and run again.") from error
+
+
+def _until_workers_pay(
+    function: Callable[[Shared, Task], Result], shared: Shared, tasks: list[Task], n_jobs: int
+) -> Iterator[Result]:
+    """Run tasks here until their pace shows that worker processes would save their own cost.
+
+    The kernels are then compiled once, here, and that time does not count towards the pace.
+    """
+    from joblib import effective_n_jobs
+    from numba.core.event import TimingListener, install_listener
+
+    cores, start = effective_n_jobs(n_jobs), perf_counter()
+    with install_listener("numba:compiler_lock", TimingListener()) as compiling:
+        for done, task in enumerate(tasks):
+            spent = perf_counter() - start - (compiling.duration if compiling.done else 0)
+            left = len(tasks) - done
+            saved = spent / max(done, 1) * (left - ceil(left / cores))
+            if cores > 1 and min(3 * spent, saved) >= _WORKERS_START_SECONDS:
+                return
+            yield _run_one(function, shared, task)
 
 
 def _backend(shared: object, n_jobs: int, threads: bool) -> dict[str, Any]:
