@@ -44,8 +44,8 @@ repeats: PositiveInt = 5
 folds: PositiveInt = 5
 # Leave out one stratum (study) at a time, in place of random folds.
 by_study: bool = False
-# How to put the markers of different strata on one scale; auto does so if they look like batches.
-adjust: Literal["auto", "standardise", "combat"] | None = "auto"
+# How to put the markers of different batches on one scale, if batch names a column.
+adjust: Literal["standardise", "combat"] | None = "standardise"
 # Bootstrap samples of the out-of-fold predictions.
 bootstraps: PositiveInt = 500
 # Cores to use; -1 means all.

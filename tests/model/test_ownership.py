@@ -19,8 +19,9 @@ from survmark import (
     validate,
 )
 from survmark.cohort.simulate import mask
+from survmark.model.curve import Curve
 from survmark.model.step import prepared
-from survmark.model.steps import Log, Rescale
+from survmark.model.steps import ConditionalFill, Log, Rescale
 
 RAW = load_cohort("gbsg").select(markers=["pr"], clinical=["nodes"])
 LOGS = [Log(columns=["pr", "nodes"], offset=1)]
@@ -89,7 +90,8 @@ class Wrapped:
 
 def test_an_outside_estimator_is_ranked_but_never_saved():
     gappy = mask(RAW, 0.1, seed=0)
-    found = cross_validate(gappy, {"theirs": Wrapped(), "ours": "full"}, repeats=1).c_index
+    plain = Strategy("plain", rebuilt, steps=[Curve.learn, ConditionalFill.learn])
+    found = cross_validate(gappy, {"theirs": Wrapped(), "ours": plain}, repeats=1).c_index
     assert found["theirs"] == approx(found["ours"])
     result = compare(gappy, strategies=[Wrapped(), "clinical"], repeats=1, bootstraps=20)
     assert result.summary.index.tolist() == ["Wrapped", "clinical"]
@@ -99,5 +101,5 @@ def test_an_outside_estimator_is_ranked_but_never_saved():
 def test_one_split_scores_only_its_test_patients():
     test = np.arange(len(RAW)) % 3 == 0
     score = cross_validate(RAW, "full", test=test).score[0, 0]
-    assert score[test] == approx(fit_cox(RAW.take(~test)).predict(RAW.take(test)).to_numpy())
+    assert score[test] == approx(fit_model(RAW.take(~test), "full").predict(RAW.take(test)))
     assert np.isnan(score[~test]).all()

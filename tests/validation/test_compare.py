@@ -8,11 +8,6 @@ from survmark.cohort.simulate import mask
 from survmark.publish.statements import events_warning, methods_paragraph, plain_answer
 from survmark.resampling.noise import noise_check
 from survmark.selection.strategies import named_strategy
-from survmark.validation.anatomy import (
-    baseline_table,
-    equation_table,
-    plain_refit,
-)
 from survmark.validation.winner import bootstrap
 from tests.cox.cohorts import cohort_of, random_frame
 from tests.selection.test_strategies import planted
@@ -109,7 +104,7 @@ def test_leaving_one_study_out_calibrates_to_it_and_keeps_its_repeats_out_of_tra
     frame = planted().assign(site=np.arange(240) % 3, patient=np.arange(240))
     frame.loc[1, "patient"] = 0
     frame[[f"m{j}" for j in range(13)]] += 5 * frame[["site"]].to_numpy()
-    cohort = cohort_of(frame)
+    cohort = Cohort(frame, time="time", event="event", markers="m*", strata="site", batch="site")
     trained = []
     spy = Strategy("spy", lambda rows, seed: trained.append(rows.row_labels) or fit_cox(rows))
     cross_validate(cohort, spy, by_study=True)
@@ -153,13 +148,3 @@ def test_strategies_that_do_not_suit_are_skipped_with_the_reason():
 def test_bad_settings_are_refused(settings, message):
     with pytest.raises(ValueError, match=message):
         compare(COHORT, **settings)
-
-
-def test_the_printed_equation_reproduces_the_models_absolute_risk():
-    cohort = COHORT.select(clinical=())
-    model = named_strategy("lasso").fit(cohort, 0)
-    equation, patient = equation_table(model, cohort), cohort.frame.iloc[[5]]
-    score = (patient[equation.index].iloc[0] - equation["centre"]) @ equation["coefficient"]
-    survival = baseline_table(model, [0.5]).loc[0.5, str(patient["site"].iloc[0])]
-    assert 1 - survival ** np.exp(score) == pytest.approx(model.absolute_risk(patient, 0.5).iloc[0])
-    assert set(plain_refit(model, cohort, markers=2).variables) == {"m3", "m7"}

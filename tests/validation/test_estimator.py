@@ -5,7 +5,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from survmark import StrategyEstimator, fit_cox
+from survmark import StrategyEstimator, fit_model
 from tests.cox.cohorts import cohort_of
 from tests.selection.test_strategies import planted
 
@@ -16,10 +16,10 @@ Y = np.array(
 )
 
 
-def test_predicts_as_the_plain_fit_does_in_any_column_order():
+def test_predicts_as_fit_model_does_in_any_column_order():
     columns = FRAME.drop(columns=["time", "event"])
     estimator = clone(StrategyEstimator("full", clinical=["stage"], strata="site")).fit(columns, Y)
-    expected = fit_cox(cohort_of(FRAME, clinical="stage")).predict(FRAME)
+    expected = fit_model(cohort_of(FRAME, clinical="stage"), "full").predict(FRAME)
     assert estimator.predict(columns.iloc[:, ::-1]) == pytest.approx(expected.to_numpy())
 
 

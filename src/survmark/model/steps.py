@@ -12,6 +12,7 @@ from survmark.cohort.cohort import Cohort
 from survmark.cohort.design import expand
 from survmark.metrics.spline import spline_terms, usual_knots
 from survmark.model.arithmetic import moments
+from survmark.model.curve import Bend, Curve
 from survmark.model.fields import Levels, Matrix, Numbers, Scales, require_one_each
 from survmark.model.privacy import without_small_groups
 from survmark.model.step import Step, picked, prepared
@@ -279,6 +280,6 @@ def fill_median(cohort: Cohort) -> Cohort:
 
 
 AnyStep = Annotated[
-    Log | Cap | Spline | Rescale | BatchRescale | Fill | ConditionalFill,
+    Log | Cap | Spline | Rescale | BatchRescale | Fill | ConditionalFill | Curve | Bend,
     Field(discriminator="kind"),
 ]

@@ -7,7 +7,8 @@ import numpy as np
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.units import written_time
 from survmark.publish.markup import text
-from survmark.selection.strategies import MOST_FOR_NORMAL_MODEL, STRATEGIES
+from survmark.selection.groundwork import MOST_FOR_NORMAL_MODEL
+from survmark.selection.strategies import STRATEGIES
 from survmark.validation.compare import Comparison
 
 _NAMED_MARKERS = 12

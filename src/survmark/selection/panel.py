@@ -42,6 +42,15 @@ def largest_panel(cohort: Cohort, available: int) -> int:
     return min(available, max(1, int(cohort.event.sum()) // 2))
 
 
+def centred(x: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """Rows of patients' values, each less its mean in the patient's group."""
+    if group.min() == group.max():
+        return x - x.mean(axis=-1, keepdims=True)
+    _, codes, count = np.unique(group, return_inverse=True, return_counts=True)
+    sums = np.add.reduceat(x.take(np.argsort(codes, kind="stable"), -1), count.cumsum() - count, -1)
+    return x - (sums / count).take(codes, axis=-1)
+
+
 def finite_fit(x: np.ndarray, risk: RiskSets, rows: np.ndarray) -> Fit:
     """The engine's fit, in which a column that proves unbounded gets a weak ridge penalty.
 

@@ -74,7 +74,7 @@ def compare(
     folds: int = 5,
     by_study: bool = False,
     at: float | None = None,
-    adjust: Adjust = "auto",
+    adjust: Adjust = "standardise",
     bootstraps: int = 500,
     seed: int = 0,
     n_jobs: int = 1,
@@ -93,7 +93,7 @@ def compare(
         folds: Folds in each.
         by_study: Leave out one stratum at a time, in place of random folds.
         at: The time for absolute risks; by default a round one that every stratum reaches.
-        adjust: How the named strategies put the markers of different strata on one scale.
+        adjust: How the named strategies put the markers of different batches on one scale.
         bootstraps: Bootstrap samples.
         seed: Fixes the result, whatever ``n_jobs`` is.
         n_jobs: Cores to use.

@@ -84,7 +84,7 @@ def cross_validate(
     by_study: bool = False,
     test: ArrayLike | None = None,
     at: float | None = None,
-    adjust: Adjust = "auto",
+    adjust: Adjust = "standardise",
     seed: int = 0,
     n_jobs: int = 1,
 ) -> CrossValidation:
@@ -100,7 +100,7 @@ def cross_validate(
         by_study: Leave out one stratum at a time, in place of random folds.
         test: One split in place of folds: true for each patient to hold out. Or several such rows.
         at: The time for absolute risks; by default a round one that every stratum reaches.
-        adjust: How the named strategies put the markers of different strata on one scale.
+        adjust: How the named strategies put the markers of different batches on one scale.
         seed: Fixes the result, whatever ``n_jobs`` is.
         n_jobs: Cores to use.
     """

@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from survmark.cohort.cohort import Cohort
+from survmark.model.finish import finish_cox
 from survmark.model.model import Model
 from survmark.model.strategy import Strategy
-from survmark.selection.blocks.panel import measured_markers
-from survmark.selection.strategies import Adjust, as_strategy, usual_steps
+from survmark.selection.groundwork import Groundwork
+from survmark.selection.strategies import Adjust, as_strategy
 
 #: Strategies, their names, or estimators with ``fit(X, y)`` and ``predict(X)``. A mapping, or a
 #: pair of a name and an estimator, says what to call them.
@@ -48,9 +49,8 @@ class OutsideEstimator:
     def fit(self, cohort: Cohort, seed: int) -> Ranker:
         from sklearn.base import clone
 
-        steps = usual_steps(self.adjust)
-        every = Strategy(self.name, _every_column, steps=steps, candidates=measured_markers)
-        inputs, estimator = every.fit(cohort, seed), clone(self.estimator, safe=False)
+        ready, estimator = Groundwork(cohort, self.adjust).ready, clone(self.estimator, safe=False)
+        inputs = finish_cox(ready, pd.Series(1.0, list(ready.design().columns)))
         settings = estimator.get_params() if hasattr(estimator, "get_params") else {}
         for name, value in settings.items():
             if name.endswith("random_state") and value is None:
@@ -85,7 +85,3 @@ def _entrant(name: str | None, given: Any, adjust: Adjust) -> Entrant:
     strategy = copy(as_strategy(given, adjust))
     strategy.name = name or strategy.name
     return strategy
-
-
-def _every_column(cohort: Cohort, seed: int) -> pd.Series:
-    return pd.Series(1.0, list(cohort.design().columns))

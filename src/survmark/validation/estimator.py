@@ -22,33 +22,36 @@ class StrategyEstimator(BaseEstimator):
     """A strategy for ``Pipeline``, ``cross_val_score`` and ``GridSearchCV``.
 
     ``y`` is scikit-survival's structured array: the event indicator, then the time. Every column
-    of ``X`` that is not clinical or the strata is a marker. An array's columns are called ``x0``,
+    of ``X`` that is not given another role is a marker. An array's columns are called ``x0``,
     ``x1`` and so on. The finished :class:`Model` is ``model_``.
 
     Args:
         strategy: A built-in strategy's name, or a :class:`Strategy`.
         clinical: Columns of ``X`` that are clinical variables.
         strata: A column of ``X`` that stratifies the fit and the score.
+        batch: A column of ``X`` whose groups' markers are put on one scale.
         seed: Fixes the strategy's random choices.
     """
 
     def __init__(
         self,
-        strategy: str | Strategy = "ridge",
+        strategy: str | Strategy = "smooth",
         *,
         clinical: Sequence[str] = (),
         strata: str | None = None,
+        batch: str | None = None,
         seed: int = 0,
     ) -> None:
         self.strategy = strategy
         self.clinical = clinical
         self.strata = strata
+        self.batch = batch
         self.seed = seed
 
     def fit(self, X: Any, y: np.ndarray) -> Self:
         """Run the whole strategy on these patients."""
         frame, (event, time) = self._frame(X, reset=True), _outcome(y)
-        others = {*as_names(self.clinical), self.strata}
+        others = {*as_names(self.clinical), self.strata, self.batch}
         cohort = Cohort(
             frame.assign(**{_TIME: time, _EVENT: event}),
             time=_TIME,
@@ -56,6 +59,7 @@ class StrategyEstimator(BaseEstimator):
             markers=[name for name in frame.columns if name not in others],
             clinical=self.clinical,
             strata=self.strata,
+            batch=self.batch,
         )
         self.model_ = fit_model(cohort, self.strategy, seed=self.seed)
         return self

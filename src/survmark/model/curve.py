@@ -1,0 +1,116 @@
+"""The steps that pass a variable through a curve: straight lines between a few knots."""
+
+from collections.abc import Iterator
+from operator import ge
+from typing import Any, Literal, Self
+
+import numpy as np
+from scipy.special import ndtri
+
+from survmark.cohort.cohort import Cohort
+from survmark.model.fields import Levels, Matrix
+from survmark.model.step import Step
+from survmark.model.table import Table, positions_in
+
+_SHARES = np.array([0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99])  # of the patients, below each knot
+_FENCE = 3.0  # an end knot lies within this many central ranges (10% to 90%) of the next
+_BLOCK = 256  # variables at a time, which keeps temporary arrays small
+
+
+class _Lines(Step):
+    """For each column, the line through its ``knots`` and ``values``, flat beyond both ends."""
+
+    knots: Matrix
+    values: Matrix
+    per_column = ("knots", "values")
+
+    def model_post_init(self, context: Any) -> None:
+        super().model_post_init(context)
+        for name, knots, values in zip(self.columns, self.knots, self.values, strict=True):
+            if not 1 < len(knots) == len(values) or any(map(ge, knots, knots[1:])):
+                raise ValueError(f"{name!r} needs two or more rising knots, and a value for each")
+
+    def _lines(self, table: Table) -> Iterator[tuple[int, np.ndarray]]:
+        rows = positions_in(table.names, self.columns).tolist()
+        for row, knots, values in zip(rows, self.knots, self.values, strict=True):
+            yield row, np.interp(table.values[row], knots, values)
+
+
+class Curve(_Lines):
+    """Replace each value by its height on a line through ``knots`` and ``values``."""
+
+    kind: Literal["curve"] = "curve"
+
+    @classmethod
+    def learn(cls, cohort: Cohort) -> Self | None:
+        """Put each numeric variable on a scale that no skew, outlier or unit can distort.
+
+        It is the mean of two that have an SD near 1: the value, capped at about its 1st and 99th
+        percentiles, and its normal score. Left alone are variables with under three distinct
+        values, and those whose ``transform`` fixes them as ``linear`` or ``log``.
+        """
+        fixed = {name for name, form in cohort.transform.items() if form != "spline"}
+        fixed.update(cohort.levels)
+        rows = [row for row, name in enumerate(cohort.variables) if name not in fixed]
+        columns, all_knots, all_values = [], [], []
+        for start in range(0, len(rows), _BLOCK):
+            block = np.array(rows[start : start + _BLOCK])
+            ordered = np.sort(cohort.values[block], axis=1)  # gaps sort last
+            graded = np.count_nonzero(ordered[:, 1:] > ordered[:, :-1], axis=1) > 1
+            knots = _knots(ordered[graded])
+            values = _heights(ordered[graded], knots)
+            rising = np.diff(knots, prepend=-np.inf) > 0
+            columns += [cohort.variables[row] for row in block[graded]]
+            all_knots += [own[keep].tolist() for own, keep in zip(knots, rising, strict=True)]
+            all_values += [own[keep].tolist() for own, keep in zip(values, rising, strict=True)]
+        return cls(columns=columns, knots=all_knots, values=all_values) if columns else None
+
+    def run(self, table: Table) -> None:
+        for row, heights in self._lines(table):
+            table.values[row] = heights
+
+
+class Bend(_Lines):
+    """Keep each column, and add its height on such a line as the variable ``x (bend)``."""
+
+    kind: Literal["bend"] = "bend"
+
+    @property
+    def makes(self) -> tuple[str, ...]:
+        return tuple(f"{name} (bend)" for name in self.columns)
+
+    def pruned(self, needed: set[str], levels: Levels) -> Self | None:
+        keep = [row for row, name in enumerate(self.makes) if name in needed]
+        return self.model_copy(update=self._part(keep, levels)) if keep else None
+
+    def run(self, table: Table) -> None:
+        table.add(self.makes, np.array([heights for _, heights in self._lines(table)]))
+
+
+def _knots(ordered: np.ndarray) -> np.ndarray:
+    """Quantiles of each sorted row, each midway between two values so that it is no patient's."""
+    seen = np.count_nonzero(~np.isnan(ordered), axis=1)[:, None]
+    below = np.floor(_SHARES * seen - 0.5).astype(np.int64).clip(1, seen - 3).clip(0)
+    knots = (np.take_along_axis(ordered, below, 1) + np.take_along_axis(ordered, below + 1, 1)) / 2
+    reach = _FENCE * (knots[:, -2] - knots[:, 1])
+    reach[reach == 0] = np.inf
+    knots[:, 0] = np.maximum(knots[:, 0], knots[:, 1] - reach)
+    knots[:, -1] = np.minimum(knots[:, -1], knots[:, -2] + reach)
+    for row in np.flatnonzero(knots[:, 0] == knots[:, -1]):  # nearly everyone has one value
+        distinct = np.unique(ordered[row, : seen[row, 0]])
+        usual, other = knots[row, 0], np.median(distinct[distinct != knots[row, 0]])
+        other = distinct[-1] if other == usual else other
+        knots[row], knots[row, -1] = min(usual, other), max(usual, other)
+    return knots
+
+
+def _heights(ordered: np.ndarray, knots: np.ndarray) -> np.ndarray:
+    """The mean of each knot's standardised value and its normal score."""
+    capped = ordered.clip(knots[:, :1], knots[:, -1:])
+    mean, sd = np.nanmean(capped, axis=1)[:, None], np.nanstd(capped, axis=1)[:, None]
+    seen = np.count_nonzero(~np.isnan(ordered), axis=1)[:, None]
+    ranks = [
+        np.count_nonzero(ordered < knot, axis=1) + np.count_nonzero(ordered <= knot, axis=1)
+        for knot in knots.T[:, :, None]
+    ]
+    return ((knots - mean) / sd + ndtri((np.transpose(ranks) + 1) / (2 * seen + 2))) / 2

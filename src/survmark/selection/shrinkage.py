@@ -1,0 +1,115 @@
+"""Make a selector's coefficients fit for new patients: shrunk, and of few enough markers."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtri
+
+from survmark.cohort.cohort import Cohort
+from survmark.cox.inputs import checked_risk_sets
+from survmark.model.curve import Bend
+from survmark.model.table import positions_in
+from survmark.selection.panel import centred, finite_fit
+
+
+def score_of(cohort: Cohort, coef: pd.Series) -> np.ndarray:
+    """Each prepared patient's linear predictor, centred within strata."""
+    design = cohort.design()
+    weights = np.zeros(len(design.x))
+    weights[positions_in(design.columns, coef.index.tolist())] = coef.to_numpy()
+    return centred(weights @ design.x, cohort.stratum)
+
+
+def shrunk(
+    cohort: Cohort, coef: pd.Series, clinical: pd.Series, guide: np.ndarray | None
+) -> pd.Series:
+    """The penalised ``clinical`` model, plus as much as can be trusted of what ``coef`` adds.
+
+    What it adds is its difference from an unpenalised fit of the clinical terms. Markers that
+    were fitted without a penalty keep the larger of two shares. The usual one is the slope of
+    ``guide`` on what they add. That slights a few strong markers among very many: see `_earned`.
+
+    Args:
+        cohort: Prepared patients with no gaps.
+        coef: What the selector found. A clinical term that it lacks stays out.
+        clinical: The coefficients of the clinical model.
+        guide: The scores of a penalised model of every variable, which no selection flatters.
+            None if the selector has shrunk its markers itself.
+    """
+    kept, markers = (
+        coef.index.intersection(clinical.index),
+        coef.drop(clinical.index, errors="ignore"),
+    )
+    x, markers = _terms(cohort, kept), markers[markers != 0]
+    alone, base = (
+        finite_fit(x, checked_risk_sets(cohort, "efron"), np.arange(len(x))),
+        clinical[kept],
+    )
+    if len(kept) < len(clinical):
+        base = pd.Series(_projection(x, score_of(cohort, clinical)), kept)
+    added, share = pd.concat([coef[kept] - alone.coef, markers]), float(len(markers) > 0)
+    if guide is not None and (extra := score_of(cohort, added)).any() and share:
+        slope = extra @ (guide - base.to_numpy() @ x) / (extra @ extra)
+        share = np.clip(max(slope, _earned(cohort, x, extra, len(markers))), 0, 1)
+    return base.add(share * added, fill_value=0)[added.index]
+
+
+def reduced(cohort: Cohort, coef: pd.Series, most: int) -> pd.Series:
+    """The model of the clinical terms and ``most`` markers that best mimics the scores of ``coef``.
+
+    Markers join one at a time, each with all its terms, and least squares gives the coefficients
+    (projection; Piironen, Paasiniemi and Vehtari 2020). The scores were shrunk, so these are too;
+    where a few strong markers have earned more weight than that, they get it.
+    """
+    design, coef = cohort.design(), coef[coef != 0]
+    rows = positions_in(design.columns, coef.index.tolist())
+    bends = [step for step in cohort.unprepared()[1] if isinstance(step, Bend)]
+    source = {made: name for b in bends for made, name in zip(b.makes, b.columns, strict=True)}
+    names = [cohort.variables[variable] for variable in design.variable[rows].tolist()]
+    owner, owners = pd.factorize(np.array([source.get(name, name) for name in names], object))
+    is_clinical = np.isin(owners, cohort.clinical)[owner]
+    if len(np.unique(owner[~is_clinical])) <= most:
+        return coef
+    x = centred(design.x[rows], cohort.stratum)
+    left, whole = coef.to_numpy() @ x, np.einsum("ij,ij->i", x, x)
+    target, room, basis = left.copy(), whole.copy(), np.empty((0, len(cohort)))
+    chosen, joining = is_clinical.copy(), is_clinical
+    for _ in range(most):
+        for term in x[joining]:  # take it out of the scores and the other terms (Gram-Schmidt)
+            if (
+                length := np.linalg.norm(new := term - basis @ term @ basis)
+            ) > 1e-6 * np.linalg.norm(term):
+                basis = np.vstack([basis, new := new / length])
+                left, room = left - (new @ left) * new, room - (x @ new) ** 2
+        gain = np.bincount(owner, (x @ left) ** 2 / np.maximum(room, 1e-6 * whole + 1e-300))
+        gain[owner[chosen]] = -1
+        joining = owner == np.argmax(gain >= gain.max() * (1 - 1e-9))
+        chosen |= joining
+    fitted, free = _projection(x[chosen], target), is_clinical[chosen]
+    base = np.zeros(len(fitted))
+    base[free] = _projection(x[is_clinical], target)
+    earned = _earned(cohort, x[is_clinical], (fitted - base) @ x[chosen], np.count_nonzero(~free))
+    return pd.Series(base + max(earned, 1) * (fitted - base), coef.index[chosen])
+
+
+def _earned(cohort: Cohort, clinical: np.ndarray, score: np.ndarray, terms: int) -> float:
+    """A marker score's Cox coefficient, as far as its likelihood ratio is beyond all luck.
+
+    Luck is the chi-square to expect of the best ``terms`` among all the candidates. The share
+    kept is nothing at twice that, and three quarters at four times.
+    """
+    x, risk = np.vstack([clinical, score]), checked_risk_sets(cohort, "efron")
+    both, alone = (finite_fit(x, risk, np.arange(size)) for size in (len(x), len(clinical)))
+    candidates = max(len(cohort.variables) - len(cohort.clinical), terms)
+    edge = chdtri(1, terms / candidates)
+    luck = terms + candidates * np.sqrt(2 * edge / np.pi) * np.exp(-edge / 2)
+    return both.coef[-1] * (1 - (luck / max(both.loglik - alone.loglik, luck)) ** 2)
+
+
+def _terms(cohort: Cohort, terms: pd.Index) -> np.ndarray:
+    design = cohort.select(markers=()).design()
+    return centred(design.x[positions_in(design.columns, terms.tolist())], cohort.stratum)
+
+
+def _projection(x: np.ndarray, target: np.ndarray) -> np.ndarray:
+    size = np.linalg.norm(x, axis=1) + 1e-300
+    return np.linalg.lstsq(x.T / size, target, rcond=1e-8)[0] / size
