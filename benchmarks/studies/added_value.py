@@ -52,7 +52,8 @@ def simulated(case: Case, rng: np.random.Generator) -> Cohort:
     own = 0.3 * factor + np.sqrt(1 - 0.3**2) * own if case.factor else own
     markers = case.follows * clinical + np.sqrt(1 - case.follows**2) * own
     score = 0.9 * ((clinical**2 - 1) / np.sqrt(2) if case.twist == "U" else clinical)
-    score = score + case.factor * factor + np.dot(case.effects, markers[: len(case.effects)])
+    acting = (markers > 0 if case.twist == "step" else markers)[: len(case.effects)]
+    score = score + case.factor * factor + np.dot(case.effects, acting)
     groups = {"strata": PATIENTS // 3, "batches": 10}.get(case.twist, 0)
     group = np.arange(PATIENTS) % max(groups, 1)
     if groups:
@@ -106,7 +107,9 @@ def main(replicates: int = REPLICATES) -> None:
                 f"{share:.1%} (SE {np.sqrt(share * (1 - share) / replicates):.1%})",
                 f"{replicates:,} simulated cohorts of {PATIENTS} patients with "
                 f"{EVENT_SHARE * PATIENTS:.0f} events. The markers follow a clinical variable "
-                "whose log hazard ratio is 0.9 per SD.",
+                "whose log hazard ratio is 0.9 per SD."
+                + " Each marker loads 0.3 on the factor."
+                * bool(case.factor),
             )
         )
     write_study("added_value", rows)

@@ -8,7 +8,7 @@ from survmark.cohort.design import Design
 from survmark.cox.redraw import redraw
 from survmark.cox.risk_sets import risk_sets
 from survmark.model.clinical import clinical_design
-from survmark.validation import added
+from survmark.validation import null_model
 from survmark.validation.added import added_value
 
 
@@ -29,7 +29,7 @@ def test_useless_markers_are_seldom_claimed(twist):
 
 
 def test_a_straight_clinical_line_would_claim_them(monkeypatch):
-    monkeypatch.setattr(added, "clinical_design", lambda c: Design(c.values[:1], ("c0",), [0]))
+    monkeypatch.setattr(null_model, "clinical_design", lambda c: Design(c.values[:1], ("c0",), [0]))
     cohorts = (simulated(CASES[named("U")], np.random.default_rng(k)) for k in range(8))
     folded = (c.with_values(np.vstack([c.values[:1], abs(c.values[1:])])) for c in cohorts)
     assert all(added_value(cohort).evidence for cohort in folded)

@@ -1,0 +1,77 @@
+"""One Cox model fitted to each completed copy of a cohort: pooled hazard ratios and tests."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.special import fdtrc
+
+from survmark.cox.engine import ALIASED, FITTED, newton
+from survmark.cox.inference import ChiSquareTest
+from survmark.cox.likelihood import partial_loglik
+from survmark.cox.risk_sets import RiskSets
+from survmark.imputation.rubin import rubin
+from survmark.metrics.estimate import Z95
+
+
+class Fits:
+    """The fits of ``copies``, each terms by patients. One copy gives the usual results."""
+
+    def __init__(self, copies: Sequence[np.ndarray], risk: RiskSets) -> None:
+        self.copies, self.risk = copies, risk
+        columns, zeros = np.arange(len(copies[0])), np.zeros(len(copies[0]))
+        self.fits = [newton(x, risk, columns, zeros, zeros) for x in copies]
+
+    def ratios(self, contrasts: np.ndarray) -> pd.DataFrame:
+        """The ``coef``, ``se``, ``hazard_ratio``, ``low`` and ``high`` of each row of weights.
+
+        The weights are for the model's last terms. A row is NaN if it has no finite estimate.
+        """
+        own = slice(len(self.copies[0]) - contrasts.shape[1], None)
+        coefs = np.array([contrasts @ fit.coef[own] for fit in self.fits])
+        variances = [((contrasts @ f.covariance[own, own]) * contrasts).sum(1) for f in self.fits]
+        lost = np.any([fit.status[own] != FITTED for fit in self.fits], axis=0)
+        coefs[:, (contrasts[:, lost] != 0).any(axis=1)] = np.nan
+        coef, se = coefs[0], np.sqrt(np.abs(variances[0]))
+        se[np.isnan(coef)] = np.nan
+        low, high = coef - Z95 * se, coef + Z95 * se
+        if len(self.fits) > 1:
+            spare = max(len(self.risk.before) - len(self.copies[0]), 1)
+            pooled = rubin(coefs, np.maximum(variances, 1e-300), spare)
+            coef, se, low, high = pooled[["estimate", "se", "low", "high"]].to_numpy().T
+        ratio, low, high = np.exp(np.minimum([coef, low, high], 700))
+        return pd.DataFrame(
+            {"coef": coef, "se": se, "hazard_ratio": ratio, "low": low, "high": high}
+        )
+
+    def test(self, without: "Fits") -> float:
+        """The p-value of the likelihood ratio against a model nested in this one.
+
+        Copies are pooled by Meng and Rubin's (1992) rule. It is NaN if the models do not differ.
+        """
+        df, count = self._size() - without._size(), len(self.fits)
+        if df < 1:
+            return np.nan
+        own = 2 * (self._loglik() - without._loglik())
+        if count == 1:
+            return ChiSquareTest(own, df).p
+        shared = max(2 * (self._shared_loglik() - without._shared_loglik()), 0.0)
+        draws = df * (count - 1)
+        lost = max((count + 1) * (own - shared) / draws, 1e-6)  # the variance that gaps add
+        spare = (
+            4 + (draws - 4) * (1 + (1 - 2 / draws) / lost) ** 2
+            if draws > 4
+            else draws * (1 + 1 / df) * (1 + 1 / lost) ** 2 / 2
+        )
+        return float(fdtrc(df, min(spare, 1e7), shared / (df * (1 + lost))))
+
+    def _size(self) -> int:
+        return min(int(np.count_nonzero(fit.status != ALIASED)) for fit in self.fits)
+
+    def _loglik(self) -> float:
+        return float(np.mean([fit.loglik for fit in self.fits]))
+
+    def _shared_loglik(self) -> float:
+        """The mean log-likelihood at the pooled coefficients."""
+        coef = np.mean([fit.coef for fit in self.fits], axis=0)
+        return float(np.mean([partial_loglik(coef @ x, self.risk) for x in self.copies]))

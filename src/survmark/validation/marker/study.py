@@ -1,0 +1,268 @@
+"""The effect of each marker, given the clinical variables: its size, shape and constancy."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from survmark.cohort.cells import label
+from survmark.cohort.cohort import Cohort
+from survmark.cohort.design import Design
+from survmark.cox.risk_sets import risk_sets
+from survmark.cox.trends import trend_tests
+from survmark.imputation.fits import Fits
+from survmark.model.clinical import FEW_VALUES, spline
+from survmark.validation.added import LEVEL
+from survmark.validation.marker.completed import Completed
+from survmark.validation.marker.groups import named_groups
+
+POWER = 0.8
+_EVENTS_FOR_FOUR_KNOTS = 50
+
+
+def marker_effects(cohort: Cohort, *, imputations: int = 20, seed: int = 0) -> pd.DataFrame:
+    """Each marker's hazard ratio per SD, adjusted for the clinical variables.
+
+    The markers must have been chosen without sight of these outcomes. Each in turn joins the
+    clinical model of `added_value`, in which measurements have curves. Gaps are imputed
+    compatibly with the Cox model, and the fits pooled. With a competing event, the ratios are
+    cause-specific.
+
+    Returns:
+        A row for each marker: ``hazard_ratio`` with its 95% limits ``low`` and ``high``; the
+        likelihood-ratio ``p``, and ``p_holm``, which allows for the number of markers; ``coef``
+        and ``se``; ``per``, the step to which these refer; and, where ``transform`` is ``log``,
+        the ratio ``per_doubling`` with ``doubling_low`` and ``doubling_high``. A marker with two
+        values sets one against the other. A category of more has a row for each level after the
+        first, and one p-value. What cannot be estimated is NaN.
+
+    >>> from survmark import load_cohort, marker_effects
+    >>> effects = marker_effects(load_cohort("gbsg", transform={"pr": "log"}))
+    >>> bool(effects.loc["pr", "high"] < 1)
+    True
+    """
+    return MarkerStudy(cohort, imputations=imputations, seed=seed).effects.copy()
+
+
+class MarkerStudy:
+    """The analyses of a marker paper, which share one set of imputations.
+
+    Shapes, changes with time and subgroups use only the patients whose marker was measured:
+    imputed values would obey the straight, constant effect that those analyses put in doubt.
+
+    Attributes:
+        cohort: The patients, with the markers of all batches on one scale.
+        imputations: How many copies are pooled; 1 if there are no gaps.
+    """
+
+    def __init__(self, cohort: Cohort, *, imputations: int = 20, seed: int = 0) -> None:
+        self._data = data = Completed(cohort, imputations, seed)
+        self.cohort, self.imputations = data.cohort, len(data)
+        self._steps = {name: _step(self.cohort, data.marker(name), name) for name in cohort.markers}
+
+    @cached_property
+    def effects(self) -> pd.DataFrame:
+        """The table of `marker_effects`."""
+        parts = {name: self._effect(name, [self._data.adjusters(name)]) for name in self._steps}
+        corrected = holm(pd.Series({name: part["p"].iloc[0] for name, part in parts.items()}))
+        for name, part in parts.items():
+            size, words = self._steps[name]
+            doubling = np.log(2) / size if self.cohort.transform.get(name) == "log" else np.nan
+            part["p_holm"], part["per"] = corrected[name], words
+            part[["per_doubling", "doubling_low", "doubling_high"]] = (
+                part[["hazard_ratio", "low", "high"]] ** doubling
+            )
+        table = pd.concat(parts.values())
+        first = ["hazard_ratio", "low", "high", "p", "p_holm"]
+        return table[[*first, *table.columns.difference(first, sort=False)]]
+
+    @cached_property
+    def analyses(self) -> pd.DataFrame:
+        """Each marker unadjusted, adjusted, with the other markers too, and in complete cases."""
+        data, rows = self._data, []
+        for name in self._steps:
+            adjusters = data.adjusters(name)
+            others = [data.filled(other) for other in self._steps if other != name]
+            found = {"Unadjusted": self._effect(name, [])}
+            if adjusters.shape[1]:
+                found["Adjusted"] = self._effect(name, [adjusters])
+            if others:
+                found["With the other markers"] = self._effect(name, [adjusters, *others])
+            own = self.cohort.keep({name, *self.cohort.clinical})
+            if not (complete := ~np.isnan(own.values).any(axis=0)).all():
+                found["Complete cases"] = self._effect(name, [adjusters], complete)
+            rows.append(pd.concat(found, names=["analysis"]).swaplevel())
+        return pd.concat(rows).loc[list(self.effects.index)]
+
+    @cached_property
+    def full_model(self) -> pd.DataFrame:
+        """Every variable in one model. A clinical curve is summed up by its quartiles."""
+        data, cohort = self._data, self.cohort
+        kept = ~np.isin(np.array(cohort.variables)[data.design.variable], cohort.markers)
+        names, weights = [], []
+        for name, row in _clinical_contrasts(cohort, data.design):
+            if row[kept].any():
+                names, weights = [*names, name], [*weights, row[kept]]
+        size = len(self.effects)
+        contrasts = np.zeros((size + len(names), kept.sum() + size))
+        contrasts[:size, -size:] = np.eye(size)
+        contrasts[size:, :-size] = np.reshape(weights, (len(names), kept.sum()))
+        markers = [data.filled(name) / step for name, (step, _) in self._steps.items()]
+        table = data.fit([data.clinical[:, kept], *markers]).ratios(contrasts)
+        own = [f"{term}, {words}" for term, words in self.effects["per"].items()]
+        return table.set_axis(pd.Index([*own, *names], name="variable"))
+
+    @cached_property
+    def detectable(self) -> pd.Series:
+        """The adjusted hazard ratio, or its inverse, that this cohort had 80% power to find."""
+        errors = ndtri(1 - LEVEL / 2 / len(self._steps)) + ndtri(POWER)
+        return pd.Series(np.exp(errors * self.effects["se"]), name="detectable")
+
+    @cached_property
+    def relation(self) -> pd.DataFrame:
+        """Spearman's correlation of each clinical variable, or level, with each marker."""
+        design = self.cohort.design()
+        matrix = pd.DataFrame(design.x.T, columns=design.columns).corr(method="spearman")
+        own = [column for name in self._steps for column in self._data.marker(name).columns]
+        clinical = design.variable < len(self.cohort.clinical)
+        return matrix.loc[clinical, own].set_axis(self.effects.index, axis=1)
+
+    def shape(self, marker: str) -> pd.DataFrame | None:
+        """The adjusted hazard ratio against the median, by the marker's value as modelled.
+
+        ``straight`` is the ratio under a straight line. In ``attrs``, ``p`` tests for any effect
+        and ``p_curved`` for a departure from that line. None for a category, or two values.
+        """
+        data, values = self._data, self._data.marker(marker).x[0]
+        known = ~np.isnan(values)
+        seen, first = np.unique(values[known], return_index=True)
+        if marker in self.cohort.levels or len(seen) <= 2:
+            return None
+        if len(seen) <= FEW_VALUES:
+            terms = np.vstack([values, values == seen[1:-1, None]])
+        else:
+            terms = spline(values, 3 + (self.cohort.event[known].sum() >= _EVENTS_FOR_FOUR_KNOTS))
+        low, middle, high = np.quantile(values[known], [0.025, 0.5, 0.975], method="lower")
+        at = seen if len(seen) <= FEW_VALUES else np.union1d(np.linspace(low, high, 80), middle)
+        rows = np.array([np.interp(at, seen, term[known][first]) for term in terms]).T
+        rows -= rows[at == middle]
+        none, straight, curved = (
+            data.fit([data.adjusters(marker), terms[:size]], known) for size in (0, 1, len(terms))
+        )
+        table = curved.ratios(rows).assign(straight=straight.ratios(rows[:, :1])["hazard_ratio"])
+        table.attrs = {"p": curved.test(none), "p_curved": curved.test(straight)}
+        return table.set_axis(pd.Index(at, name=marker))
+
+    @cached_property
+    def proportional_hazards(self) -> pd.Series:
+        """The p-value for a change with time in each adjusted effect: the median over copies."""
+        found = {}
+        for name in self._steps:
+            marker = self._data.marker(name)
+            fits = self._data.fit([self._data.adjusters(name), marker.x], ~np.isnan(marker.x[0]))
+            owner = np.repeat([-1, 0], [len(fits.copies[0]) - len(marker.x), len(marker.x)])
+            tests = [
+                trend_tests(Design(x, (), owner), [name], fits.risk, fit)["p"].iloc[0]
+                for x, fit in zip(fits.copies[:5], fits.fits, strict=False)
+            ]
+            found[name] = np.median(tests)
+        return pd.Series(found, name="p").rename_axis("marker")
+
+    def early_and_late(self, marker: str, at: float) -> pd.DataFrame:
+        """The adjusted effect up to a time, and afterwards in those who are still followed."""
+        data, x = self._data, self._data.marker(marker).x
+        known, found = ~np.isnan(x[0]), {}
+        for name, own in {"Early": data.outcome.time <= at, "Late": data.outcome.time > at}.items():
+            outcome = replace(data.outcome, event=data.outcome.event * own).take(known)
+            copies = [np.vstack([terms, x]).compress(known, 1) for terms in data.adjusters(marker)]
+            ratios = self._ratios(marker, Fits(copies, risk_sets(outcome)))
+            found[name] = ratios.assign(events=outcome.event.sum())
+        return pd.concat(found, names=["period"]).swaplevel()
+
+    def subgroups(self, subgroups: Sequence[str] | Mapping[str, Sequence[str]]) -> pd.DataFrame:
+        """Each adjusted effect in each subgroup, with the likelihood-ratio ``p_interaction``.
+
+        Args:
+            subgroups: Columns, such as the treatment, or conditions such as ``"age > 50"``; or
+                names, each for a list of conditions. A measurement is split at its median.
+        """
+        data, rows = self._data, {}
+        divisions = named_groups(self.cohort, subgroups)
+        for name, (step, _) in self._steps.items():
+            x = data.marker(name).x / step
+            for by, groups in divisions.items():
+                among = (groups.codes >= 0) & ~np.isnan(x[0])
+                member = (groups.codes == np.arange(len(groups.categories))[:, None]) & among
+                base = [data.adjusters(name), member[1:]]
+                apart = data.fit([*base, *(term * member for term in x)], among)
+                table = apart.ratios(np.eye(len(x) * len(member))).assign(
+                    patients=np.tile(member.sum(axis=1), len(x)),
+                    events=np.tile(member @ self.cohort.event, len(x)),
+                    p_interaction=apart.test(data.fit([*base, x], among)),
+                )
+                for k, term in enumerate(self._terms(name)):
+                    own = table.iloc[k * len(member) : (k + 1) * len(member)]
+                    rows[term, by] = own.set_axis(groups.categories)
+        return pd.concat(rows, names=["marker", "by", "subgroup"])
+
+    def _effect(
+        self, name: str, others: list[np.ndarray], among: np.ndarray | None = None
+    ) -> pd.DataFrame:
+        data, rows = self._data, np.ones(len(self.cohort), bool) if among is None else among
+        fits = data.fit([*others, data.filled(name)], among)
+        return self._ratios(name, fits).assign(
+            p=fits.test(data.fit(others, among)),
+            patients=rows.sum(),
+            events=self.cohort.event[rows].sum(),
+        )
+
+    def _ratios(self, name: str, fits: Fits) -> pd.DataFrame:
+        terms = self._terms(name)
+        return fits.ratios(self._steps[name][0] * np.eye(len(terms))).set_axis(terms)
+
+    def _terms(self, name: str) -> pd.Index:
+        columns = self._data.marker(name).columns
+        return pd.Index(columns if len(columns) > 1 else [name], name="marker")
+
+
+def holm(p: pd.Series) -> pd.Series:
+    """Holm's correction for the number of tests. A NaN is no test."""
+    rising = p.dropna().sort_values(kind="stable")
+    return (rising * np.arange(len(rising), 0, -1)).cummax().clip(upper=1).reindex(p.index)
+
+
+def _step(cohort: Cohort, marker: Design, name: str) -> tuple[float, str]:
+    """The change in a marker to which its hazard ratio refers, and that in words."""
+    if levels := cohort.levels.get(name):
+        return 1.0, f"{levels[1] + ' ' if len(levels) == 2 else ''}against {levels[0]}"
+    seen = np.unique(values := marker.x[0][~np.isnan(marker.x[0])])
+    if len(seen) <= 2:
+        low, high = cohort.reading.recorded(name, seen[[0, -1]])
+        return float(np.ptp(seen)) or 1.0, f"{label(high)} against {label(low)}"
+    sd = float(values.std(ddof=1))
+    if cohort.transform.get(name) == "log":
+        return sd, f"per SD ({_figure(np.exp(sd))}-fold)"
+    return sd, f"per SD ({_figure(sd)})"
+
+
+def _clinical_contrasts(cohort: Cohort, design: Design) -> Iterator[tuple[str, np.ndarray]]:
+    """Words and weights for each level against the first, or one quartile against the other."""
+    for row, name in enumerate(cohort.clinical):
+        values = cohort.reading.recorded(name, cohort.values[row])
+        known, levels = values[~np.isnan(values)], cohort.levels.get(name)
+        shown = np.unique(known)
+        if not levels and len(shown) > FEW_VALUES:
+            quartiles = np.quantile(known, [0.25, 0.75], method="lower")
+            shown = quartiles if np.ptp(quartiles) else np.quantile(shown, [0, 0.5], method="lower")
+        words = [levels[int(value)] if levels else _figure(value) for value in shown]
+        patients = [np.argmax(values == value) for value in shown]
+        terms = np.where(design.variable == row, design.x[:, patients].T, 0.0)
+        for word, weights in zip(words[1:], terms[1:] - terms[0], strict=True):
+            yield f"{name}, {word} against {words[0]}", weights
+
+
+def _figure(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"

@@ -1,0 +1,146 @@
+"""The marker chapter's numbers; tests/reference/marker.R made R's."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy.stats import f as f_distribution
+
+from benchmarks.studies.added_value import Case, simulated
+from benchmarks.studies.marker import STEP, searches
+from survmark import Cohort, fit_cox, load_cohort
+from survmark.cox.likelihood import partial_loglik
+from survmark.cox.risk_sets import risk_sets
+from survmark.imputation.fits import Fits
+from survmark.validation.marker.cut import best_cut
+from survmark.validation.marker.groups import named_groups, value_groups
+from survmark.validation.marker.study import MarkerStudy, holm, marker_effects
+
+R = json.loads((Path(__file__).parents[1] / "reference" / "marker.json").read_text())
+RATIO = ["hazard_ratio", "low", "high"]
+
+
+@pytest.fixture(scope="module")
+def study():
+    roles = {"markers": ["pr", "er", "size_class"], "clinical": ["age", "nodes", "grade", "hormon"]}
+    return MarkerStudy(load_cohort("gbsg", **roles, strata="meno", transform={"pr": "log"}))
+
+
+def equals_r(table, expected, p="p"):
+    assert_allclose(table[RATIO], expected["ratios"], rtol=1e-6)
+    assert_allclose(table[p], expected["p"], rtol=1e-6)
+
+
+@pytest.mark.parametrize("marker", ["pr", "er", "size_class"])
+def test_adjusted_effects_equal_coxph_and_anova(study, marker):
+    equals_r(study.effects[study.effects.index.str.startswith(marker)], R[marker])
+
+
+def test_the_other_analyses_equal_r(study):
+    doubling = study.effects[["per_doubling", "doubling_low", "doubling_high"]]
+    assert_allclose(doubling.loc[["pr"]], R["doubling"], rtol=1e-6)
+    assert doubling.loc["er"].isna().all()
+    equals_r(study.analyses.loc[[("pr", "Unadjusted")]], R["unadjusted"])
+    together = study.analyses.loc[[("pr", "With the other markers")], RATIO]
+    assert_allclose(together, R["together"], rtol=1e-6)
+    assert_allclose(study.full_model[RATIO].iloc[[0, -1]], R["together"] + R["hormon"], rtol=1e-6)
+    assert study.shape("pr").attrs == pytest.approx(R["shape"], rel=1e-6)
+    assert study.proportional_hazards["pr"] == pytest.approx(R["zph"], rel=1e-6)
+    assert_allclose(study.early_and_late("pr", 2)[RATIO], R["periods"], rtol=1e-6)
+
+
+@pytest.mark.parametrize(("by", "name"), [("hormon", "by_treatment"), ("size_class", "by_size")])
+def test_interactions_equal_r(study, by, name):
+    equals_r(study.subgroups([by]).loc["pr"], R[name], "p_interaction")
+
+
+def test_holm_by_hand():
+    corrected = holm(pd.Series([0.04, np.nan, 0.01, 0.03]))
+    assert_allclose(corrected, [0.06, np.nan, 0.03, 0.06])
+
+
+def test_the_pooled_likelihood_ratio_follows_meng_and_rubin():
+    rng = np.random.default_rng(0)
+    cohort = simulated(Case(1, effects=(0.3,)), rng)
+    copies = [cohort.values + [[0], [0.5]] * rng.normal(size=(2, 300)) for _ in range(6)]
+    risk, fits = risk_sets(cohort.outcome), [fit_cox(cohort.with_values(x)) for x in copies]
+    null, coef = fit_cox(cohort.select(())).loglik, np.mean([fit.coef for fit in fits], axis=0)
+    own = np.mean([2 * (fit.loglik - null) for fit in fits])
+    shared = np.mean([2 * (partial_loglik(coef @ x, risk) - null) for x in copies])
+    r = 7 / 5 * (own - shared)
+    expected = f_distribution.sf(shared / (1 + r), 1, 4 + (1 + 0.6 / r) ** 2)
+    assert Fits(copies, risk).test(Fits([x[:1] for x in copies], risk)) == pytest.approx(expected)
+
+
+def test_gaps_are_pooled_with_complete_cases_beside_them(study):
+    values = study.cohort.values.copy()
+    values[np.random.default_rng(0).random(values.shape) < 0.15] = np.nan
+    gappy = MarkerStudy(study.cohort.with_values(values), imputations=10)
+    pooled, complete = (gappy.analyses.loc["pr", name] for name in ("Adjusted", "Complete cases"))
+    whole = study.effects.loc["pr"]
+    assert whole["se"] < pooled["se"] < complete["se"]
+    assert abs(pooled["coef"] - whole["coef"]) < whole["se"]
+    assert pooled["patients"] == 686 and complete["patients"] < 350
+    assert gappy.subgroups(["meno"]).xs("pr")["patients"].sum() == np.isfinite(values[4]).sum()
+
+
+def test_a_two_valued_marker_is_one_value_against_the_other_and_a_constant_has_no_effect():
+    cohort = load_cohort("gbsg").with_markers(["same"], np.ones((1, 686)))
+    effects = marker_effects(cohort.select(["hormon", "same"], ()))
+    alone = fit_cox(cohort.select(["hormon"], ())).table()
+    assert_allclose(effects.loc[["hormon"], RATIO], alone[RATIO])
+    assert effects.loc["hormon", "per"] == "1 against 0"
+    assert effects.loc["hormon", "p_holm"] == effects.loc["hormon", "p"]
+    assert effects.loc["same", [*RATIO, "p"]].isna().all()
+
+
+def test_a_marker_that_is_also_clinical_is_not_adjusted_for_itself():
+    cohort = load_cohort("gbsg")
+    both, apart = (marker_effects(cohort.select(["pr"], c)) for c in (["pr", "age"], ["age"]))
+    pd.testing.assert_frame_equal(both, apart)
+
+
+def test_a_batch_effect_changes_nothing():
+    cohort = simulated(Case(1, twist="batches", effects=(0.4,)), np.random.default_rng(0))
+    values, batch = cohort.values.copy(), cohort.column("group").to_numpy()
+    values[1] = values[1] * (1 + batch) + 10 * batch
+    assert_allclose(*(marker_effects(c)[RATIO] for c in (cohort, cohort.with_values(values))))
+
+
+def test_too_few_events_and_no_marker_are_refused():
+    cohort = load_cohort("gbsg")
+    with pytest.raises(ValueError, match="events cannot support a marker and"):
+        marker_effects(cohort.take(np.arange(12)))
+    with pytest.raises(ValueError, match="no marker"):
+        marker_effects(cohort.select(()))
+
+
+def test_the_best_cut_off_is_corrected_and_still_finds_a_step():
+    null, real = searches(0.0, 25), searches(2 * STEP, 4)
+    assert null.loc["corrected", "yes"] <= 0.12 and null.loc["naive", "yes"] >= 0.25
+    assert real.loc["corrected", "yes"] == 1
+    assert STEP < real.loc["corrected", "coef"] < real.loc["naive", "coef"]
+
+
+def test_cut_offs_are_in_recorded_units(study):
+    cut = best_cut(study.cohort, "pr").cut
+    assert cut in study.cohort.column("pr").tolist() and 5 < cut < 100
+    groups = value_groups(study.cohort, "pr", [10, 100])
+    assert list(groups.categories) == ["≤ 10", "> 10 to 100", "> 100"]
+    assert (groups.codes == 0).sum() == (study.cohort.column("pr") <= 10).sum()
+    with pytest.raises(ValueError, match="leave a group empty"):
+        value_groups(study.cohort, "pr", [1e5])
+    assert best_cut(study.cohort, "size_class") is None
+
+
+def test_thirds_survive_a_pile_at_either_end_and_a_gap_joins_no_subgroup():
+    piled = np.maximum(np.arange(20.0) - 14, 0)
+    frame = pd.DataFrame({"t": np.arange(20.0), "e": 1, "low": piled, "high": 5 - piled})
+    frame.loc[0, "low"] = np.nan
+    cohort = Cohort(frame, time="t", event="e", markers=["low", "high"])
+    assert list(value_groups(cohort, "low").categories) == ["≤ 0", "> 0"]
+    assert list(value_groups(cohort, "high").categories) == ["≤ 4", "> 4"]
+    assert named_groups(cohort, ["low > 3"])["low > 3"].codes[[0, 1, 19]].tolist() == [-1, 0, 1]
