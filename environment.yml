@@ -6,7 +6,7 @@ channels: [conda-forge, nodefaults]
 dependencies:
   - python>=3.11,<3.14
   - matplotlib-base>=3.9
-  - numba>=0.61
+  - numba>=0.60
   - numpy>=1.26
   - pandas>=2.2,<3
   - pyarrow>=16

@@ -5,13 +5,26 @@ from survmark.publish.results import Claim, Results, Value
 
 
 @pytest.fixture
-def moved(tmp_path):
-    def compare(old, new, error=None):
-        before, after = (Results(values={"c": Value(value=v, error=error)}) for v in (old, new))
-        write_expected(tmp_path / "page.json", before, 1)
-        return drift(tmp_path / "page.json", after)
+def changed(tmp_path):
+    def save(results, table):
+        (tmp_path / "tables").mkdir(exist_ok=True)
+        (tmp_path / "tables" / "c.csv").write_text(table)
+        results.write(tmp_path / "results.json")
+
+    def compare(before, after, tables=("x\n", "x\n")):
+        save(before, tables[0])
+        write_expected(tmp_path / "page.json", tmp_path, 1)
+        save(after, tables[1])
+        return drift(tmp_path / "page.json", tmp_path)
 
     return compare
+
+
+@pytest.fixture
+def moved(changed):
+    return lambda old, new, error: changed(
+        *(Results(values={"c": Value(value=value, error=error)}) for value in (old, new))
+    )
 
 
 @pytest.mark.parametrize(
@@ -46,17 +59,24 @@ def test_drift_is_named_with_its_size(moved, old, new, error, message):
     assert message in line
 
 
-def test_a_lost_value_or_file_fails(tmp_path):
-    path = tmp_path / "page.json"
-    assert drift(path, Results()) == ["no expected results are committed"]
-    write_expected(path, Results(values={"c": Value(value=1, error=0.1)}), 1)
-    assert drift(path, Results()) == ["c is no longer recorded"]
+def test_a_lost_value_or_file_fails(changed, tmp_path):
+    assert drift(tmp_path / "page.json", tmp_path) == ["no expected results are committed"]
+    before = Results(values={"c": Value(value=1, error=0.1)})
+    assert changed(before, Results()) == ["c is no longer recorded"]
 
 
-def test_a_flipped_verdict_fails(tmp_path):
+def test_a_flipped_verdict_fails(changed):
     before, after = (
         Results(claims={"size": Claim(claim="", published="", found="", verdict=verdict)})
         for verdict in ("holds", "unclear")
     )
-    write_expected(tmp_path / "page.json", before, 1)
-    assert drift(tmp_path / "page.json", after) == ["verdict on size was 'holds' and is 'unclear'"]
+    assert changed(before, after) == ["verdict on size was 'holds' and is 'unclear'"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "caught"),
+    [("0.607", "0.608", 1), ("0.61 (0.55", "0.61 (0.54", 1), ("0.607", "0.607000001", 0)],
+)
+def test_a_number_that_only_a_table_shows_is_held_too(changed, old, new, caught):
+    table = "set,C,interval\ntest,0.607,0.61 (0.55 to 0.66)\nodd,1e+30,none\n"
+    assert len(changed(Results(), Results(), (table, table.replace(old, new)))) == caught

@@ -20,7 +20,6 @@ from survmark.publish.chapters import BookPage, book_pages, choose
 from survmark.publish.errors import ChapterError
 from survmark.publish.execute import Execution
 from survmark.publish.progress import overall_bar
-from survmark.publish.results import Results
 from survmark.publish.run import checked_parameters, write_outputs
 
 _AT_ONCE = 2
@@ -67,12 +66,12 @@ def build_book(
             raise ValueError("The book was not built. " + " ".join(failures))
         drifted = []
         for job in jobs:
-            results = Results.read(runs / job.page.page / "results.json")
+            run = runs / job.page.page
             if update:
-                write_expected(job.expected, results, job.seconds)
+                write_expected(job.expected, run, job.seconds)
             if check:
                 where = f"chapter {job.page.chapter.name}, page {job.page.page}"
-                drifted += [f"{where}: {line}" for line in drift(job.expected, results)]
+                drifted += [f"{where}: {line}" for line in drift(job.expected, run)]
         if drifted:
             print(*drifted, sep="\n", file=sys.stderr)
             raise ValueError(

@@ -1,7 +1,11 @@
 """Compare a page's results with the committed ones."""
 
+import csv
 import json
+import math
+import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -11,22 +15,38 @@ from survmark.publish.results import Results
 # more or fewer.
 RELATIVE, ABSOLUTE = 1e-5, 1e-7
 _TYPICAL_SECONDS = 20
+_MOST_COLUMNS = 16  # a table of expression has one for every array
+_NUMBER = re.compile(r"(?<![\w.])-?\d+(?:\.\d+)?(?:e[-+]\d+)?(?!\w)")
 
 
-def guarded(results: Results) -> dict[str, Any]:
-    """What the check holds still: each cohort's counts, each value and each verdict."""
+def guarded(run: Path) -> dict[str, Any]:
+    """What the check holds still in a run's folder: counts, values, verdicts and tables."""
+    results = Results.read(run / "results.json")
     cohorts = {
         f"cohort {number}": {"patients": cohort.patients, "events": cohort.events}
         for number, cohort in enumerate(results.cohorts, 1)
     }
     values = {name: recorded.value for name, recorded in results.values.items()}
     verdicts = {f"verdict on {name}": claim.verdict for name, claim in results.claims.items()}
-    return cohorts | values | verdicts
+    tables = {f"table {path.stem}": _checksums(path) for path in sorted(run.glob("tables/*.csv"))}
+    return cohorts | values | verdicts | tables
 
 
-def write_expected(path: Path, results: Results, seconds: float) -> None:
+def _checksums(path: Path) -> dict[str, float]:
+    """A table's rows, and a sum over each column's numbers, in which no outlier drowns the rest."""
+    with path.open(encoding="utf-8", newline="") as file:
+        header, *rows = csv.reader(file)
+    sums = {"rows": float(len(rows))}
+    for name, *cells in islice(zip(header, *rows, strict=True), _MOST_COLUMNS):
+        if numbers := _NUMBER.findall(" ".join(cells).replace("−", "-")):
+            total = math.fsum(math.asinh(float(number)) for number in numbers)
+            sums[f"sum of {name}"] = float(f"{total:.8g}")
+    return sums
+
+
+def write_expected(path: Path, run: Path, seconds: float) -> None:
     """Commit a page's values, one to a line, with a run time that only orders the next build."""
-    lines = [f"  {json.dumps(name)}: {json.dumps(v)}" for name, v in guarded(results).items()]
+    lines = [f"  {json.dumps(name)}: {json.dumps(v)}" for name, v in guarded(run).items()]
     values = ",\n".join(lines)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(f'{{"seconds": {seconds:.0f}, "values": {{\n{values}\n}}}}\n', encoding="utf-8")
@@ -37,11 +57,11 @@ def expected_seconds(path: Path) -> float:
     return json.loads(path.read_bytes())["seconds"] if path.is_file() else _TYPICAL_SECONDS
 
 
-def drift(path: Path, results: Results) -> list[str]:
+def drift(path: Path, run: Path) -> list[str]:
     """One line for each value that differs from those in ``path`` by more than rounding."""
     if not path.is_file():
         return ["no expected results are committed"]
-    return list(_differences("", json.loads(path.read_bytes())["values"], guarded(results)))
+    return list(_differences("", json.loads(path.read_bytes())["values"], guarded(run)))
 
 
 def _differences(name: str, old: Any, new: Any) -> Iterator[str]:
