@@ -49,6 +49,7 @@ _STYLE: Any = {
     "xtick.labelsize": 9,
     "ytick.labelsize": 9,
 }
+# These apply to any cohort, so none may say more than the name does.
 _READABLE = {
     "age": "Age",
     "er": "ER",
@@ -62,10 +63,10 @@ _READABLE = {
     "log_pr": "Log PR",
     "meno": "Postmenopausal",
     "node_positive": "Node positive",
-    "nodes": "Positive nodes",
+    "nodes": "Nodes",
     "npi": "NPI",
     "pr": "PR",
-    "size": "Tumour size",
+    "size": "Size",
     "study": "Study",
 }
 

@@ -1,5 +1,7 @@
 """The ``survmark`` command line. It imports nothing slow until a command needs it."""
 
+import atexit
+import gc
 import signal
 import sys
 from collections.abc import Sequence
@@ -11,6 +13,9 @@ from survmark.publish.errors import OUT_OF_MEMORY, ChapterError
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
+    # Most of a short command is imports, whose objects the collector would search in vain.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     root = parser()
     options = vars(root.parse_args(arguments))
     otherwise = commands.version if options["version"] else root.print_help

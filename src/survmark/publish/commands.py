@@ -40,11 +40,12 @@ def list_chapters(chapter: str | None) -> None:
 
 
 def run(chapter: str, **options: Any) -> None:
-    from survmark.publish.kernel import early_kernel
+    from survmark.publish.kernel import early_kernel, import_without
 
     if sys.stderr.isatty() and os.environ.get("SURVMARK_PROGRESS") != "0":
         print("Starting", end="\r", file=sys.stderr)
     with early_kernel({}) as early:
+        import_without("papermill", "pyarrow.fs")
         _run(chapter, early, **options)
 
 

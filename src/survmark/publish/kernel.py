@@ -37,12 +37,20 @@ def early_kernel(environment: Mapping[str, str]) -> Iterator["subprocess.Popen[b
             os.killpg(process.pid, signal.SIGTERM)
 
 
+def import_without(module: str, optional: str) -> None:
+    """Import ``module`` as if a slow library that it can do without were not installed."""
+    if optional not in sys.modules:
+        sys.modules[optional] = None  # type: ignore[assignment]
+        import_module(module)
+        del sys.modules[optional]
+
+
 def _serve(runner: int) -> None:
     Thread(target=_watch, args=(runner,), daemon=True).start()
     # The kernel would set this itself, but only after matplotlib has been imported.
     os.environ.setdefault("MPLBACKEND", "module://matplotlib_inline.backend_inline")
-    sys.modules["debugpy"] = None  # type: ignore[assignment]  # slow, and nobody can attach
     gc.disable()  # imports make many objects and no rubbish
+    import_without("ipykernel.debugger", "debugpy")
     from ipykernel.kernelapp import launch_new_instance
 
     import_module("survmark.publish.page")

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 
     from survmark.cohort.cohort import Cohort
     from survmark.model.model import Model
+    from survmark.validation.equation import Equation
 
 __all__ = ["Page", "text"]
 
@@ -222,6 +223,17 @@ class Page:
         """Save the chapter's finished model as ``model.json``."""
         if path := self._path("", "model", ".json"):
             model.save(path)
+
+    def equation(self, printed: "Equation") -> None:
+        """Show a model's equation: tables ``equation-steps``, ``equation`` and ``baseline``."""
+        self.say(text(printed.rule))
+        for name, table, caption in (
+            ("equation-steps", printed.steps, "What is done to the recorded values, in order."),
+            ("equation", printed.terms, "The terms of the risk score."),
+            ("baseline", printed.baselines, "The baseline, for a risk score of zero."),
+        ):
+            if len(table):
+                self.table(name, table, caption=caption, rows=120)
 
     def checklist(
         self, guideline: str, topics: Mapping[str, str | Sequence[str]], *, evaluation: bool = False
