@@ -22,6 +22,7 @@ _HOMES = {
     "pooled_cox": "model.pooled",
     "Model": "model.model",
     "load_model": "model.model",
+    "published_model": "model.model",
     "Strategy": "model.strategy",
     "fit_model": "selection.strategies",
     "cross_validate": "validation.cross_validation",

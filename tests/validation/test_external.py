@@ -90,7 +90,7 @@ def test_a_wrongly_stated_unit_does_not_pass_quietly(model, gbsg):
 
 
 def test_a_time_beyond_training_follow_up_is_refused(model, gbsg):
-    with pytest.raises(ValueError, match="followed for 60 months"):
+    with pytest.raises(ValueError, match=r"by 6 years.*followed up to 5 years"):
         validate(model, timed(gbsg, 12, "months"), at=72)
 
 

@@ -9,6 +9,8 @@ from survmark.cox.risk_sets import RiskSets, risk_sets
 from survmark.model.arithmetic import weighted_sum
 from survmark.model.baselines import Baseline, CompetingModel
 
+# Competing events for each term, below which their model is shrunk: as a rule, and in fit_cox.
+CAREFUL, PLAIN = 10, 2
 _PENALTIES = 4.0 ** np.arange(6)  # prior SDs from 1 to 0.03, for the log hazard ratio per SD
 
 
@@ -28,8 +30,8 @@ def competing_model(
     coef: np.ndarray,
     clinical: np.ndarray,
     plain: np.ndarray,
-    events_per_term: int,
-    ties: str,
+    events_per_term: int = CAREFUL,
+    ties: str = "efron",
 ) -> CompetingModel:
     """Model the competing event on the ``plain`` terms, if it is common enough for so many.
 
@@ -53,7 +55,7 @@ def competing_model(
         found[clinical] = shrunk[:-1]
     used = np.flatnonzero(found)
     return CompetingModel(
-        terms=[terms[row] for row in used.tolist()],
+        terms=tuple(terms[row] for row in used.tolist()),
         coefficients=found[used].tolist(),
         centres=centres[used].tolist(),
         baselines=baselines_of(outcome, risk, weighted_sum(values, found, centres)),

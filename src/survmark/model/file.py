@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from survmark.io.export import write_text
+from survmark.model.published import read_published
 
 # Version 2 only adds fields. Each one's default is what a version 1 file meant without it.
 FORMAT, VERSION = "survmark-model", 2
@@ -27,9 +28,13 @@ def write_model(content: dict[str, Any], path: str | Path) -> None:
 def read_model(path: str | Path) -> dict[str, Any]:
     """A file's fields, as the present version has them."""
     try:
-        content = json.loads(Path(path).read_bytes())
+        written = Path(path).read_bytes()
     except OSError as error:
         raise ValueError(f"Cannot read the model {path}: {error.strerror}.") from None
+    if Path(path).suffix.lower() in (".yml", ".yaml"):
+        return read_published(written, Path(path))
+    try:
+        content = json.loads(written)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{path} is not a model file: it is not JSON ({error}).") from None
     if not isinstance(content, dict) or content.pop("format", None) != FORMAT:

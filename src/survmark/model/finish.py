@@ -14,16 +14,13 @@ from survmark.cohort.design import expand
 from survmark.cox.risk_sets import risk_sets
 from survmark.model.arithmetic import weighted_sum
 from survmark.model.batches import run_for_reference
-from survmark.model.competing import baselines_of, competing_model
+from survmark.model.competing import CAREFUL, PLAIN, baselines_of, competing_model
 from survmark.model.fields import Levels
 from survmark.model.model import Model, Training
 from survmark.model.privacy import has_small_group
 from survmark.model.step import Step, picked
 from survmark.model.steps import AnyStep, ConditionalFill
 from survmark.model.table import Table, positions_in
-
-# Competing events for each term, below which their model is shrunk: in a strategy, and in fit_cox.
-_CAREFUL, _PLAIN = 10, 2
 
 
 def finish_cox(
@@ -50,7 +47,7 @@ def finish_cox(
     if isinstance(fit, Model):
         levels, ties = fit.levels, getattr(fit, "ties", ties)
         steps = steps or (() if cohort.origin else fit.steps)
-    return _finished(cohort, coef[coef != 0], steps, name, ties, levels, _CAREFUL)
+    return _finished(cohort, coef[coef != 0], steps, name, ties, levels, CAREFUL)
 
 
 class FittedModel(Model):
@@ -72,7 +69,7 @@ class FittedModel(Model):
         steps, levels = self._later_steps(), self.cohort.levels
         covariance = np.asarray(self.covariance)
         return _finished(
-            self.cohort, self.coef, steps, "Cox model", self.ties, levels, _PLAIN, covariance
+            self.cohort, self.coef, steps, "Cox model", self.ties, levels, PLAIN, covariance
         )
 
 

@@ -1,5 +1,6 @@
 """A finished model: everything needed to score a new patient, saved as ``model.json``."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import field, fields
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from pydantic import ConfigDict, FiniteFloat, NonNegativeInt, TypeAdapter, Valid
 from pydantic.dataclasses import dataclass
 
 from survmark.cohort.cohort import Cohort
+from survmark.cohort.design import expand
 from survmark.cohort.reading import Reading
 from survmark.cohort.units import written_time
 from survmark.model.arithmetic import weighted_sum
@@ -18,20 +20,21 @@ from survmark.model.baselines import Baseline, CompetingModel
 from survmark.model.batches import Reference, calibrated_steps
 from survmark.model.fields import Levels, Matrix, Names, Numbers, Part, require_one_each
 from survmark.model.file import read_model, write_model
-from survmark.model.step import run_steps
+from survmark.model.published import published_fields, with_references
+from survmark.model.step import Step, run_steps
 from survmark.model.steps import AnyStep, BatchRescale
 from survmark.model.table import Patients, Table, group_rows, positions_in
 
 
 class Training(Part):
-    """The patients from whom a model was built. Predictions do not use it."""
+    """The patients from whom a model was built; none if it was published. Predictions ignore it."""
 
     cohort: str = ""
     simulated: bool = False
     id: str | None = None
     patients: NonNegativeInt
     events: NonNegativeInt
-    score_range: tuple[FiniteFloat, FiniteFloat]
+    score_range: tuple[FiniteFloat, FiniteFloat] | None = None
     others: Reference | None = None  # the design columns that the model's own reference leaves out
 
 
@@ -46,6 +49,7 @@ class Model:
 
     name: str = ""
     training: Training
+    recalibration: Training | None = None
     time_unit: str | None = None
     variables: Names
     levels: Levels = field(default_factory=dict)
@@ -56,7 +60,7 @@ class Model:
     coefficients: Numbers
     centres: Numbers
     coefficient_covariance: Matrix | None = None
-    cut: FiniteFloat
+    cut: FiniteFloat | None
     strata: str | None = None
     baselines: dict[str, Baseline]
     competing: CompetingModel | None = None
@@ -67,8 +71,8 @@ class Model:
         if (matrix := self.coefficient_covariance) is not None:
             for row in (matrix, *matrix):
                 require_one_each(self.terms, coefficient_covariance=row)
-        if self.strata is None and len(self.baselines) != 1:
-            raise ValueError("a model without strata has exactly one baseline")
+        if self.strata is None and len(self.baselines) > 1:
+            raise ValueError("a model without strata has no more than one baseline")
         if self.competing and self.competing.baselines.keys() != self.baselines.keys():
             raise ValueError("the competing event's baselines must be of the same strata")
 
@@ -97,12 +101,44 @@ class Model:
     @property
     def follow_up(self) -> float:
         """The latest time at which any stratum has an absolute risk."""
-        return max(baseline.follow_up for baseline in self.baselines.values())
+        return max((baseline.follow_up for baseline in self.baselines.values()), default=0.0)
 
     @property
     def shortest_follow_up(self) -> float:
         """The latest time at which every stratum has an absolute risk."""
-        return min(baseline.follow_up for baseline in self.baselines.values())
+        return min((baseline.follow_up for baseline in self.baselines.values()), default=0.0)
+
+    @property
+    def printed_times(self) -> tuple[float, ...]:
+        """The only times at which a published model has an absolute risk; for others, empty."""
+        return next((own.times for own in self.baselines.values() if own.tabulated), ())
+
+    def require_risk_at(self, at: float) -> None:
+        """Raise a ValueError, which says why, if no patient could have an absolute risk by then."""
+        if at > 0 and not all(np.isnan(own.at(at)) for own in self.baselines.values()):
+            return
+        when, longest, *printed = (
+            written_time(time, self.time_unit) for time in (at, self.follow_up, *self.printed_times)
+        )
+        reason = f"the training patients were followed up to {longest}. Choose a time within that"
+        if printed or not self.baselines:
+            reason = f"the model's baseline survival is given at {', '.join(printed) or 'no time'}"
+        raise ValueError(f"There is no absolute risk by {when}: {reason}.")
+
+    def gaps(self, patients: Patients) -> pd.DataFrame:
+        """Whether each patient lacks each of the ``variables``."""
+        return pd.DataFrame(
+            np.isnan(self._raw(patients).values.T), _index(patients), list(self.variables)
+        )
+
+    def scorable(self, patients: Patients) -> np.ndarray:
+        """Which patients have some of the values, and no gap that the model cannot fill."""
+        table = self._raw(patients)
+        measured = ~np.isnan(table.values).all(axis=0) | (not self.variables)
+        run_steps(self.steps, table)
+        design = expand(table.values, table.names, table.levels)
+        terms = self.terms + (self.competing.terms if self.competing else ())
+        return measured & ~np.isnan(design.x[positions_in(design.columns, terms)]).any(axis=0)
 
     def predict(self, patients: Patients) -> pd.Series:
         """Risk scores: log hazard ratios against the average training patient."""
@@ -116,6 +152,8 @@ class Model:
 
     def risk_group(self, patients: Patients) -> pd.Series:
         """``"high"`` above the training patients' median score, and otherwise ``"low"``."""
+        if self.cut is None:
+            raise ValueError("The model has no cut between risk groups. Give published_model one.")
         score = self.predict(patients)
         groups = pd.Categorical.from_codes((score > self.cut).to_numpy(np.int8), ["low", "high"])
         return pd.Series(groups, score.index, name="risk_group")
@@ -141,10 +179,9 @@ class Model:
         if not 0 <= at < np.inf:
             raise ValueError(f"The time for an absolute risk must be zero or more, not {at}.")
         table, other = run_steps(self.steps, self._raw(patients)), self.competing
-        scores = [
-            weighted_sum(table.terms(part.terms), part.coefficients, part.centres)
-            for part in ([self, other] if other else [self])
-        ]
+        scores = [weighted_sum(table.terms(self.terms), self.coefficients, self.centres)]
+        if other:
+            scores.append(weighted_sum(table.terms(other.terms), other.coefficients, other.centres))
         ratios = np.exp(np.clip(scores, -300, 300))
         strata: dict[Any, Any] = dict.fromkeys(self.baselines, slice(None))
         if self.strata is not None:
@@ -174,7 +211,7 @@ class Model:
     def cautions(self, scores: pd.Series) -> list[str]:
         """Reasons to doubt some patients' scores, as :meth:`predict` gave them."""
         notes = ["The model was built on simulated patients."] if self.training.simulated else []
-        low, high = self.training.score_range
+        low, high = self.training.score_range or (-np.inf, np.inf)
         slack = (high - low) / 4  # a few new patients pass the extremes by chance
         if far := int(((scores < low - slack) | (scores > high + slack)).sum()):
             notes.append(
@@ -193,7 +230,28 @@ class Model:
         few of them. If the model and the patients both have a batch column, each batch among them
         is calibrated by itself and the model's other batches are kept.
         """
+        if not self.training.patients:
+            raise ValueError("A published model holds no training means and SDs to calibrate to.")
         return self.replace(steps=calibrated_steps(self.steps, self.reference, self._raw(patients)))
+
+    def recalibrated_to(self, cohort: Cohort, *, slope: bool = False) -> "Model":
+        """A new model whose risks are at the level of these patients' outcomes.
+
+        The baselines are refitted, in the cohort's strata and with any competing event's, and the
+        order of the scores stays. Patients who have no score are left out. The new model needs
+        other patients to validate it.
+
+        Args:
+            cohort: The patients, with their outcomes.
+            slope: Also multiply every coefficient by the calibration slope.
+        """
+        from survmark.model.recalibration import recalibrated_fields
+
+        if not isinstance(cohort, Cohort):
+            raise ValueError("Recalibrating needs outcomes, so give a Cohort.")
+        cohort = cohort.take(self.scorable(cohort))
+        table = run_steps(self.steps, self._raw(cohort))
+        return self.replace(**recalibrated_fields(self, cohort, table, slope))
 
     def replace(self, **changes: Any) -> "Model":
         """A copy with some fields changed."""
@@ -216,20 +274,60 @@ class Model:
                 "This frame is of a prepared cohort, and the model would run its steps again. "
                 "Give it the raw rows, or the cohort itself."
             )
-        return Table.of(patients, self.variables, self.levels, self.reading)
+        levels = with_references(self.levels, patients, self.reading)
+        return Table.of(patients, self.variables, levels, self.reading)
 
     def __repr__(self) -> str:
         shown = ", ".join(self.terms[:8]) + (", ..." if len(self.terms) > 8 else "")
         steps = ", ".join(step.kind for step in self.steps) or "none"
-        return (
-            f"Model({self.name!r}: {len(self.terms):,} terms [{shown}]; steps: {steps}; built on "
-            f"{self.training.patients:,} patients with {self.training.events:,} events)"
-        )
+        patients, events = self.training.patients, self.training.events
+        built = f"; built on {patients:,} patients with {events:,} events" if patients else ""
+        return f"Model({self.name!r}: {len(self.terms):,} terms [{shown}]; steps: {steps}{built})"
+
+
+def published_model(
+    coefficients: Mapping[str, float] | pd.Series,
+    *,
+    steps: Sequence[Step | Mapping[str, Any]] = (),
+    centres: Mapping[str, float] | pd.Series | None = None,
+    survival: Mapping[float, float] | None = None,
+    time_unit: str | None = None,
+    levels: Mapping[str, Any] | None = None,
+    cut: float | None = None,
+    name: str = "Published model",
+) -> Model:
+    """A Cox model typed in from a paper. ``load_model`` reads the same keywords from YAML.
+
+    Args:
+        coefficients: Log hazard ratios, by term: a column, a category's level as ``grade[3]``, or
+            a term that a step makes.
+        steps: What is done to the raw values first, such as a log, a cap or a spline.
+        centres: What is subtracted from each term; by default, nothing.
+        survival: The baseline survival at some times, for a patient at the centres. There is an
+            absolute risk at those times only.
+        time_unit: The unit of those times.
+        levels: Categories' levels, as for a cohort. Without them, a category's one value that
+            has no coefficient is its reference, and two such values are an error.
+        cut: The score above which a patient is at high risk.
+        name: What reports call it.
+
+    >>> from survmark import load_cohort
+    >>> model = published_model({"nodes": 0.05}, survival={5: 0.6}, time_unit="years")
+    >>> model.absolute_risk(load_cohort("gbsg"), at=5).mean().round(2).item()
+    0.48
+    """
+    given: dict[str, Any] = {"coefficients": coefficients, "centres": centres, "survival": survival}
+    given = {key: dict(own) if isinstance(own, pd.Series) else own for key, own in given.items()}
+    rest = {"steps": steps, "time_unit": time_unit, "levels": levels, "cut": cut, "name": name}
+    return _checked(published_fields(given | rest), "The published model does not hold together")
 
 
 def load_model(path: str | Path) -> Model:
-    """Read a ``model.json`` written by this release or any earlier one."""
-    content = read_model(path)
+    """Read a ``model.json`` of this release or any earlier one, or a published model's YAML."""
+    return _checked(read_model(path), f"{path} is damaged")
+
+
+def _checked(content: dict[str, Any], fault: str) -> Model:
     try:
         model = TypeAdapter(Model).validate_python(content)
         # Scoring nobody checks that the steps and terms fit together.
@@ -241,9 +339,9 @@ def load_model(path: str | Path) -> Model:
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "the top level"
-        raise ValueError(f"{path} is damaged at {where}: {first['msg']}.") from None
+        raise ValueError(f"{fault} at {where}: {first['msg']}.") from None
     except ValueError as error:
-        raise ValueError(f"{path} is damaged. {error}") from None
+        raise ValueError(f"{fault}. {error}") from None
     return model
 
 

@@ -12,7 +12,6 @@ from survmark.cohort.units import usual_time, written_time
 from survmark.io.export import write_csv
 from survmark.io.table import naming, read_table
 from survmark.model.model import Model, load_model
-from survmark.model.table import Table
 
 _ID_NAMES = ("id", "patient_id", "patient id", "sample_id", "sample id", "patient", "sample")
 
@@ -29,7 +28,7 @@ def predict_file(
     """Write each patient's risk score, risk group and absolute risk, in the order of the input.
 
     Args:
-        model_path: A ``model.json``.
+        model_path: A ``model.json``, or a published model's YAML.
         table_path: The patients, one to a row, with the model's inputs among the columns.
         out_path: The CSV file to write. It may not be one of the inputs.
         id: The column of ids to carry over as typed. By default it is the training cohort's, or
@@ -60,7 +59,7 @@ def predict_file(
     patients = patients.dropna(how="all")  # a row of dashes is as empty as a blank one
     with naming(table_path):
         ids = _ids(patients, names, required=id is not None)
-        gaps = np.isnan(Table.of(patients, model.variables, model.levels).values)
+        gaps = model.gaps(patients).to_numpy().T
         # Filling would give a footnote, or a patient who was never assayed, an average risk.
         measured = ~gaps.all(axis=0) if model.variables else np.ones(len(patients), bool)
         if not measured.any():
@@ -68,36 +67,38 @@ def predict_file(
         patients = patients[measured]
         if calibrate:
             model = model.calibrated_to(patients)
-        score, risk = model.predict(patients), model.absolute_risk(patients, at)
-        table = pd.concat([ids, score, model.risk_group(patients), risk], axis=1)
-    notes = _notes(model, risk, at) + model.cautions(score)
+        columns, notes = [ids, score := model.predict(patients)], model.cautions(score)
+        if model.cut is not None:
+            columns.append(model.risk_group(patients))
+        if model.baselines:
+            columns.append(model.absolute_risk(patients, at))
+            notes = _notes(model, columns[-1], at) + notes
     if not measured.all():
         notes.append(
             f"Left blank, as they have none of the values: rows {listing(ids.index[~measured])}."
         )
     if (gaps := gaps[:, measured]).any():
-        columns = listing(compress(model.variables, gaps.any(axis=1)))
+        filled = listing(compress(model.variables, gaps.any(axis=1)))
         rows = listing(patients.index[gaps.any(axis=0)])
-        notes.append(f"The model filled gaps in {columns}, in rows {rows}.")
+        notes.append(f"The model filled gaps in {filled}, in rows {rows}.")
     if calibrate:
         model.save(frozen)
         notes.append(
             f"Marker scales were calibrated on these {len(patients):,} patients, which assumes "
             f"that they resemble the training patients. Score later ones with {frozen}."
         )
-    write_csv(table, out)
+    write_csv(pd.concat(columns, axis=1), out)
     return notes
 
 
 def _checked_time(model: Model, at: float | None) -> float:
     if at is None:
-        return usual_time(model.shortest_follow_up, model.time_unit)
-    if not 0 < at <= model.follow_up * (1 + 1e-9):
-        raise ValueError(
-            f"There is no absolute risk by {written_time(at, model.time_unit)}: the training "
-            f"patients were followed up to {written_time(model.follow_up, model.time_unit)}. "
-            "Give --at above zero and within that."
-        )
+        usual = usual_time(model.shortest_follow_up, model.time_unit)
+        return min(model.printed_times or [usual], key=lambda time: abs(time - usual))
+    try:
+        model.require_risk_at(at)
+    except ValueError as error:
+        raise ValueError(f"{error} Change --at.") from None
     return at
 
 
