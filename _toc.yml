@@ -8,6 +8,7 @@ parts:
       - file: book/chapters/primer-kaplan-meier
       - file: book/chapters/primer-cox
       - file: book/chapters/primer-checking
+      - file: book/chapters/primer-competing-risks
       - file: book/chapters/primer-judging
       - file: book/chapters/primer-fooling-yourself
       - file: book/chapters/primer-missing-data
@@ -35,6 +36,7 @@ parts:
   - caption: How to
     chapters:
       - file: book/how-to/own-cohort
+      - file: book/how-to/published-score
       - file: book/how-to/parameters
       - file: book/how-to/public-data
       - file: book/how-to/cluster

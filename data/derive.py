@@ -131,6 +131,9 @@ def rotterdam(rscript: str) -> None:
     frame = frame.assign(
         time=days / YEAR,
         event=frame["recur"] | frame["death"],
+        first_event=np.select(
+            [frame["recur"] == 1, frame["death"] == 1], ["relapse", "death"], "none"
+        ),
         size_class=frame["size"],
         size=frame["size"].map(dict(zip(SIZE_CLASSES, (1.0, 3.5, 6.0), strict=True))),
     )

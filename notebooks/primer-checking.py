@@ -2,15 +2,14 @@
 # # Checking a model
 #
 # A Cox model gives a tidy table whether or not it suits the data. *Does a marker matter as much in
-# the tenth year as in the first? Is the tenth positive lymph node as bad as the first? And what if
-# a patient dies of something else?* The model has assumed an answer to each.
+# the tenth year as in the first? Is the tenth positive lymph node as bad as the first?* The model
+# has assumed an answer to each.
 #
 # After this chapter you will be able to
 #
 # - compute Schoenfeld and martingale residuals, and know what each can reveal;
 # - detect hazards that are not proportional, and use periods or strata to cope;
-# - let an effect bend, with a spline;
-# - say what "disease-specific survival" means, and why it is not a patient's chance of surviving.
+# - let an effect bend, with a spline.
 
 # %% tags=["parameters"]
 from typing import Annotated
@@ -21,11 +20,6 @@ from pydantic import Field
 cohort: str = "rotterdam"
 from survmark.publish.shared import *
 
-# For competing risks: a column that says which kind of event each patient had (in rotterdam,
-# recur). The event column must then count every kind.
-cause: str | None = None
-# The value of that column that marks the cause of interest, where that is not obvious.
-cause_value: str | int | None = None
 # The simulated marker's hazard ratio after year 3; until then it is 2.5.
 late_ratio: Annotated[float, Field(ge=0.2, le=5)] = 1.0
 # Simulated studies of each size.
@@ -34,21 +28,17 @@ replicates: Annotated[int, Field(ge=2)] = 200
 # %% tags=["hide-input"]
 import numpy as np
 import pandas as pd
-from lifelines import AalenJohansenFitter, CoxPHFitter, KaplanMeierFitter, NelsonAalenFitter
+from lifelines import CoxPHFitter, NelsonAalenFitter
 from lifelines.statistics import proportional_hazard_test
-from lifelines.utils import survival_table_from_events
 from scipy.stats import chi2
 
 from survmark import Cohort, fit_cox
-from survmark.cohort.events import read_events
-from survmark.cohort.units import written_time
 from survmark.metrics.spline import spline_terms
 from survmark.plots.primer import line_chart
 from survmark.publish.page import Page, text
 from survmark.publish.primer import (
     as_groups,
     is_continuous,
-    lesson_horizon,
     lifelines_table,
     six_patients,
     small_model,
@@ -107,7 +97,7 @@ page.record("six_martingale", martingale)
 
 # %% tags=["hide-input"]
 patients = page.cohort(cohort, **page.keywords)
-everyone, patients = patients, small_model(page, patients)
+patients = small_model(page, patients)
 unit = patients.time_unit or "time units"
 data = lifelines_table(patients)
 by_stratum = "stratum" if patients.strata else None
@@ -368,146 +358,6 @@ page.record("ratio_by_follow_up", {str(end): ratio for end, ratio in reported.it
 page.record("detection_by_size", {str(size): share for size, share in detection.items()})
 
 # %% [markdown]
-# ## Competing risks
-#
-# A woman who moves abroad can still relapse. A woman who dies of a stroke cannot. Her death is a
-# **competing risk**, and treating it as censoring asks the other patients to stand in for a future
-# that she does not have.
-#
-# Suppose that C's event in year 3 was such a death. Censor her, and one minus Kaplan-Meier puts the
-# five-year risk of relapse at $1 - 5/6 \times 2/3 = 4/9$. The **cumulative incidence** (the
-# Aalen-Johansen estimate) asks instead that a patient be *alive and well* just before each relapse:
-#
-# $$
-# \hat F(t) = \sum_{t_j \le t} \hat S(t_{j-1})\, \frac{\text{relapses at } t_j}{n_j} = 1 \times
-# \frac{1}{6} + \frac{5}{8} \times \frac{1}{3} = \frac{3}{8},
-# $$
-#
-# where $\hat S$ is the Kaplan-Meier curve for events of *any* kind. The incidence of the other
-# death is $5/24$. Together they make $7/12$, exactly the risk of any event, as they must.
-
-
-# %%
-def risks(times, kinds):
-    """Kind 0 is censoring, 1 is the cause of interest and 2 is any other."""
-    table = survival_table_from_events(times, kinds > 0)
-    hazard = survival_table_from_events(times, kinds == 1).observed / table.at_risk
-    free = (1 - table.observed / table.at_risk).cumprod()
-    incidence = (free.shift(fill_value=1) * hazard).cumsum()
-    return pd.DataFrame(
-        {
-            "Cumulative incidence": incidence,
-            "1 − Kaplan-Meier": 1 - (1 - hazard).cumprod(),
-            "Incidence of other causes": 1 - free - incidence,
-        }
-    )
-
-
-kinds = np.array([1, 0, 2, 1, 0, 0])
-np.testing.assert_allclose(risks(six.time, kinds).loc[5], [3 / 8, 4 / 9, 5 / 24])
-library = AalenJohansenFitter().fit(six.time, kinds, event_of_interest=1)
-np.testing.assert_allclose(library.cumulative_density_.loc[5], 3 / 8)
-
-# %% [markdown]
-# That matches lifelines. For real patients we call our own `risks`, because lifelines breaks tied
-# times at random.
-
-# %% tags=["remove-input"]
-if cause is None:
-    page.warn(
-        "The real example is skipped, because no column says which kind of event each patient "
-        "had. Name one with the parameter `cause`."
-    )
-else:
-    of_interest = read_events(everyone.column(cause), cause_value, censored="*")
-    kinds = everyone.event * np.where(of_interest == 1, 1, 2)
-    if unknown := int((np.isnan(of_interest) & (kinds > 0)).sum()):
-        page.warn(f"Events of unknown cause ({unknown:,}) are counted among the other causes.")
-    if not {1, 2} <= set(kinds):
-        page.warn(
-            f"The real example is skipped: by column {text(cause)}, all the events are of one "
-            "kind. The event column must count every kind, such as death from any cause."
-        )
-    else:
-        horizon, last = lesson_horizon(everyone, predict_at), np.quantile(everyone.time, 0.99)
-        curves = risks(everyone.time, kinds)
-        page.figure(
-            "competing",
-            line_chart(
-                curves.loc[:last],
-                f"Time ({unit})",
-                "Risk",
-                percent=True,
-                style={"drawstyle": "steps-post"},
-                ylim=(0, None),
-            ),
-            caption=f"Column {text(cause)} marks {(kinds == 1).sum():,} events as of interest, "
-            f"and {(kinds == 2).sum():,} others compete with them. The first two curves are for "
-            "the cause of interest.",
-            alt="One minus Kaplan-Meier rises above the cumulative incidence with time.",
-        )
-        soon, later = curves.loc[:horizon].iloc[-1], curves.loc[:last].iloc[-1]
-        page.say(
-            f"By {text(written_time(horizon, patients.time_unit))} the cumulative incidence is "
-            f"{soon.iloc[0]:.1%} and one minus Kaplan-Meier {soon.iloc[1]:.1%}. By {last:,.1f} "
-            f"{text(unit)} they are {later.iloc[0]:.1%} and {later.iloc[1]:.1%}. The second is "
-            "never the smaller, and the gap grows with the competing events."
-        )
-        page.record("competing_risks", soon)
-
-# %% [markdown]
-# ### What "disease-specific survival" means
-#
-# A disease-specific curve is Kaplan-Meier with other deaths censored. To see what it estimates,
-# simulate three populations with the same cancer. We know when each woman would die of it, and when
-# of something else; a study sees only the earlier. In the third, the women with the worst cancers
-# are also the likeliest to die of other things.
-
-
-# %%
-def fifteen_years(other_rate, linked, size=50_000):
-    rng = generator(seed, "competing")
-    severe = rng.random(size) < 0.5
-    cancer = rng.exponential(1 / np.where(severe, 0.08, 0.01))
-    other = rng.exponential(1 / (other_rate * np.where(severe, 1 + linked, 1 - linked)))
-    first = np.minimum(cancer, other)
-    kinds = np.select([first > 15, cancer < other], [0, 1], 2)
-    estimate = risks(np.minimum(first, 15), kinds).iloc[-1]
-    return {
-        "Die of the cancer": np.mean(kinds == 1),
-        "Cumulative incidence": estimate["Cumulative incidence"],
-        "Would die of it, with no other causes": np.mean(cancer <= 15),
-        "1 − Kaplan-Meier": estimate["1 − Kaplan-Meier"],
-    }
-
-
-populations = {
-    "Young": fifteen_years(other_rate=0.005, linked=0),
-    "Old": fifteen_years(other_rate=0.1, linked=0),
-    "Old, linked causes": fifteen_years(other_rate=0.1, linked=0.8),
-}
-
-# %% tags=["remove-input"]
-page.table(
-    "disease-specific",
-    100 * pd.DataFrame(populations),
-    caption="Percentages by 15 years, in 50,000 simulated women. Each truth is followed by the "
-    "estimate that aims at it.",
-    digits=1,
-)
-page.record("old_population", populations["Old"])
-
-# %% [markdown]
-# The cumulative incidence is what happens, and is the number to give a patient. One minus
-# Kaplan-Meier describes an imaginary world in which nobody dies of anything else, and describes
-# even that only if the causes are independent, which the data cannot show. It also trusts the death
-# certificate.
-#
-# A Cox model with other deaths censored is still valid, as a model of the **cause-specific
-# hazard**: the rate of cancer death among the living. It is the step from hazards to *risks* that
-# needs every cause. [Putter, Fiocco and Geskus (2007)](https://doi.org/10.1002/sim.2712) take the
-# subject further.
-#
 # ## In the three studies
 #
 # - [Parisi and colleagues](nested-cv.ipynb) model 15-year breast-cancer-specific survival in women
@@ -515,23 +365,18 @@ page.record("old_population", populations["Old"])
 #   lines. Every section of this chapter applies.
 # - When [series are merged](microarray.ipynb), each has its own patients and treatments, so this
 #   book makes each a stratum.
-# - The absolute risks in [Validating a model](validate.ipynb) ignore competing causes. For an
-#   outcome such as relapse *or* death there are none. For a single cause, they are too high.
 #
 # ## Exercises
 
 # %% [markdown] tags=["exercise"]
-# **By hand.** With C's event as a competing death, estimate the five-year risk of *that* cause
-# by one minus Kaplan-Meier. Add it to the $4/9$ for relapse. What is wrong with the total?
+# **By hand.** Add up the six martingale residuals. Why must they come to that?
 
 # %% [markdown] tags=["solution"]
-# It is $1/4$, so the total is $25/36 = 0.69$, while the risk of any event is only $7/12 = 0.58$.
-# Each curve lets patients who have had one event go on to have the other. With enough follow-up
-# such totals pass 100%.
+# Zero. Each step of the baseline hazard shares one event among its risk set, so the patients'
+# expected events add up to the three that happened.
 
 # %% tags=["solution"]
-both = [KaplanMeierFitter().fit(six.time, np.array([1, 0, 2, 1, 0, 0]) == kind) for kind in (1, 2)]
-print(f"{sum(1 - curve.predict(5) for curve in both):.2f}")
+np.testing.assert_allclose(martingale.sum(), 0, atol=1e-12)
 
 # %% [markdown] tags=["exercise"]
 # **Rerun with `late_ratio = 2.5`,** so that the hazards are proportional. How often should the
@@ -561,19 +406,3 @@ print(f"{worst}: chi-square {trend.test_statistic[worst]:.1f} in all, {statistic
 # The statistic usually falls, since an effect has less time to change and there are fewer events to
 # show it. If you need predictions only that far, stopping there is a fair remedy. The model then
 # says nothing about later years.
-
-# %% [markdown] tags=["exercise"]
-# **A harmless marker that seems to protect.** A marker triples the hazard of death from other
-# causes and has nothing to do with the cancer. What does it do to the cumulative incidence of
-# cancer death, and to disease-specific survival?
-
-# %% tags=["solution"]
-for name, rate in (("without", 0.03), ("with", 0.09)):
-    found = fifteen_years(other_rate=rate, linked=0)
-    incidence, net = found["Cumulative incidence"], found["1 − Kaplan-Meier"]
-    print(f"{name} the marker: incidence {incidence:.0%}, 1 − Kaplan-Meier {net:.0%}")
-
-# %% [markdown] tags=["solution"]
-# Fewer carriers die of the cancer, because more die of something else first. Their disease-specific
-# survival is unchanged. Use cause-specific hazards to ask about biology, and the cumulative
-# incidences of *all* causes to ask what will happen.

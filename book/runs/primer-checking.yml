@@ -1,3 +1,3 @@
 - page: primer-checking
-  parameters: {cohort: rotterdam, markers: [log_er, log_pr], cause: recur}
+  parameters: {cohort: rotterdam, markers: [log_er, log_pr]}
   quick: {replicates: 50}

@@ -16,6 +16,7 @@ from survmark.datasets.store import FOLDER
         ("gse3143", 158, 50, 8_659),
         ("hepatoCellular", 227, 97, 29),
         ("rotterdam", 2982, 1713, 2),
+        ("rotterdam-relapse", 2982, 1518, 2),
         ("gbsg", 686, 299, 2),
         ("gse7390", 198, 51, 76),
         ("metabric", 1904, 1103, 4),

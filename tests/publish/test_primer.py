@@ -69,8 +69,8 @@ def test_a_lesson_runs_on_a_path_time_event_and_markers(name, tmp_path):
     results = run_lesson(name, cohort=str(path), time="months", event="status", markers=markers)
     assert results.cohorts[0].events == (table["status"] == "dead").sum()
     assert len(results.values) >= 3
-    if name == "primer-checking":
-        assert any("skipped" in note and "`cause`" in note for note in results.warnings)
+    if name == "primer-competing-risks":
+        assert any("`competing`" in note for note in results.warnings)
 
 
 @pytest.mark.parametrize("name", LESSONS)

@@ -55,7 +55,7 @@ _STUDIES = ("parisi", "emerson", "chacolla")
 
 #: Every name that :func:`load_cohort` takes. Series may also be joined, as ``gse1992+gse4335``.
 COHORTS = (
-    *(*_SERIES, *_TABLES, *_LYMPHOMA, "lymphoma"),
+    *(*_SERIES, *_TABLES, *_LYMPHOMA, "lymphoma", "rotterdam-relapse"),
     *(f"{study}-{kind}" for kind in ("public", "twin") for study in _STUDIES),
 )
 
@@ -107,6 +107,16 @@ def _load(name: str) -> Cohort:
         cohort = Cohort(
             frame, time="time", event="event", markers=markers, clinical=clinical, id="id"
         ).labelled(time_unit=unit, description=description)
+    elif name == "rotterdam-relapse":
+        ends: dict[str, Any] = {"event_value": "relapse", "competing": "death", "censored": "none"}
+        either = "The event is relapse or death."
+        apart = "The event is relapse, and death without a relapse competes with it."
+        whole = load_cohort("rotterdam")
+        frame = read_patients("rotterdam").drop(columns="event")
+        cohort = Cohort(frame, **whole.keywords | ends | {"event": "first_event"})
+        cohort = cohort.labelled(
+            time_unit="years", description=whole.description.replace(either, apart)
+        )
     elif name == "lymphoma":
         cohort = _stack(list(_LYMPHOMA), sets=_LYMPHOMA)
     elif name == "parisi-public":

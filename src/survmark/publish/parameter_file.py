@@ -67,6 +67,10 @@ def _migrate(given: dict[str, Any], chapter: Chapter) -> list[str]:
     if "event_value" in stated and "censored" in unsaid:
         given["censored"] = "*"
         added.append("every value but the event_value is censored")
+    if chapter.name == "primer-checking":
+        given.pop("cause_value", None)
+        if given.pop("cause", None) is not None and "cause" in stated:
+            added.append("cause served a section that is now the chapter primer-competing-risks")
     if stated.get("adjust") == "auto":
         del given["adjust"]
         return added

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from survmark.cohort.cohort import Cohort
-from survmark.cohort.names import listing
 from survmark.model.model import Model
 
 #: A number of equal groups, cut-offs of the score, cut-offs of risk such as "10%", or a column.
@@ -33,7 +32,7 @@ def score_of(model: Model | str, cohort: Cohort) -> np.ndarray:
         raise ValueError(f"{model!r} matches {len(own.variables)} columns. Name one score.")
     if own.levels and own.variables[0] not in own.reading.levels:
         raise ValueError(
-            f"Column {model!r} holds categories ({listing(own.levels[own.variables[0]])}), whose order is "
+            f"Column {model!r} holds categories, whose order is "
             "unknown. List them under levels, from the lowest risk to the highest."
         )
     return own.reading.recorded(own.variables[0], own.values[0])
