@@ -43,7 +43,8 @@ def typed_columns(
                         values[name] = found
                     elif pc.any(pc.match_substring(column, ",")).as_py():
                         limited[name] = plain  # such as <0,1, which the cohort reads at its limit
-    cells |= {name: _words(columns[name]) for name in cells.keys() - values.keys()} | limited
+    spelt = [n for n in cells.keys() - values.keys() if cells[n].null_count > columns[n].null_count]
+    cells |= {name: _words(columns[name]) for name in spelt} | limited
     cells |= {name: tidy(columns[name], [""]) for name in text}
     return {name: _finish(cells[name], values.get(name)) for name in columns}
 
@@ -62,6 +63,8 @@ def _words(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def _cast(column: pa.ChunkedArray) -> np.ndarray | None:
     try:
+        if len(column) > 400:
+            column[:8].cast(pa.float64())  # Arrow is slow to fail on a long column of words
         return column.cast(pa.float64()).to_numpy()
     except pa.ArrowInvalid:
         return None

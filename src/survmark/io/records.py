@@ -55,7 +55,7 @@ def decoding(kind: str) -> Iterator[None]:
 def _refuse_oversized(file: IO[bytes]) -> None:
     """Count lines in small pieces, so that a file past a limit is never held in memory."""
     chunk = file.read(_CHUNK)
-    first = chunk.splitlines()[:SAMPLE_ROWS] or [b""]
+    first = chunk.split(b"\n" if b"\n" in chunk else b"\r", SAMPLE_ROWS)[:SAMPLE_ROWS]
     columns = 1 + median_low(max(map(line.count, SEPARATORS.encode())) for line in first)
     lines, size = -1, 0
     while chunk:

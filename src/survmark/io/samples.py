@@ -26,7 +26,7 @@ _TYPE_COLUMNS = ("sample_type", "_sample_type", "SAMPLE_TYPE", "Sample Type", "s
 
 def id_key(cell: object) -> str:
     """Return an id as it compares: without case, leading zeros, or a barcode's vial."""
-    text = "" if pd.isna(cell) else key(cell)
+    text = key(cell) if isinstance(cell, str) or pd.notna(cell) else ""
     if found := _BARCODE.fullmatch(text):
         return f"{found[1].replace('.', '-')}-{found[2]}"
     return text.lstrip("0") or "0" if text.isdigit() else text
