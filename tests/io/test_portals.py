@@ -2,7 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from survmark import published_model
 from survmark.io.read import read_cohort
+from survmark.model.predict import predict_file
 
 XENA = """\
 sampleID _PATIENT OS.time OS purity
@@ -168,6 +170,27 @@ def test_a_series_matrix_is_a_cohort(series, write):
     assert read_cohort(series, **genes).values.tolist() == [[4, 2]]
     patients = write("outcomes.txt", "array t e\nGSM2 1 1\nGSM1 2 0\n")
     assert read_cohort(patients, marker_file=series, **genes).values.tolist() == [[2, 4]]
+
+
+@pytest.mark.parametrize(
+    ("source", "variable", "scores"),
+    [
+        ("xena", "purity", {"TCGA-AA-0001": 1, "TCGA-AA-0002": 6, "TCGA-AA-0004": 1}),
+        ("gdc", "days_to_last_follow_up", {"a": 300, "b": 90, "c": 70}),
+        ("study", "TMB", {"P1": 2, "P2": 3, "P3": 5}),
+        ("series", "ESR1", {"GSM1": 4, "GSM2": 2}),
+    ],
+)
+def test_predict_scores_each_patient_once(request, write, tmp_path, source, variable, scores):
+    if source == "gdc":
+        path = write("clinical.tsv", f"{LAYOUTS[1].partition(' ')[2]}\n{GDC}")
+    else:
+        path = write("matrix", XENA) if source == "xena" else request.getfixturevalue(source)
+    published_model({variable: 1.0}).save(tmp_path / "model.json")
+    genes = tmp_path / "GPL1.annot" if source == "series" else None
+    predict_file(tmp_path / "model.json", path, tmp_path / "out.csv", annotation=genes)
+    found = pd.read_csv(tmp_path / "out.csv", index_col=0)["risk_score"]
+    assert found.dropna().to_dict() == scores
 
 
 BRCA = "cbioportal/brca_tcga_pan_can_atlas_2018/data_clinical_patient.txt.gz"

@@ -10,7 +10,8 @@ from survmark.cohort.names import absent_column, fold, listing, respell
 from survmark.cohort.patients import require_distinct_ids
 from survmark.cohort.units import usual_time, written_time
 from survmark.io.export import write_csv
-from survmark.io.table import naming, read_table
+from survmark.io.portals import read_patients
+from survmark.io.table import naming
 from survmark.model.model import Model, load_model
 
 _ID_NAMES = ("id", "patient_id", "patient id", "sample_id", "sample id", "patient", "sample")
@@ -24,6 +25,8 @@ def predict_file(
     id: str | None = None,
     at: float | None = None,
     calibrate: bool = False,
+    sheet: str | None = None,
+    annotation: str | Path | None = None,
 ) -> list[str]:
     """Write each patient's risk score, risk group and absolute risk, in the order of the input.
 
@@ -37,6 +40,8 @@ def predict_file(
             time within the training follow-up.
         calibrate: First calibrate the model to these patients' batch or assay. The calibrated
             model is saved beside the output, as ``<output name>.model.json``.
+        sheet: Which sheet of a workbook to read, where several would do.
+        annotation: A GEO platform's annotation, which turns a series matrix's probes into genes.
 
     Returns:
         What the user should be told about the result.
@@ -55,7 +60,10 @@ def predict_file(
     at = _checked_time(model, at)
     names = [id] if id is not None else [*filter(None, [model.training.id]), *_ID_NAMES]
     labels = [*model.levels, *filter(None, [model.strata, model.batch])]
-    patients = read_table(table_path, text=(*names, *labels), expect=model.variables)
+    patients, own, flow = read_patients(
+        table_path, model.variables, text=(*names, *labels), sheet=sheet, annotation=annotation
+    )
+    names += [own] if own and id is None else []
     patients = patients.dropna(how="all")  # a row of dashes is as empty as a blank one
     with naming(table_path):
         ids = _ids(patients, names, required=id is not None)
@@ -73,6 +81,7 @@ def predict_file(
         if model.baselines:
             columns.append(model.absolute_risk(patients, at))
             notes = _notes(model, columns[-1], at) + notes
+    notes += [f"{step}: {left:,}." for step, left in flow if len(flow) > 1]
     if not measured.all():
         notes.append(
             f"Left blank, as they have none of the values: rows {listing(ids.index[~measured])}."

@@ -54,6 +54,10 @@ def parser() -> ArgumentParser:
         action="store_true",
         help="first calibrate the model to this table's batch, study or assay",
     )
+    sub.add_argument("--sheet", metavar="NAME", help="which sheet of a workbook to read")
+    sub.add_argument(
+        "--annotation", type=Path, metavar="GPL", help="turn a GEO series' probes into genes"
+    )
 
     sub = command("fetch", "download GEO series into the cache")
     sub.description = "Download GEO series into the cache, and print their paths."

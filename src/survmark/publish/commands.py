@@ -82,12 +82,10 @@ def _run(
     print(f"Wrote {out / 'report.html'}")
 
 
-def predict(
-    model: Path, table: Path, out: Path, id: str | None, at: float | None, calibrate: bool
-) -> None:
+def predict(model: Path, table: Path, out: Path, **options: Any) -> None:
     from survmark.model.predict import predict_file
 
-    for note in predict_file(model, table, out, id=id, at=at, calibrate=calibrate):
+    for note in predict_file(model, table, out, **options):
         print(note)
     print(f"Wrote {out}")
 
