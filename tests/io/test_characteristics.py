@@ -22,7 +22,7 @@ def keyed(*samples):
         ("status: 1: dead", {"status": "1: dead"}),
         ("taken: 10:30, 11:45", {"taken": "10:30, 11:45"}),
         ("Clinical info: Follow up months: 87.4", {"Follow up months": "87.4"}),
-        ("primary tumour", {}),
+        ("primary tumour", {"characteristics": "primary tumour"}),
     ],
 )
 def test_the_fields_of_one_cell(cell, fields):

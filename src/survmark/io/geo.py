@@ -54,7 +54,6 @@ def unpacked(table: pd.DataFrame) -> pd.DataFrame:
     if not lines:
         return table
     keyed = _characteristics(lines, len(table)).set_axis(table.index)
-    keyed = keyed.drop(columns=[name for name in keyed if _CHARACTERISTICS.fullmatch(name)])
     return table.drop(columns=keyed.columns, errors="ignore").join(keyed)
 
 
@@ -82,11 +81,10 @@ def _characteristics(lines: Iterable[tuple[str, list[str]]], count: int) -> pd.D
     for channel, cells in lines:
         for sample, cell in enumerate(cells):
             for name, value in _pairs(cell):
-                name = (
-                    name + " (ch2)" * (channel == "2") if name else f"characteristics_ch{channel}"
-                )
+                if channel == "2":
+                    name = f"{name} (ch2)" if name else "characteristics_ch2"
                 if value:
-                    found[name].append((sample, value))
+                    found[name or "characteristics"].append((sample, value))
     inner = {name: _nested(values) for name, values in found.items()}
     uses = Counter([*found, *(name for group in inner.values() for name in group)])
     columns = {}
