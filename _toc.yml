@@ -41,9 +41,11 @@ parts:
       - file: book/how-to/public-data
       - file: book/how-to/cluster
       - file: book/how-to/add-a-study
+      - file: book/maintaining
   - caption: Teaching
     chapters:
       - file: book/course-plan
+      - file: book/set-up
       - file: book/glossary
   - caption: Reference
     chapters:

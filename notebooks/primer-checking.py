@@ -29,10 +29,9 @@ replicates: Annotated[int, Field(ge=2)] = 200
 import numpy as np
 import pandas as pd
 from lifelines import CoxPHFitter, NelsonAalenFitter
-from lifelines.statistics import proportional_hazard_test
 from scipy.stats import chi2
 
-from survmark import Cohort, fit_cox
+from survmark import Cohort, fit_cox, proportional_hazards
 from survmark.metrics.spline import spline_terms
 from survmark.plots.primer import line_chart
 from survmark.publish.page import Page, text
@@ -83,7 +82,7 @@ theirs = {kind: library.compute_residuals(six, kind) for kind in ("schoenfeld", 
 np.testing.assert_allclose(theirs["schoenfeld"].marker, schoenfeld, atol=1e-3)
 np.testing.assert_allclose(theirs["martingale"].martingale.sort_index(), martingale, atol=1e-3)
 
-# %%
+# %% tags=["hide-input"]
 page.say(
     "lifelines agrees. The six martingale residuals are "
     + ", ".join(f"{name} ${value:+.2f}$" for name, value in martingale.items())
@@ -97,6 +96,7 @@ page.record("six_martingale", martingale)
 
 # %% tags=["hide-input"]
 patients = page.cohort(cohort, **page.keywords)
+page.patients(patients)
 patients = small_model(page, patients)
 unit = patients.time_unit or "time units"
 data = lifelines_table(patients)
@@ -105,22 +105,23 @@ by_stratum = "stratum" if patients.strata else None
 # %% [markdown]
 # [Grambsch and Therneau (1994)](https://doi.org/10.1093/biomet/81.3.515) showed that a Schoenfeld
 # residual, suitably scaled and added to $\hat\beta$, is a noisy reading of the coefficient *at that
-# moment*. Under proportional hazards the readings have no trend in time. lifelines tests for one.
-# (R's `cox.zph` uses another form of the test, whose statistics can differ a good deal when
-# variables are correlated.)
+# moment*. Under proportional hazards the readings have no trend in time. lifelines gives the
+# readings, and `proportional_hazards` tests for a trend, as R's `cox.zph` does. A category is
+# tested whole.
 
 # %%
 model = CoxPHFitter().fit(data, "time", "event", strata=by_stratum)
 scaled = model.compute_residuals(data, "scaled_schoenfeld")
-trend = proportional_hazard_test(model, data, "km", precomputed_residuals=scaled).summary
-worst = trend.test_statistic.idxmax()
+variable_of = np.array(patients.variables)[patients.design().variable]  # for each column
+trend = proportional_hazards(fit_cox(patients)).loc[variable_of].set_axis(model.params_.index)
+worst = trend.chisq.idxmax()
 
 readings = pd.DataFrame({"time": data.time[scaled.index], "beta": scaled[worst]})
 readings["beta"] += model.params_[worst]
 period = pd.qcut(readings.time, min(8, len(readings) // 5), labels=False, duplicates="drop")
 periods = readings.groupby(period)
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 height, margin = periods.beta.mean(), 1.96 * periods.beta.sem()
 averages = pd.DataFrame(
     {"x": periods.time.median(), "y": height, "low": height - margin, "high": height + margin}
@@ -157,14 +158,14 @@ event_times = data.time[data.event == 1]
 split = event_times[event_times < event_times.max()].median()
 early, late = early_and_late(patients, split)
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 names = model.params_.index
 over_time = pd.DataFrame(
     {
         "Overall": model.hazard_ratios_,
         "Early": np.exp(early.coef.where(early.se.notna())).set_axis(names),
         "Late": np.exp(late.coef.where(late.se.notna())).set_axis(names),
-        "Trend chi-square": trend.test_statistic,
+        "Trend chi-square": trend.chisq,
         "p": trend.p,
     },
     names,
@@ -186,7 +187,7 @@ page.say(
         else "The overall ratio is an average over a changing effect."
     )
 )
-page.record("trend_statistics", trend.test_statistic)
+page.record("trend_statistics", trend.chisq)
 page.record("strongest_trend", worst)
 
 # %% [markdown]
@@ -205,7 +206,7 @@ if len(names) > 1:
         layers, "time", "event", strata=["layer", by_stratum] if by_stratum else "layer"
     )
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 hazards = {
     name: NelsonAalenFitter().fit(rows.time, rows.event).cumulative_hazard_.iloc[:, 0]
     for name, rows in data.groupby(groups, observed=True)
@@ -256,7 +257,7 @@ for name in filter(lambda name: is_continuous(data[name]), names):
         splines[name] = knots, curved.coef.to_numpy()
         bends[name] = {"Chi-square": gain, "df": len(terms), "p": chi2.sf(gain, len(terms))}
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 if bends:
     bends = pd.DataFrame(bends).T.rename_axis("Variable")
     page.table("linearity", bends, caption="Tests of a spline against a straight line.")
@@ -343,7 +344,7 @@ huge = fading(50_000, late_ratio, generator(seed, "huge"))
 reported = {end: np.exp(fit_cox(huge.censor(end)).coef["marker"]) for end in (2, 5, 10, 20)}
 detection = {size: noticed(size, late_ratio) for size in (60, 200, 600)}
 
-# %%
+# %% tags=["hide-input"]
 page.say(
     "The same marker in the same patients has a hazard ratio of "
     + ", ".join(f"**{ratio:.2f}** after {end} years" for end, ratio in reported.items())
@@ -385,7 +386,9 @@ np.testing.assert_allclose(martingale.sum(), 0, atol=1e-12)
 # %% tags=["solution"]
 steady = fading(50_000, 2.5, generator(seed, "huge"))
 for end in (2, 5, 10, 20):
-    print(f"{end} years: {np.exp(fit_cox(steady.censor(end)).coef['marker']):.2f}")
+    ratio = np.exp(fit_cox(steady.censor(end)).coef["marker"])
+    print(f"{end} years: {ratio:.2f}")
+    assert abs(ratio - 2.5) < 0.2
 print(f"significant in {noticed(200, 2.5):.1%} of studies")
 
 # %% [markdown] tags=["solution"]
@@ -397,12 +400,14 @@ print(f"significant in {noticed(200, 2.5):.1%} of studies")
 # proportional hazards? Has the problem gone away?
 
 # %% tags=["solution"]
-short = lifelines_table(patients.censor(split))
-refit = CoxPHFitter().fit(short, "time", "event", strata=by_stratum)
-statistic = proportional_hazard_test(refit, short, "km").summary.test_statistic[worst]
-print(f"{worst}: chi-square {trend.test_statistic[worst]:.1f} in all, {statistic:.1f} early on")
+early_on = proportional_hazards(early)
+both = pd.DataFrame({"All": proportional_hazards(straight).chisq, "Early": early_on.chisq})
+print(both.round(1).to_string())
+rose = both.drop("GLOBAL").query("Early > All").index
+print(f"The evidence rises for: {', '.join(rose) or 'no variable'}")
 
 # %% [markdown] tags=["solution"]
-# The statistic usually falls, since an effect has less time to change and there are fewer events to
-# show it. If you need predictions only that far, stopping there is a fair remedy. The model then
-# says nothing about later years.
+# Read every row. An effect that changes slowly has less time to show it, so its statistic falls.
+# But one that changes mostly in the first years stands out more clearly once the later ones are
+# gone. Stopping early is a fair remedy only if you test again, and the model then says nothing
+# about later years.

@@ -28,6 +28,27 @@ PROSE = """() => {
         .forEach(node => node.replaceWith("x"));
     return copy.textContent;
 }"""
+# Formulae that are cut off or set too small, and figures shrunk until their labels cannot be read.
+CRAMPED = """() => [
+    ...[...document.querySelectorAll("div.math, math[display=block]")].filter(m => m.clientWidth
+        && (m.scrollWidth > m.clientWidth + 1 || parseFloat(getComputedStyle(m).fontSize) < 10)),
+    ...[...document.querySelectorAll(".sm-panels img")].filter(i => i.width && i.width < 540),
+].map(node => (node.alt ?? node.textContent).slice(0, 60))"""
+# Text whose lightness is near that of whatever is behind it.
+FAINT = """() => {
+    const channels = colour => colour.match(/[\\d.]+/g).map(Number);
+    const lightness = ([r, g, b]) => 0.3 * r + 0.59 * g + 0.11 * b;
+    const behind = node => {
+        const colour = node ? channels(getComputedStyle(node).backgroundColor) : [18, 18, 18];
+        return (colour[3] ?? 1) > 0.5 ? lightness(colour) : behind(node.parentElement);
+    };
+    return [...document.querySelectorAll("main :is(p, td, th, figcaption, h2, summary, a, pre)")]
+        .filter(n => Math.abs(lightness(channels(getComputedStyle(n).color)) - behind(n)) < 80)
+        .map(node => node.textContent.slice(0, 40)).slice(0, 5);
+}"""
+CLIPPED = """() => [...document.querySelectorAll("main table, main img")]
+    .filter(node => node.getBoundingClientRect().right > innerWidth + 1)
+    .map(node => (node.alt ?? node.textContent).trim().slice(0, 60))"""
 RAW_MARKUP = re.compile(
     r"\\[a-zA-Z]{2,}|\\[()\[\]*_<>]|\$[^$\s][^$]*\$|\*\*|``|:::|\]\(|\{[a-z:]+\}`|:[a-z]+:`"
     r"|</?(div|span|p|td|details)\b|&(amp|lt|gt|#\d+);|^#+ |\bnan\b|np\.(float|int)",
@@ -103,6 +124,18 @@ def test_a_page_is_whole_and_clean(tab, address, page):
     unseen = "images => images.filter(i => !i.naturalWidth || !i.alt).map(i => i.src.slice(0, 80))"
     assert tab.eval_on_selector_all("main img", unseen) == []
     assert tab.evaluate("document.documentElement.scrollWidth <= innerWidth"), "too wide"
+    tab.evaluate("window.fitMaths?.()")
+    assert tab.evaluate(CRAMPED) == [], "cut off or too small on a phone"
+
+    tab.emulate_media(color_scheme="dark")
+    tab.wait_for_function(
+        "() => ['dark', undefined].includes(document.documentElement.dataset.theme)"
+    )
+    assert tab.evaluate(FAINT) == [], "too faint in the dark"
+
+    tab.set_viewport_size({"width": 700, "height": 1000})  # A4, less its margins
+    tab.emulate_media(media="print", color_scheme="light")
+    assert tab.evaluate(CLIPPED) == [], "clipped on paper"
 
 
 def test_maths_is_drawn(tab):
@@ -110,9 +143,18 @@ def test_maths_is_drawn(tab):
     expect(tab.locator("div.math mjx-container").first).to_be_visible()
 
 
-def test_search_finds_censoring(tab):
-    tab.goto("html/search.html?q=censoring")
-    expect(tab.locator("#search-results a[href*='primer-time-to-event']").first).to_be_visible()
+@pytest.mark.parametrize(
+    ("word", "page"),
+    [("Efron", "primer-cox"), ("event_value", "input-files"), ("censoring", "time-to-event")],
+)
+def test_search_finds_a_words_own_page_first(tab, word, page):
+    tab.goto(f"html/search.html?q={word}")
+    expect(tab.locator("#search-results li a").first).to_have_attribute("href", re.compile(page))
+
+
+def test_a_term_is_linked_to_the_glossary_at_its_first_use_only(tab):
+    tab.goto("html/book/chapters/primer-checking.html")
+    expect(tab.locator("a[href$='glossary.html#term-Hazard-ratio']")).to_have_count(1)
 
 
 def test_a_solution_unfolds(tab):

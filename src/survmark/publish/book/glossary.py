@@ -1,11 +1,13 @@
-"""A Sphinx extension that links each page's first use of a glossary term to its entry."""
+"""A Sphinx extension that ties the glossary to the pages, in both directions."""
 
 import re
+from pathlib import PurePosixPath
 from typing import Any
 
 from docutils import nodes
-from sphinx.addnodes import glossary
+from sphinx.addnodes import glossary, index, pending_xref
 
+_HOME = "book/glossary"
 # These have an everyday sense too, so a link would often mislead.
 _EVERYDAY = {"bias", "event", "grade", "information", "marker", "risk", "strategy", "ties"}
 _NO_LINKS = (nodes.reference, nodes.literal, nodes.math, nodes.raw, glossary)
@@ -13,10 +15,25 @@ _NO_LINKS = (nodes.reference, nodes.literal, nodes.math, nodes.raw, glossary)
 
 def setup(app: Any) -> dict[str, Any]:
     app.connect("doctree-resolved", _link_terms)
+    app.connect("doctree-resolved", _rank_pages)
     return {"parallel_read_safe": True}
 
 
+def _rank_pages(app: Any, tree: nodes.document, page: str) -> None:
+    """Have a search for a term find first the page that its entry points to."""
+    if _HOME not in app.env.found_docs:
+        return
+    for own in list(tree.findall(index)) if page == _HOME else ():
+        own["entries"] = []
+    for entry in app.env.get_doctree(_HOME).findall(nodes.definition_list_item):
+        links = [link["reftarget"] for link in entry.findall(pending_xref)]
+        if links and page.endswith(PurePosixPath(links[-1]).stem):
+            terms = [term.astext() for term in entry.findall(nodes.term)]
+            tree += index(entries=[("single", term, "", "main", None) for term in terms])
+
+
 def _link_terms(app: Any, tree: nodes.document, page: str) -> None:
+    """Link the page's first use of each term to its entry."""
     entries = app.env.get_domain("std").objects.items()
     terms = {name: place for (kind, name), place in entries if kind == "term"}
     # The longest first, so that "hazard ratio" is not taken for "hazard".
