@@ -219,9 +219,9 @@ class Page:
         table = run_html(list(self.results.claims.values()))
         _show(_plain(captioned(table, f"Published against found. {RULE}")))
 
-    def model(self, model: "Model") -> None:
-        """Save the chapter's finished model as ``model.json``."""
-        if path := self._path("", "model", ".json"):
+    def model(self, model: "Model", name: str = "model") -> None:
+        """Save the chapter's finished model as ``model.json``, or another under its ``name``."""
+        if path := self._path("", name, ".json"):
             model.save(path)
 
     def equation(self, printed: "Equation") -> None:
