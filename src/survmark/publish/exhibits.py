@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _DOTS_PER_INCH = 150
 _PLAIN = "hazard_ratio risk_score risk_group difference variable marker term strategy sample gene"
 _HEADERS = {name: name.replace("_", " ").capitalize() for name in _PLAIN.split()}
-_HEADERS |= {"coef": "Coefficient", "se": "SE"}
+_HEADERS |= {"coef": "Coefficient", "se": "SE", "sd": "SD", "per_sd": "Per SD"}
 _P_VALUE = re.compile(r"(^|[ _])[pq]($|[ _,-])")
 _NOT_A_COUNT = re.compile(r"^(|patient|sample|row)$|(^|[ _])(id|year|seed)$")
 

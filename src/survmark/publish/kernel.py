@@ -83,7 +83,7 @@ def _announce_compiling(sign: Path) -> None:
 
         on_end = on_start
 
-    event.register("numba:compile", Announcer())  # type: ignore[attr-defined]
+    event.register("numba:compile", Announcer())
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 # What Markdown, MyST or maths would read as markup: anywhere, or only at the start of a line.
 _MARKUP = re.compile(r"[\\`*_\[\]<>&$|#~{}]|^[-+=:%(]|(?<=\d)[.)](?= )|!$")
+_PANDAS_TABLE = re.compile(r'(?s)<table [^>]*class="dataframe">(.*?</table>)')
 _TAG = re.compile(r"<[^>]*>")
 _MARKDOWN = (
     MarkdownIt("commonmark")
@@ -72,10 +73,13 @@ def table_html(
 
     cells = [[*map(marked, row, is_number, header)] for row in rows]
     frame = pd.DataFrame(cells, columns=[*map(marked, header, is_number)])
-    table = frame.to_html(index=False, escape=False, border=False)
-    # Themes restyle pandas' own class.
-    table = table.replace('class="dataframe"', f'class="{kind}"', 1)
-    return f'<div class="sm-scroll" tabindex="0">{table}</div>'
+    return restyled(frame.to_html(index=False, escape=False), kind)
+
+
+def restyled(html: str, kind: str = "sm-frame") -> str:
+    """Give each table that pandas wrote the page's style, and a box in which to scroll."""
+    start = f'<div class="sm-scroll" tabindex="0"><table class="{kind}">'
+    return _PANDAS_TABLE.sub(lambda table: f"{start}{table[1]}</div>", html)
 
 
 def verdict_html(verdict: str) -> str:

@@ -17,7 +17,7 @@ from survmark.plots.theme import use_theme
 from survmark.publish import shared
 from survmark.publish.checklists import HEADER, Checklist
 from survmark.publish.exhibits import ShownFigure, ShownTable, captioned, flattened
-from survmark.publish.markup import grid_html, inline_html, text, to_html
+from survmark.publish.markup import grid_html, inline_html, restyled, text, to_html
 from survmark.publish.results import (
     Claim,
     CohortSummary,
@@ -70,7 +70,7 @@ class Page:
         self.keywords = {key: given[key] for key in _KEYWORDS if given.get(key) is not None}
         use_theme()
         # A library's warning would otherwise put a path of this machine in the report.
-        warnings.formatwarning = lambda message, category, *_: f"{category.__name__}: {message}\n"  # type: ignore[assignment]
+        warnings.formatwarning = lambda message, category, *_: f"{category.__name__}: {message}\n"
         use_cluster(given.get("scheduler", scheduler))
         if shell := get_ipython():
             shell.display_formatter.formatters["text/html"].for_type(object, self._last_line)
@@ -132,7 +132,7 @@ class Page:
         columns = columns_table(cohort).reset_index()  # so that names stay as they were typed
         self.table("columns", columns, caption="How each column was read. Check it first.")
         flow = pd.DataFrame(cohort.flow, columns=["Step", "Patients"])
-        caption = f"Patient flow. The last {len(cohort):,} had {cohort.event.sum():,} events."
+        caption = f"Patient flow, to {len(cohort):,} patients with {cohort.event.sum():,} events."
         self.table("flow", flow, caption=caption)
 
     def input(self, path: str | Path) -> None:
@@ -280,13 +280,15 @@ class Page:
             panels = [f"{axes.get_ylabel()} against {axes.get_xlabel()}" for axes in value.axes]
             name = f"figure-{sum(file.startswith('figures/') for file in self._exhibits) + 1}"
             return self._figure(name, value, "", value.get_label() or "; ".join(panels))
-        if type(value).__module__.startswith("survmark.") and not hasattr(value, "_repr_html_"):
+        is_ours = type(value).__module__.startswith("survmark.")
+        if is_ours and not hasattr(value, "_repr_html_"):
             table = getattr(value, "table", None)
             value = table() if callable(table) else table
         if isinstance(value, pd.DataFrame | pd.Series):
             return _plain(ShownTable.of(value, value.attrs.get("caption", "")).html())
         method = get_real_method(value, "_repr_html_")
-        return method() if method else None
+        html = method() if method else None
+        return _plain(restyled(html)) if is_ours and html else html
 
     def _keep(self, kind: str, name: str, suffix: str, shown: ShownTable | ShownFigure) -> str:
         file = f"{kind}/{self._stem(kind, name)}{suffix}"

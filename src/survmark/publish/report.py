@@ -41,7 +41,9 @@ def report_html(title: str, notebook: NotebookNode, results: Results) -> str:
         sections=sections,
         code_style=_CODE.get_style_defs(".highlight"),
         results=results,
-        parameters=[(name, as_typed(value)) for name, value in parameters.items()],
+        parameters=[
+            (name, as_typed(value)) for name, value in parameters.items() if value is not None
+        ],
         inputs=[(Path(name).name, digest) for name, digest in results.inputs.items()],
     )
 
