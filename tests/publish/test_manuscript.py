@@ -47,6 +47,13 @@ def test_users_text_stays_text_in_word(page, tmp_path):
     ]
 
 
+def test_a_table_too_wide_for_the_page_turns_it(page, tmp_path):
+    page.table("wide", pd.DataFrame({f"Measure {n}": [12.345] for n in range(14)}), caption="")
+    page.manuscript(["flow", "wide", "ratios"])
+    pages = Document(tmp_path / "manuscript.docx").sections
+    assert [page.page_width > page.page_height for page in pages] == [False, True, False]
+
+
 def test_a_vector_figure_keeps_its_text_as_text(page, tmp_path):
     words = {
         node.text for node in parse(tmp_path / "figures" / "ratios.svg").iterfind(".//{*}text")

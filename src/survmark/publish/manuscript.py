@@ -8,7 +8,9 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from docx import Document
+from docx.enum.section import WD_ORIENT
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml import OxmlElement
 from docx.shared import Mm, Pt, RGBColor
@@ -17,7 +19,9 @@ from survmark.publish.checklists import HEADER, Checklist
 from survmark.publish.exhibits import ShownFigure, ShownTable
 from survmark.publish.markup import styled_paragraphs
 
-_TEXT_WIDTH = 170  # millimetres, on A4
+# In millimetres: A4, its margins, a cell's padding, and a letter's width for each point of type.
+_SHORT, _LONG, _MARGIN, _PADDING, _LETTER = 210, 297, 20, 4.5, 0.25
+_TEXT_WIDTH = _SHORT - 2 * _MARGIN
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -40,9 +44,9 @@ def write_manuscript(
         labels[name] = f"{kind} {counts[kind]}"
         caption = f"**{labels[name]}.** {exhibit.caption}"
         if isinstance(exhibit, ShownTable):
-            _write(document, caption, "Caption").paragraph_format.keep_with_next = True
-            _table(document, [exhibit.header, *exhibit.rows], exhibit.is_number)
+            _table(document, [exhibit.header, *exhibit.rows], exhibit.is_number, caption)
         else:
+            _turn(document, sideways=False)
             picture = document.add_paragraph()
             picture.paragraph_format.keep_with_next = True
             picture.paragraph_format.space_before = Pt(18)
@@ -51,8 +55,9 @@ def write_manuscript(
             shape.width, shape.height = int(shape.width * scale), int(shape.height * scale)
             _write(document, caption, "Caption")
     for checklist in checklists:
+        turned = _turn(document, sideways=False)
         heading = document.add_heading(f"{checklist.guideline} checklist", 1)
-        heading.paragraph_format.page_break_before = True
+        heading.paragraph_format.page_break_before = not turned
         rows = checklist.rows(lambda file: labels.get(file, file))
         _table(document, [HEADER, *rows], [False] * len(HEADER))
     document.save(str(path))
@@ -63,14 +68,25 @@ def _blank() -> Any:
     about, page = document.core_properties, document.sections[0]
     about.author = about.comments = ""
     about.created = about.modified = datetime.now(UTC)
-    page.page_width, page.page_height = Mm(210), Mm(297)
-    page.left_margin = page.right_margin = Mm((210 - _TEXT_WIDTH) / 2)
+    page.page_width, page.page_height = Mm(_SHORT), Mm(_LONG)
+    page.left_margin = page.right_margin = Mm(_MARGIN)
+    document.styles["Normal"].font.name = "Arial"
     caption = document.styles["Caption"]
     caption.font.bold, caption.font.size = False, Pt(10)
     caption.paragraph_format.space_before, caption.paragraph_format.space_after = Pt(16), Pt(4)
     for name in ("Caption", "Heading 1"):
         document.styles[name].font.color.rgb = RGBColor(0, 0, 0)
     return document
+
+
+def _turn(document: Any, *, sideways: bool) -> bool:
+    """Start a new page if the paper lies the other way, and say whether it did."""
+    wanted = WD_ORIENT.LANDSCAPE if sideways else WD_ORIENT.PORTRAIT
+    if document.sections[-1].orientation == wanted:
+        return False
+    page = document.add_section()
+    page.orientation, page.page_width, page.page_height = wanted, page.page_height, page.page_width
+    return True
 
 
 def _write(document: Any, markdown: str, style: str | None = None) -> Any:
@@ -83,18 +99,25 @@ def _write(document: Any, markdown: str, style: str | None = None) -> Any:
     return paragraph
 
 
-def _table(document: Any, rows: list[list[str]], is_number: list[bool]) -> None:
+def _table(document: Any, rows: list[list[str]], is_number: list[bool], caption: str = "") -> None:
     """The first row is the header, which repeats on each page."""
-    table = document.add_table(0, len(is_number), "Table Grid")
+    # A column needs room for its longest word, so that no number breaks, and would like more.
+    columns = list(zip(*rows, strict=True))
+    needs = np.array([max(map(len, ["x", *" ".join(column).split()])) for column in columns])
+    needs = np.minimum(needs, 20 + needs // 4)  # a long name has narrow letters too, and may wrap
+    likes = np.maximum(needs, [min(max(map(len, column[1:]), default=0), 60) for column in columns])
+    room = _TEXT_WIDTH - _PADDING * len(columns)
+    sideways = room < needs.sum() * _LETTER * 6.5
+    _turn(document, sideways=sideways)
+    room += (_LONG - _SHORT) * sideways
+    points = np.clip(room / _LETTER // needs.sum(), 5, 9)
+    spare = np.clip((room / _LETTER / points - needs.sum()) / max((likes - needs).sum(), 1), 0, 1)
+    if caption:
+        _write(document, caption, "Caption").paragraph_format.keep_with_next = True
+    table = document.add_table(0, len(columns), "Table Grid")
     table.autofit = False
-    # Room for a column's longest word, and for its longest entry up to a point.
-    widths = [
-        3 + max(1, *map(len, head.split()), *(min(len(cell), 40) for cell in body))
-        for head, *body in zip(*rows, strict=True)
-    ]
-    letter = min(2.0, _TEXT_WIDTH / sum(widths))
-    for column, width in zip(table.columns, widths, strict=True):
-        column.width = Mm(width * letter)
+    for column, letters in zip(table.columns, needs + spare * (likes - needs), strict=True):
+        column.width = Mm(_PADDING + letters * _LETTER * points)
     for position, entries in enumerate(rows):
         row = table.add_row()
         for setting in ["w:cantSplit", "w:tblHeader"][: 1 if position else 2]:
@@ -104,4 +127,4 @@ def _table(document: Any, rows: list[list[str]], is_number: list[bool]) -> None:
             paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT if right else None
             paragraph.paragraph_format.keep_with_next = position < len(rows) - 1 < 20
             run = paragraph.add_run(_NOT_IN_XML.sub(" ", words))
-            run.bold, run.font.size = position == 0, Pt(9 if letter > 1.5 else 7.5)
+            run.bold, run.font.size = position == 0, Pt(points)
