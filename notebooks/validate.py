@@ -3,148 +3,122 @@
 #
 # A model was built in one hospital. Should another trust it? That is three questions. Does it
 # rank patients correctly (*discrimination*)? Are its risks right (*calibration*)? Would acting on
-# them do more good than harm (*net benefit*)? This chapter answers each, with intervals, for any
-# `model.json` and any cohort:
-#
-# ```
-# survmark run validate -p model model.json -p cohort patients.csv \
-#     -p time months -p event relapse -p time_unit months --out validation
-# ```
-#
-# Without a model, it follows [McLernon et al. (2023)](https://doi.org/10.7326/M22-0844): it
-# builds their breast cancer model on the Rotterdam cohort, validates it in the German Breast
-# Cancer Study Group (GBSG) cohort, and checks the results against theirs.
-
-# %%
-from dataclasses import replace
-from typing import Annotated
-
-import numpy as np
-import pandas as pd
-from pydantic import Field, PositiveFloat
-
-from survmark import concordance, fit_cox, load_model, validate
-from survmark.cohort.units import conversion, written_time
-from survmark.model.finish import finish_cox
-from survmark.model.step import prepared
-from survmark.model.steps import Cap, Spline
-from survmark.plots.performance import calibration_plot, decision_plot
-from survmark.plots.survival import kaplan_meier
-from survmark.plots.theme import readable
-from survmark.publish.page import Page, text
+# them do more good than harm (*net benefit*)? This chapter answers each, with intervals, for a
+# `model.json`, [a paper's equation or a column of scores](../how-to/published-score.md).
 
 # %% tags=["parameters"]
-# The model.json to validate. None builds McLernon's model on the Rotterdam cohort.
-model: str | None = None
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, PositiveFloat
+
+# What to validate: a model.json; a published model, as a YAML file or its keys; or a column of
+# scores. None builds McLernon's breast cancer model on the Rotterdam cohort.
+model: str | dict[str, Any] | None = None
+# Another model or score column, to set beside it on the same patients.
+against: str | dict[str, Any] | None = None
 # The validation cohort: a bundled name or the path of a table.
 cohort: str = "gbsg"
 from survmark.publish.shared import *
 
-# Marker columns to read. None takes the model's.
+# Marker columns to read, besides the model's.
 markers: list[str] | str | None = None
-# Clinical columns to read. None takes the model's.
+# Clinical columns to read and describe, besides the model's.
 clinical: list[str] | str | None = None
 # A column of groups, such as centres, within which patients are compared.
 strata: str | None = None
-# The model's unit of time, for a model.json that does not state one.
+# The model's unit of time, for a model that does not state one.
 model_time_unit: str | None = None
 # Judge predictions up to this time, in the cohort's unit. None takes five years if it can.
 predict_at: PositiveFloat | None = None
+# Risk groups: cut-offs of the score, as [3.4, 5.4], or of the risk, as [10%, 20%]; a number of
+# equal groups; or a column. None takes the model's own, or else thirds.
+groups: int | list[float | str] | str | None = None
 # First match the markers' means and SDs to the training cohort's, for a new batch or assay.
 calibrate: bool = False
-# Leave out patients with a gap in any of the model's variables.
+# Save recalibrated.json with a new baseline, or a new slope too. "auto" refits the baseline if the
+# risks are clearly too high or too low.
+recalibrate: Literal["auto", "baseline", "slope", "never"] = "auto"
+# Leave out patients with a gap in any of the model's variables, even if it could fill them.
 complete_cases: bool = False
-# Risks above which one might treat, for the table of net benefit.
-thresholds: list[Annotated[float, Field(gt=0, lt=1)]] = [0.2, 0.3, 0.4, 0.5, 0.6]
+# Risks above which one might treat. None takes round ones within the range of the predictions.
+thresholds: list[Annotated[float, Field(gt=0, lt=1)]] | None = None
+
+# %% tags=["hide-input"]
+import numpy as np
+import pandas as pd
+
+from survmark import Model, fit_cox, published_model, validate
+from survmark.cohort.describe import cohort_table
+from survmark.cohort.units import conversion
+from survmark.model.step import prepared
+from survmark.model.steps import Cap, Spline
+from survmark.plots.nomogram import nomogram
+from survmark.plots.theme import readable
+from survmark.publish import validation_report as report
+from survmark.publish.page import Page, text
+from survmark.validation.equation import equation
+from survmark.validation.sample_size import sample_size
+
+page = Page(globals())
 
 # %% [markdown]
-# ## The model
-#
-# Validation needs the whole model, frozen: coefficients, baseline hazard and every step that turns
-# raw values into terms. Refitting any of it on the new patients would test the recipe, and no
-# longer the model.
+# ## The answer
 
-# %%
-page = Page(globals())
+# %% tags=["hide-input"]
 if model is None:
-    page.say(
-        "McLernon's model predicts relapse or death within five years of surgery from tumour "
-        "size, grade and the number of positive nodes. Nodes are capped at their 99th percentile "
-        "and enter as a spline, because the first few raise the risk far more than later ones."
+    rotterdam = page.cohort(
+        "rotterdam", censor_at=5, markers=[], clinical=["size_class", "grade3", "nodes"]
     )
-    rotterdam = page.cohort("rotterdam", censor_at=5)
-    rotterdam = rotterdam.select(markers=[], clinical=["size_class", "grade3", "nodes"])
     most_nodes = np.quantile(rotterdam.column("nodes"), 0.99, method="inverted_cdf")
     steps = [Cap(columns=["nodes"], high=most_nodes), Spline(columns=["nodes"], knots=[0, 1, 9])]
-    fit = fit_cox(prepared(rotterdam, steps))
-    frozen = finish_cox(rotterdam, fit, steps=steps, name="McLernon's Rotterdam model")
+    frozen = fit_cox(prepared(rotterdam, steps)).replace(name="McLernon's Rotterdam model")
 else:
-    frozen = load_model(model)
-    page.input(model)
+    frozen = report.opened(page, model, model_time_unit)
+rival = against and report.opened(page, against)
+patients = report.cohort_for(page, cohort, [frozen, rival], complete_cases)
+is_model = isinstance(frozen, Model)
+if calibrate:
+    frozen, rival = report.calibrated(page, [frozen, rival], patients)
 
 # %%
-if model_time_unit and frozen.time_unit and conversion(model_time_unit, frozen.time_unit) != 1:
-    raise ValueError(f"The model is timed in {frozen.time_unit}. Leave model_time_unit out.")
-frozen = frozen.replace(time_unit=frozen.time_unit or model_time_unit)
-training = frozen.training
-page.say(
-    f"**Model: {text(frozen.name or 'unnamed')}.** Built on {training.patients:,} "
-    f"patients with {training.events:,} events, "
-    f"followed up to {text(written_time(round(frozen.follow_up, 1), frozen.time_unit))}."
-)
-terms = pd.DataFrame({"Log hazard ratio": frozen.coef, "Training mean": frozen.centres})
+result = validate(frozen, patients, against=rival, at=predict_at, groups=groups, seed=seed)
+
+# %% tags=["hide-input"]
+found, judged = result.estimates, result.cohort
+when = report.horizon_of(result)
+benefit = report.benefit_table(result, thresholds)
+page.say(report.answer(result, benefit))
+for note in result.notes:
+    page.warn(text(note))
 page.table(
-    "terms",
-    terms.rename(index=readable).rename_axis("Term"),
-    caption="The model's terms, after its preprocessing. A patient's risk score adds up each log "
-    "hazard ratio times the term's distance from its training mean.",
-    digits=5,
+    "measures",
+    report.measures_table(result),
+    caption=f"Performance up to {when}, with 95% intervals."
+    + " Differences are paired on the same patients." * bool(rival),
 )
-page.record("coefficients", frozen.coef.head(100))
+differences = {f"difference in {key}": own for key, own in result.differences.items()}
+for key, estimate in (found | differences).items():
+    page.record(key, {"value": estimate.value, "low": estimate.low, "high": estimate.high})
 
 # %% [markdown]
-# ## The new patients
+# ## The patients
 #
 # They should be the people in whom the model would be used, with the same starting point, the
 # same event and variables measured in the same way. Nothing in a table can check that for you.
 
-# %%
-own_markers = list(frozen.markers)
-own_clinical = pd.Index(frozen.variables).difference(own_markers, sort=False).tolist()
-variables = {"markers": markers or own_markers, "clinical": clinical or own_clinical}
-patients = page.cohort(cohort, **page.keywords | variables)
-if complete_cases:
-    patients = patients.select(markers=own_markers, clinical=own_clinical).complete_cases()
-elif gaps := int(np.isnan(patients.values).any(axis=0).sum()):
-    page.say(f"{gaps:,} patients have gaps. Any that matter are filled by the model's own rule.")
-if len(patients.flow) > 1:
-    flow = pd.DataFrame(patients.flow, columns=["Step", "Patients"])
-    page.table("flow", flow, caption="The patients who were left out.")
-if calibrate:
-    frozen = frozen.calibrated_to(patients)
-    page.warn(
-        "The markers were rescaled to the training cohort's means and SDs, without the outcome. "
-        "That assumes a similar mix of patients, and hides any real shift in the markers."
+# %% tags=["hide-input"]
+page.patients(judged)
+described = judged.variables if len(judged.variables) <= 30 else judged.clinical[:30]
+page.table("cohort", cohort_table(judged, variables=described), caption="The patients.")
+if is_model and frozen.training.patients:
+    means = {"Training": frozen.centres, "Here": frozen.term_values(judged).mean(axis=1)}
+    page.table(
+        "case-mix",
+        pd.DataFrame(means, frozen.terms).rename(index=readable).rename_axis("Term"),
+        caption=f"Each term's mean, after the model's steps, in the {frozen.training.patients:,} "
+        f"training patients ({frozen.training.events:,} events) and in these.",
+        rows=30,
     )
-page.model(frozen)
-
-# %% [markdown]
-# ## All the measures
-#
-# One call gives every measure. Each stops follow-up at the same time, so that all of them judge
-# the same prediction.
-
-# %%
-result = validate(frozen, patients, at=predict_at, seed=seed)
-found, when = result.estimates, text(written_time(result.at, result.time_unit))
-for note in result.notes:
-    page.warn(text(note))
-measures = result.table.drop(columns="se")
-measures["perfect"] = [0 if key in ("ici", "brier") else 1 for key in found]
-measures.columns = ["Estimate", "95% CI, low", "95% CI, high", "Perfect"]
-page.table("measures", measures.rename_axis("Measure"), caption=f"Performance up to {when}.")
-for key, estimate in found.items():
-    page.record(key, {"value": estimate.value, "low": estimate.low, "high": estimate.high})
 
 # %% [markdown]
 # ## Does it rank patients correctly?
@@ -154,33 +128,26 @@ for key, estimate in found.items():
 # study was censored, so Uno's C ([Uno et al. 2011](https://doi.org/10.1002/sim.4154)) weights
 # each pair by $1/G(t)^2$, where $G(t)$ is the chance of still being followed. The time-dependent
 # AUC asks an easier question, and so is usually higher: does a patient with the event by the set
-# time outscore one without it?
+# time outscore one without it? A patient with a [competing event](primer-competing-risks.ipynb)
+# counts as one without.
 
-# %%
-groups, harrell = result.groups, found["harrell_c"]
-verdict = (
-    "better than chance"
-    if harrell.low > 0.5
-    else "worse than chance"
-    if harrell.high < 0.5
-    else "not clearly better than chance"
-)
-page.say(f"Harrell's C is {harrell:.2f}: the model's ranking is **{verdict}**.")
-if np.isfinite(groups.hazard_ratio):
-    page.say(
-        f"Up to {when}, its high-risk group has {groups.hazard_ratio:.2f} times the hazard of its "
-        f"low-risk group (95% CI {groups.low:.2f} to {groups.high:.2f})."
-    )
-    page.record("group_hazard_ratio", groups.hazard_ratio)
-shown = patients.censor(result.at)
-risk_groups = result.predictions["risk_group"].cat.rename_categories(["Low risk", "High risk"])
+# %% tags=["hide-input"]
+competes = judged.outcome.competing.any()
 page.figure(
     "risk-groups",
-    kaplan_meier(shown.outcome, risk_groups),
-    caption="Kaplan-Meier curves with 95% bands. The cut is the *training* patients' median "
-    "score, so the groups are unequal if the new patients are sicker or healthier.",
-    alt="Survival curves of the model's risk groups, with numbers at risk.",
+    result.plot(),
+    caption=f"{'Cumulative incidence' if competes else 'Kaplan-Meier'} curves with 95% bands. "
+    f"Patients are grouped {text(result.grouping)}.",
+    alt="The curve of each risk group, with numbers at risk.",
 )
+page.table(
+    "groups",
+    report.groups_table(result),
+    caption=f"The risk groups up to {when}, with 95% intervals. "
+    f"{'Cause-specific hazard' if competes else 'Hazard'} ratios are against the first group.",
+)
+if np.isfinite(result.groups.hazard_ratio):
+    page.record("group_hazard_ratio", result.groups.hazard_ratio)
 
 # %% [markdown]
 # ## Are its risks right?
@@ -188,7 +155,7 @@ page.figure(
 # A model can rank well and still tell every patient a risk that is half the truth. Three checks,
 # each stricter than the last, look for that:
 #
-# 1. **On average.** The Kaplan-Meier risk over the mean predicted risk should be 1.
+# 1. **On average.** The observed risk over the mean predicted risk should be 1.
 # 2. **In spread.** The risk score's Cox coefficient in the new patients, the *calibration slope*,
 #    should be 1. Overfitting gives less: high risks too high, and low risks too low.
 # 3. **At every level.** A smooth curve of observed against predicted risk should follow the
@@ -198,40 +165,30 @@ page.figure(
 # The Brier score is the mean squared error of the risks, so it rewards ranking and calibration
 # together. Its scaled form is the share of that error saved, against giving everyone the same risk.
 
-
-# %%
-def reading(estimate, below, above):
-    """What an interval says about a measure that should be 1."""
-    if estimate.high < 1 or estimate.low > 1:
-        return f"**{below if estimate.high < 1 else above}**"
-    return "the interval includes 1, the ideal"
-
-
-if np.isfinite(found["slope"].value):
-    spread = reading(found["slope"], "scores are spread too widely", "scores are too cautious")
-    page.say(f"The calibration slope is {found['slope']:.2f}: {spread}.")
+# %% tags=["hide-input"]
 if result.calibration:
-    level = reading(found["observed_expected"], "risks are too high", "risks are too low")
-    page.say(
-        f"Observed/expected is {found['observed_expected']:.2f}: {level}. A patient's predicted "
-        f"risk lies {100 * found['ici'].value:.1f} percentage points from the curve on average, "
-        f"and within {100 * result.calibration.e90:.1f} for nine in ten. Some of that is chance."
-    )
     page.figure(
         "calibration",
-        calibration_plot(result.calibration, time_unit=result.time_unit),
+        result.calibration.plot(),
         caption=f"Calibration at {when}, with 95% intervals. Above the diagonal, the model "
-        "understates risk. Trust the curve only where the histogram shows patients. Both risks "
-        "ignore competing causes.",
+        "understates risk. Trust the curve only where the histogram shows patients.",
         alt="Observed against predicted risk, above a histogram of the predictions.",
     )
+    page.say(
+        f"A patient's predicted risk lies {100 * found['ici'].value:.1f} percentage points from "
+        f"the curve on average, and within {100 * result.calibration.e90:.1f} for nine in ten. "
+        "Some of that is chance."
+    )
+else:
+    page.say("There are no absolute risks to check in this run, and so no net benefit either.")
+updated = report.recalibrated(page, frozen, result, recalibrate)
 
 # %% [markdown]
 # ## Would acting on it help?
 #
 # Suppose that a treatment is worth giving above a risk $p$. Choosing $p$ = 20% says that finding
-# one patient who will relapse is worth treating four who will not. *Net benefit* counts on those
-# terms ([Vickers et al. 2008](https://doi.org/10.1186/1472-6947-8-53)):
+# one patient who will have the event is worth treating four who will not. *Net benefit* counts on
+# those terms ([Vickers et al. 2008](https://doi.org/10.1186/1472-6947-8-53)):
 #
 # $$\text{net benefit} = \frac{\text{true positives}}{n}
 #   - \frac{\text{false positives}}{n} \cdot \frac{p}{1-p}.$$
@@ -239,124 +196,198 @@ if result.calibration:
 # A model is useful only where it beats both simple policies: treat everyone, and treat no one.
 # The range of thresholds comes from the treatment's harms and benefits, never from the curve.
 
-# %%
-if result.decision is not None:
+# %% tags=["hide-input"]
+if benefit is not None:
     page.figure(
         "decision-curve",
-        decision_plot(result.decision),
-        caption=f"Net benefit of treating by the predicted risk at {when}, with its 95% band. The "
-        "model helps where its curve lies above both of the others.",
+        result.decision.plot(),
+        caption=f"Net benefit of treating by the predicted risk at {when}. A model helps where its "
+        "curve lies above both treating all and treating none.",
         alt="Net benefit against threshold for the model, treating all and treating none.",
     )
-    chosen = validate(frozen, patients, at=result.at, thresholds=thresholds).decision
-    own, everyone = (rows.set_index("threshold") for _, rows in chosen.groupby("model"))
-    benefit = own[["treated", "net_benefit", "low", "high"]].assign(
-        all=everyone["net_benefit"], gain=own["net_benefit"] - everyone["net_benefit"].clip(lower=0)
-    )
-    benefit.columns = ["Treated", "Net benefit", "95% CI, low", "95% CI, high", "Treat all", "Gain"]
-    benefit.index = pd.Index([f"{100 * risk:g}%" for risk in own.index], name="Threshold")
     page.table(
         "net-benefit",
-        100 * benefit,
-        caption="Net benefit per 100 patients. The gain is over the better of treating all and "
-        "treating none: that many more true positives, for no more false ones.",
-        digits=1,
+        benefit.map(lambda own: report.interval(own, ".1f", 100)),
+        caption="Net benefit per 100 patients, with paired 95% intervals. Each gain is that many "
+        "more true positives, for no more false ones.",
     )
-    page.record("net_benefit", benefit["Net benefit"])
+    page.record("net_benefit", benefit.iloc[:, 0].map(lambda own: own.value))
+
+# %% [markdown]
+# ## What was validated
+#
+# Validation needs the whole model, frozen: coefficients, baseline hazard and every step that turns
+# raw values into terms. Refitting any of it on the new patients would test the recipe, and no
+# longer the model.
+
+# %% tags=["hide-input"]
+if is_model:
+    page.model(frozen)
+    page.record("coefficients", frozen.coef.head(100))
+    timed = bool(result.calibration)
+    model_time = result.at * conversion(result.time_unit, frozen.time_unit) if timed else None
+    page.equation(
+        equation(
+            frozen,
+            judged,
+            [model_time] if timed else frozen.printed_times or [frozen.shortest_follow_up],
+        )
+    )
+    if timed and (chart := nomogram(frozen, judged, model_time)):
+        page.figure(
+            "nomogram",
+            chart,
+            caption="The model as a nomogram. Add up a patient's points, and read the risk below "
+            "the total.",
+            alt=chart.get_label(),
+        )
+    needs = sample_size(
+        judged.outcome, max(1, len(frozen.terms)), result.at, score=result.predictions["risk_score"]
+    )
+    page.say(f"Could these patients support fitting the model afresh? {needs}")
+    page.table(
+        "sample-size",
+        needs.table.rename(columns=str.capitalize),
+        caption="The size that refitting every term would need.",
+    )
+else:
+    page.say(f"The score is column {text(frozen)}, as recorded. Higher is taken to be worse.")
+
+# %% [markdown]
+# ## For the manuscript
+#
+# The methods, the main tables and figures, and the checklist are saved as `manuscript.docx`.
+
+# %% tags=["hide-input"]
+page.methods(report.methods(result, frozen, calibrate=calibrate, updated=updated))
+printed = ["equation-steps", "equation", "baseline"]
+topics = {
+    "follow_up": "cohort",
+    "characteristics": "cohort",
+    "missing": "methods",
+    "case_mix": "case-mix",
+    "performance": ["measures", "calibration", "decision-curve"],
+    "risk_groups": "groups",
+    "updating": "recalibration",
+}
+page.checklist("TRIPOD+AI", topics, evaluation=True)
+exhibits = ["flow", "cohort", "measures", "groups", "risk-groups", "calibration", "decision-curve"]
+page.manuscript([*exhibits, "net-benefit", "recalibration", *printed, "nomogram"])
 
 # %% [markdown]
 # ## Published against found
 
-# %%
-as_published = model is None and cohort == "gbsg" and result.at == 5 and len(patients) == 686
-if as_published and not (strata or time or event):
-    # The published code reads these at 4.99 years, as its tools need patients followed beyond it.
-    just_before = validate(frozen, patients, at=4.99).estimates
-    ratio = found["observed_expected"]
-    shortcut = np.exp(1.959964 / np.sqrt(shown.event.sum()))
-    ratio_as_published = replace(ratio, low=ratio.value / shortcut, high=ratio.value * shortcut)
-    printed = {
-        "harrell_c": ("Harrell's C", found["harrell_c"], "0.65 0.62 0.69"),
-        "uno_c": ("Uno's C", found["uno_c"], "0.64 0.60 0.67"),
-        "auc": ("AUC at 4.99 years", just_before["auc"], "0.68 0.62 0.73"),
-        "observed_expected": ("Observed/expected", ratio_as_published, "1.0174 0.906 1.143"),
-        "slope": ("Calibration slope", found["slope"], "1.0562 0.816 1.297"),
-        "ici": ("Integrated calibration index", found["ici"], "0.030"),
-        "brier": ("Brier score at 4.99 years", just_before["brier"], "0.22"),
-        "scaled_brier": ("Scaled Brier score at 4.99 years", just_before["scaled_brier"], "0.10"),
-    }
-    for key, (name, estimate, figures) in printed.items():
-        theirs = figures.split()
-        values = zip(theirs, [estimate.value, estimate.low, estimate.high], strict=False)
-        ours = [f"{value:.{len(figure) - 2}f}" for figure, value in values]
+# %% tags=["hide-input"]
+if model is None and cohort == "gbsg" and not page.keywords:
+    page.say(
+        "[McLernon et al. (2023)](https://doi.org/10.7326/M22-0844) predict relapse or death "
+        "within five years of surgery from tumour size, grade and positive nodes, and validate "
+        "that in these patients. For this check their printed coefficients are typed in with "
+        "`published_model`, beside the baseline survival that our refit gives. The coefficients "
+        "are rounded, so a figure may be off by one in its last digit."
+    )
+    typed = published_model(
+        {"size_class[20-50]": 0.34184, "size_class[>50]": 0.57355, "grade3": 0.36171}
+        | {"nodes": 0.30397, "nodes'": -0.81117},
+        steps=steps,
+        centres=dict(zip(frozen.terms, frozen.centres, strict=True)),
+        survival={at: np.exp(-frozen.baselines["all"].at(at)) for at in (4.99, 5)},
+        time_unit="years",
+    )
+    # The published code reads some at 4.99 years, as its tools need patients followed beyond it.
+    ours = {at: validate(typed, patients, at=at).estimates for at in (4.99, 5)}
+    ratio = ours[5]["observed_expected"]
+    shortcut = np.exp(1.959964 / np.sqrt(patients.censor(5).event.sum()))
+    for key, name, at, figures in [
+        ("harrell_c", "Harrell's C", 5, "0.65 0.62 0.69"),
+        ("uno_c", "Uno's C", 5, "0.64 0.60 0.67"),
+        ("auc", "AUC at 4.99 years", 4.99, "0.68 0.62 0.73"),
+        ("observed_expected", "Observed/expected", 5, "1.0174 0.906 1.143"),
+        ("slope", "Calibration slope", 5, "1.0562 0.816 1.297"),
+        ("ici", "Integrated calibration index", 5, "0.030"),
+        ("brier", "Brier score at 4.99 years", 4.99, "0.22"),
+        ("scaled_brier", "Scaled Brier score at 4.99 years", 4.99, "0.10"),
+    ]:
+        own, theirs = ours[at][key], figures.split()
+        limits = (
+            [own.value / shortcut, own.value * shortcut] if own is ratio else [own.low, own.high]
+        )
+        pairs = list(zip(theirs, [own.value, *limits], strict=False))
         layout = "{} ({} to {})" if len(theirs) > 1 else "{}"
         page.claim(
             key,
             claim=f"{name} of the Rotterdam model in GBSG",
             published=layout.format(*theirs),
-            found=layout.format(*ours),
-            verdict="holds" if ours == theirs else "does not hold",
+            found=max(
+                abs(value - float(figure)) * 10 ** (len(figure) - 2) for figure, value in pairs
+            ),
+            at_most=1,
+            measure="Off in the last digit by",
+            spec=".1f",
+            note="We get "
+            + layout.format(*(f"{value:.{len(figure) - 2}f}" for figure, value in pairs)),
         )
     page.claims()
     page.say(
         "The published figures are those that the paper's companion code prints. Its interval for "
         r"observed/expected, repeated here, takes $1/\sqrt{\text{events}}$ as the standard error "
-        "of the log ratio. That is right only for rare events with little censoring; the interval "
-        f"in the table of measures ({ratio.low:.3f} to {ratio.high:.3f}) assumes neither."
+        "of the log ratio. That is right only for rare events with little censoring; ours "
+        f"({ratio.low:.3f} to {ratio.high:.3f}) assumes neither."
     )
 else:
-    page.say("Published figures exist only for McLernon's model in `gbsg` at five years.")
+    page.say("This run has no published figures to be checked against.")
 
 # %% [markdown]
 # ## What to do differently today
 #
-# - **Report more than C.** None of the book's three studies checked absolute risk. Ranking
-#   survives a move to a new hospital more easily than calibration does.
-# - **Fix the time, the cut and the thresholds first.** Any of them chosen after a look at the new
-#   outcomes makes a fit out of the validation.
+# - **Report more than C.** Ranking survives a move to a new hospital more easily than calibration
+#   does.
+# - **Fix the time, the groups and the thresholds first.** Any of them chosen after a look at the
+#   new outcomes makes a fit out of the validation.
 # - **Go by the intervals.** One that includes the ideal value does not show good calibration
 #   unless it is also narrow.
-# - **Mind competing causes.** These risks describe a world where nothing else ends follow-up. If
-#   many patients die of other causes first, they overstate what will really happen.
+# - **Name competing causes.** If many patients die of something else first, give `competing`, so
+#   that the risks are judged against what really happened.
 #
 # ## Exercises
 
 # %% [markdown] tags=["exercise"]
-# Rerun with `predict_at` set to 2. Which measures move, and why could a model be well calibrated
-# at five years but not at two?
+# Judge the ranking alone, up to half the time. Why can the measures move, when no score has?
 
 # %% tags=["solution"]
-earlier = validate(frozen, patients, at=0.4 * result.at)
-pd.DataFrame({f"at {run.at:g}": run.table["value"] for run in (earlier, result)}).round(3)
+scored = judged.with_markers(["the score"], [result.predictions["risk_score"]])
+earlier = max(result.at / 2, judged.time[judged.event == 1].min(), 1e-9)
+runs = [validate("the score", scored, at=at) for at in (earlier, result.at)]
+pd.DataFrame({f"Up to {run.at:.3g}": run.table["value"] for run in runs})
 
 # %% [markdown] tags=["solution"]
-# All of them can move, since each counts only the events up to that time. The baseline hazard is
-# a whole curve, and two cohorts can reach the same five-year risk by different paths. The Brier
-# score falls mainly because early events are rarer, which is why its scaled form is the one to
-# compare.
+# Each counts only the events up to that time. A score made from values at the start often tells
+# more about early events than late ones, so always state the time with the measure.
 
 # %% [markdown] tags=["exercise"]
-# Double every coefficient, as bad overfitting might. Before you run it, say what will happen to
-# Harrell's C, the calibration slope and the scaled Brier score.
+# Double the score, as bad overfitting might. Before you run it, say what will happen to Harrell's C
+# and to the calibration slope.
 
 # %% tags=["solution"]
-doubled = frozen.replace(coefficients=tuple(2 * frozen.coef))
-overfitted = validate(doubled, patients, at=result.at)
-pd.DataFrame({"frozen": result.table["value"], "doubled": overfitted.table["value"]}).round(3)
+runs = [validate(published_model({"the score": k}), scored, at=result.at) for k in (1, 2)]
+single, double = (run.table["value"] for run in runs)
+np.testing.assert_allclose(double, single * [1, 1, 1, 0.5], rtol=1e-5)
+pd.DataFrame({"As it is": single, "Doubled": double})
 
 # %% [markdown] tags=["solution"]
-# The order of the patients is unchanged, so C and the AUC cannot see the damage. The slope halves,
-# and the measures of absolute risk show what patients would be wrongly told.
+# The order of the patients is unchanged, so C and the AUC cannot see the damage. The slope halves.
 
 # %% [markdown] tags=["exercise"]
-# Compute Harrell's C within the high-risk group alone. The model is the same, so why does C change?
+# Compute Harrell's C among the higher-scoring half alone. The scores are the same, so why can C
+# change?
 
 # %% tags=["solution"]
-high = shown.take(result.predictions["risk_group"] == "high")
-round(concordance(high.time, high.event, frozen.predict(high)), 3)
+upper = scored.take(scored.column("the score") >= scored.column("the score").median())
+validate("the score", upper, at=min(result.at, upper.outcome.usual_horizon())).estimates[
+    "harrell_c"
+]
 
 # %% [markdown] tags=["solution"]
 # C measures the patients as well as the model: the more alike they are, the harder they are to
 # rank. So a lower C in a new cohort need not mean wrong coefficients, and the calibration slope
-# tells the two apart. Every GBSG patient has positive nodes, which makes that cohort more alike
-# than Rotterdam's.
+# tells the two apart.
