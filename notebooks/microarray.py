@@ -17,16 +17,15 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+from scipy.stats import binomtest
 
+from survmark import Cohort, load_cohort, screen
 from survmark.assays.affy import process_arrays
-from survmark.assays.batch import batch_notes
 from survmark.assays.geo import read_series_matrix
 from survmark.assays.matrix import batches_of
-from survmark.assays.merge import merge_series, pooled
-from survmark.assays.normalise import normalise_cohort
+from survmark.assays.merge import merge_series
+from survmark.assays.normalise import normalise_cohort, quantile_normalise
 from survmark.assays.repeats import find_repeats
-from survmark.cox.screen import screen
-from survmark.datasets.bundled import load_cohort
 from survmark.model.step import prepared
 from survmark.model.steps import BatchRescale
 from survmark.publish.page import Page
@@ -43,7 +42,7 @@ from survmark.publish.shared import *
 
 # A folder of CEL files to process, in place of the simulated chip.
 cel_folder: str | None = None
-# The chip's text CDF file, if it is not in that folder.
+# The chip's CDF file, if it is not in that folder.
 cdf: str | None = None
 # The batch adjustment to draw and to screen with. The table compares both.
 method: Literal["standardise", "combat"] = "standardise"
@@ -63,8 +62,9 @@ page = Page(globals())
 #    dimmest 2% of each. A cell's own $b$ and $s$ average the zones' with weights
 #    $1/(d^2 + 100)$, where $d$ is the distance to the zone's centre. Its intensity $I$ becomes
 #    $\max(I - b,\ s/2)$.
-# 2. **Quantile normalisation** ([Bolstad et al. 2003](https://doi.org/10.1093/bioinformatics/19.2.185)).
-#    Each array's $k$-th brightest probe is given the mean of all the arrays' $k$-th brightest.
+# 2. **Quantile normalisation** ([Bolstad et al.
+# 2003](https://doi.org/10.1093/bioinformatics/19.2.185)). Each array's $k$-th brightest probe is
+# given the mean of all the arrays' $k$-th brightest.
 # 3. **Summary.** A probe set's value is Tukey's biweight of its probes' log2 intensities: a mean
 #    that ignores a probe under a speck of dust.
 
@@ -73,7 +73,7 @@ with TemporaryDirectory() as scratch:
     truth = None if cel_folder else simulate_arrays(scratch, seed=seed)
     arrays = process_arrays(cel_folder or scratch, cdf if cel_folder else None, n_jobs=n_jobs)
 
-# %%
+# %% tags=["hide-input"]
 count, probe_sets = arrays.expression.shape
 if truth is None:
     for path in filter(None, (cel_folder, cdf)):
@@ -91,7 +91,7 @@ else:
         f"{agreement:.2f} with its true expression. To process your own, set `cel_folder`."
     )
 
-# %%
+# %% tags=["hide-input"]
 page.figure(
     "chip",
     plots.plot_chip(arrays),
@@ -139,7 +139,7 @@ with TemporaryDirectory() as scratch:
     path.write_text("\n".join("\t".join(line) for line in lines))
     samples = read_series_matrix(path).samples
 
-# %%
+# %% tags=["hide-input"]
 page.table(
     "characteristics",
     samples.fillna("not given"),
@@ -159,21 +159,22 @@ page.say(
 #
 # Series can be stacked only on the features that all of them measured, on one scale and with one
 # unit of time. `merge_series` takes logs of any series that is still linear, converts times, and
-# stops if follow-up suggests that one study counted months and another years. Each study stays a
-# *stratum*, with its own baseline hazard, because studies differ in whom they enrolled and in
-# what they counted as an event.
+# stops if follow-up suggests that one study counted months and another years. Each study is a
+# *batch*, with its own scale. It is also a *stratum*, with its own baseline hazard, because studies
+# differ in whom they enrolled and in what they counted as an event.
 
 # %%
-patients = page.cohort(cohort, **page.keywords)
+patients = as_read = page.cohort(cohort, **page.keywords)
 studies = batches_of(patients)
-if patients.name == "chacolla-public" and strata is None:
+if cohort == "chacolla-public" and not page.keywords:
     # The bundled cohort is the result of this merge.
     series = merge_series({study: load_cohort(study) for study in studies}).series
 else:
     merged = merge_series({study: patients.take(rows) for study, rows in studies.items()})
     patients, series = merged.cohort, merged.series
 
-# %%
+# %% tags=["hide-input"]
+page.patients(as_read)
 page.table(
     "series",
     series,
@@ -187,16 +188,16 @@ if patients.name == "chacolla-public":
         "where the thesis had two versions of one chip, so they differ more than its series did."
     )
 if len(studies) == 1:
-    page.warn("There is one study, so nothing to compare it with. Name the batches in `strata`.")
+    page.warn("There is one study, so nothing to compare it with. Name a column as `batch`.")
 
 # %% [markdown]
 # ## Repeated patients
 #
 # Tumour banks lend the same tissue to several studies, and the copies rarely keep one name
 # ([Waldron et al. 2016](https://doi.org/10.1093/jnci/djw146)). If one copy lands in the training
-# set and the other in the test set, a model is rewarded for remembering her. So we look for
-# repeats before any split, by id and by expression. Matching on survival time would be easier,
-# but would let the outcome decide who is analysed.
+# set and the other in the test set, a model is rewarded for remembering her. So we look for repeats
+# before any split, by id and by expression. Matching on survival time alone would be easier, but
+# would let the outcome decide who is analysed.
 #
 # Tumours of one subtype resemble each other, so no fixed correlation marks a repeat. What marks
 # one is a partner far closer than the *rest* of its neighbours.
@@ -204,7 +205,7 @@ if len(studies) == 1:
 # %%
 repeats = find_repeats(patients)
 
-# %%
+# %% tags=["hide-input"]
 extra = int((~repeats.first).sum())
 between = int((repeats.pairs["first_study"] != repeats.pairs["second_study"]).sum())
 page.record("repeated_arrays", extra)
@@ -217,7 +218,7 @@ if repeats.compared_expression:
         alt="Scatter of each array's nearest correlation against its fifth nearest.",
     )
 else:
-    page.warn("There are too few markers or arrays to compare profiles, so only ids were matched.")
+    page.warn("Profiles need more markers or arrays, so only ids and exact copies were matched.")
 if extra:
     page.table(
         "repeats",
@@ -238,7 +239,7 @@ else:
 # %% [markdown]
 # ## Batch effects
 #
-# The thesis first quantile-normalised the merged arrays. That gives every array the same
+# The thesis quantile-normalised its arrays. That gives every array the same
 # *distribution*, but leaves alone which genes are high in it, and each platform and laboratory
 # has its own favourites. Removing those takes a correction for each gene in each study:
 #
@@ -246,9 +247,9 @@ else:
 #
 # *Standardising* uses the study's own mean and SD. *ComBat*
 # ([Johnson et al. 2007](https://doi.org/10.1093/biostatistics/kxj037)) shrinks these towards
-# those of the study's other genes, which steadies them when the study is small. The thesis's
-# chapter of results is lost, and its list of figures speaks only of an "adjustment", so both are
-# reconstructions.
+# those of the study's other genes, which steadies them when the study is small. Our copy of the
+# thesis stops at page 37, and the title of its Figure 4.3 speaks only of an "adjustment". We do not
+# know which it used, so both are reconstructions.
 
 # %%
 names = {"standardise": "Standardised", "combat": "ComBat"}
@@ -261,7 +262,7 @@ for way in [*others, method]:  # The chosen one is last, and is kept.
 stages[names[method]] = adjusted
 comparison = compare_structures(structures)
 
-# %%
+# %% tags=["hide-input"]
 page.figure(
     "densities",
     plots.plot_densities(stages),
@@ -272,8 +273,9 @@ page.figure(
 page.figure(
     "components",
     plots.plot_components({stage: structures[stage] for stage in stages}),
-    caption="Arrays on their first two principal components, each with its share of the "
-    "variance. Where the colours separate, the largest differences are between studies.",
+    caption=f"{len(structures['As merged'].study):,} arrays on their first two principal "
+    "components, each with its share of the variance. Where the colours separate, the largest "
+    "differences are between studies.",
     alt="Three scatter plots of principal components, coloured by study.",
 )
 
@@ -281,7 +283,7 @@ page.figure(
 # The thesis looked at the same question with a dendrogram and a heatmap. Read the strip between
 # them: long runs of one colour are arrays clustering by where they were made.
 
-# %%
+# %% tags=["hide-input"]
 for name, stage in (("before", "Quantile normalised"), ("after", names[method])):
     page.figure(
         f"clusters-{name}",
@@ -291,23 +293,22 @@ for name, stage in (("before", "Quantile normalised"), ("after", names[method]))
         alt=f"Dendrogram, strip of studies and heatmap, {name} batch adjustment.",
     )
 
-# %%
+# %% tags=["hide-input"]
+chance = (structures["As merged"].study.value_counts(normalize=True) ** 2).sum()
 page.table(
     "structure",
     100 * comparison,
     caption="How much of the structure is the study, in per cent. Were the studies fully mixed, "
-    f"about {sum((len(rows) / len(patients)) ** 2 for rows in studies.values()):.0%} of arrays "
+    f"about {chance:.0%} of arrays "
     "would have their nearest neighbour in their own.",
     digits=1,
 )
 share = comparison["PC1 explained by study"]
 page.record("pc1_explained_by_study", share.round(4))
-for note in batch_notes(patients):
-    page.warn(note)
 
 # %% [markdown]
-# The study's share of the first component is bound to be near zero after either adjustment, since
-# that is what centring does. Nearest neighbours are the harder test: a study also has its own
+# Centring each study removes its share of the first component by construction, so a low figure
+# there proves little. Nearest neighbours are the harder test: a study also has its own
 # batches within it, and its own correlations between genes, which no centre or scale removes.
 # Both methods assume, too, that the studies enrolled the same mix of patients. If one took only
 # aggressive tumours, real biology is removed with the batch.
@@ -319,34 +320,39 @@ for note in batch_notes(patients):
 # and yet the studies keep their own survival curves.
 
 # %%
-markers_only = pooled(stages["Quantile normalised"])
-complete = np.array(markers_only.markers)[~np.isnan(markers_only.values).any(axis=1)].tolist()
+complete = np.array(patients.variables)[~np.isnan(patients.values).any(axis=1)]
+complete = [gene for gene in complete.tolist() if gene not in patients.clinical]
+bare = pd.DataFrame({"time": patients.time, "event": patients.event})
+normalised = stages["Quantile normalised"].select(complete, ()).values
+pooled = Cohort(bare, time="time", event="event", markers=()).with_markers(complete, normalised)
+screens = {
+    "Quantile normalised, studies pooled": pooled,
+    f"{names[method]}, stratified by study": adjusted.select(complete, ()),
+}
+outcomes = {
+    "real outcomes": patients,
+    "shuffled within study": patients.permuted(generator(seed, "shuffle")),
+}
+hits = {
+    outcome: {
+        name: int((screen(each.with_outcome(y.time, y.event))["p"] < 0.01).sum())
+        for name, each in screens.items()
+    }
+    for outcome, y in outcomes.items()
+    if complete
+}
+
+# %% tags=["hide-input"]
 if len(complete) < len(patients.markers):
     page.warn(f"The screen uses only the {len(complete):,} numeric markers that have no gaps.")
-if complete:
-    screens = {
-        "Quantile normalised, studies pooled": markers_only,
-        f"{names[method]}, stratified by study": adjusted,
-    }
-    if len(complete) < len(patients.markers):
-        screens = {name: arrays.select(complete) for name, arrays in screens.items()}
-    donors = patients.permuted(generator(seed, "shuffle"))
-    hits = pd.DataFrame(
-        {
-            outcome: {
-                name: int((screen(arrays.with_outcome(y.time, y.event))["p"] < 0.01).sum())
-                for name, arrays in screens.items()
-            }
-            for outcome, y in (("real outcomes", patients), ("shuffled within study", donors))
-        }
-    )
+if hits:
     page.table(
         "screen",
-        hits.rename_axis("analysis"),
+        pd.DataFrame(hits).rename_axis("analysis"),
         caption=f"Genes with p < 0.01 in a Cox model of their own. Chance alone gives about "
         f"{len(complete) / 100:,.0f} on average, though one shuffle can be far from that.",
     )
-    page.record("screen_hits", hits.to_numpy().ravel().tolist())
+    page.record("screen_hits", pd.DataFrame(hits).to_numpy().ravel().tolist())
 
 # %% [markdown]
 # ## Learning the adjustment on training patients
@@ -359,45 +365,52 @@ if complete:
 # %%
 half = balanced_folds(patients.event, patients.stratum, 2, generator(seed), groups=repeats.groups)
 training, test = patients.take(half == 0), patients.take(half == 1)
-if min(map(len, batches_of(training).values())) < 3:
-    page.warn("A study is too small to halve, so this step is skipped.")
-else:
+large_enough = min(map(len, studies.values())) >= 6
+if large_enough:
     frozen = BatchRescale.learn(training, method)
-    share["Test half"] = expression_structure(prepared(test, [frozen])).components["study"].iloc[0]
+    left_over = expression_structure(prepared(test, [frozen])).components["study"].iloc[0]
 
-# %%
-if "Test half" in share:
-    page.record("pc1_explained_by_study_in_test", share["Test half"])
+# %% tags=["hide-input"]
+if large_enough:
+    page.record("pc1_explained_by_study_in_test", left_over)
     page.say(
         f"With centres and scales from {len(training):,} training arrays, study explains "
-        f"{share['Test half']:.1%} of the first component of the {len(test):,} test arrays."
+        f"{left_over:.1%} of the first component of the {len(test):,} test arrays."
     )
+else:
+    page.warn("A study is too small to halve, so this step is skipped.")
 
 # %% [markdown]
-# A study that training never saw has no centres, and `apply` refuses it. `with_new_batches` is
-# the one explicit step that reads new patients: it learns their study's centres and scales from
-# expression alone and changes nothing else. A saved model does the same through `calibrated_to`,
-# which is how the [qPCR chapter](qpcr.ipynb) moves a signature to another assay.
+# A study that training never saw has no centres, and a model refuses it. `calibrated_to` is the one
+# explicit step that reads new patients: it learns their study's centres and scales from expression
+# alone and changes nothing else. That is how the [qPCR chapter](qpcr.ipynb) moves a signature to
+# another assay.
 #
 # ## Published against found
 
-# %%
-before, after = share["Quantile normalised"], share[names[method]]
+# %% tags=["hide-input"]
+seen = structures["Quantile normalised"]
+alike = binomtest(round(seen.same_study * len(seen.study)), len(seen.study))
 page.claim(
     "adjustment",
-    claim="Merged series need an adjustment beyond quantile normalisation",
-    published="Clustering before and after; only the figures' titles survive",
-    found=f"Study explains {before:.0%} of the first component before, {after:.0%} after",
-    verdict="not testable" if len(studies) == 1 else "holds" if before - after > 0.1 else "unclear",
+    claim="After quantile normalisation alone, arrays still cluster by study",
+    published="Inferred from the titles of Figures 4.2 and 4.3",
+    found=(seen.same_study, *alike.proportion_ci(method="wilson")) if len(studies) > 1 else None,
+    at_least=chance,
+    measure="Nearest array from the same study:",
+    spec=".0%",
+    note="The bar is chance" if len(studies) > 1 else "There is one study",
 )
 own_series = cohort == "chacolla-geo"
 page.claim(
     "distinct_patients",
     claim="Each array of the merged series is a different patient",
-    published="1,574 patients",
-    found=f"{extra} suspected repeats among {len(patients):,} "
-    + ("arrays" if own_series else "other arrays"),
-    verdict="not testable" if not own_series else "does not hold" if between else "holds",
+    published="1,574 patients (Table 3.1)",
+    found=between if own_series else None,
+    at_most=0,
+    measure="Pairs of arrays that span two series:",
+    spec=".0f",
+    note="" if own_series else "This needs the thesis's own nine series: `-p cohort chacolla-geo`",
 )
 page.claims()
 
@@ -409,6 +422,23 @@ page.claims()
 #   measurements; stratification allows for the studies' different patients and endpoints.
 # - **Learn the adjustment inside the split**, and never give it the outcome as a covariate.
 # - **Validate by leaving out a whole study**, since that is what a new hospital will be.
+#
+# ## The thesis's tables and figures
+#
+# Those of chapter 4 are beyond our copy, so each is rebuilt from its title. The rest are in the
+# [signature](gene-signature.ipynb) and [qPCR](qpcr.ipynb) chapters.
+#
+# - **Table 2.1; Figure 2.3.** Public databases, and a drawing of a meta-analysis. They hold no
+#   data.
+# - **Table 3.1.** The nine series and their sizes. See *Merging*, with `chacolla-geo`. That recipe
+#   leaves out arrays with no recorded outcome, so its counts are lower.
+# - **Tables 3.2 to 3.4.** Nodes, receptor status and treatment in each series. Not reproduced: they
+#   describe the thesis's own patients, and no step but the split by treatment before surgery reads
+#   them.
+# - **Figures 3.2, 3.3, 4.1.** Background correction and normalisation. See *From a scan to
+#   expression*.
+# - **Figures 3.4, 3.5, 4.2, 4.3.** Dendrograms and heatmaps, before and after adjustment. See
+#   *Batch effects*.
 #
 # ## Exercises
 
@@ -422,8 +452,6 @@ page.claims()
 # highest in the other. If that is a quirk of the platform, it survives.
 
 # %% tags=["solution"]
-from survmark.assays.normalise import quantile_normalise
-
 quantile_normalise(np.array([[2.0, 8], [4, 1], [9, 6]])).T
 
 # %% [markdown] tags=["exercise"]
@@ -433,27 +461,34 @@ quantile_normalise(np.array([[2.0, 8], [4, 1], [9, 6]])).T
 # %% tags=["solution"]
 example = load_cohort("chacolla-public")
 target = prepared(example, [BatchRescale.learn(example)]).values
-for size in (4, 100):
-    few = example.take(np.concatenate([rows[:size] for rows in batches_of(example).values()]))
+error = pd.DataFrame(
+    index=pd.Index([4, 100], name="Patients a study"), columns=list(names), dtype=float
+)
+for size in error.index:
+    few = example.take(np.concatenate([own[:size] for own in batches_of(example).values()]))
     for way in names:
-        error = np.median(np.abs(prepared(example, [BatchRescale.learn(few, way)]).values - target))
-        print(f"{size:3} patients a study, {way:11}: median error {error:.2f} SD")
+        found = prepared(example, [BatchRescale.learn(few, way)]).values
+        error.loc[size, way] = np.median(np.abs(found - target))
+saved = error["standardise"] - error["combat"]
+assert abs(saved[100]) < 0.01 < saved[4]
+error
 
 # %% [markdown] tags=["solution"]
-# With a hundred patients a study's own mean and SD are precise, and ComBat hardly shrinks them.
-# With four, the SD in particular is wild, and borrowing from other genes helps a little.
+# The table holds median errors, in SDs. With a hundred patients a study's own mean and SD are
+# precise, and ComBat hardly shrinks them. With four, the SD in particular is wild, and borrowing
+# from other genes helps.
 
 # %% [markdown] tags=["exercise"]
 # Split one study into two "batches", its oestrogen receptor positive and negative tumours, and
 # standardise each. What happens to *ESR1*, the receptor's own gene?
 
 # %% tags=["solution"]
-from survmark.cohort.cohort import Cohort
-
 known = load_cohort("gse1992").frame[["time", "event", "er", "ESR1"]].dropna()
 confounded = Cohort(known, time="time", event="event", markers=["ESR1"], batch="er")
 known["adjusted"] = prepared(confounded, [BatchRescale.learn(confounded)]).values[0]
-print(known.groupby("er", observed=True)[["ESR1", "adjusted"]].mean().round(2) + 0)
+means = known.groupby("er", observed=True)[["ESR1", "adjusted"]].mean()
+assert np.ptp(means["adjusted"]) < 1e-9 < np.ptp(means["ESR1"])
+means
 
 # %% [markdown] tags=["solution"]
 # The difference vanishes. No adjustment can tell a batch effect from biology that coincides with
@@ -467,4 +502,4 @@ print(known.groupby("er", observed=True)[["ESR1", "adjusted"]].mean().round(2) +
 # %% [markdown] tags=["solution"]
 # About half, so some 50 of the 787 test patients would have been seen in training, outcome and
 # all. A flexible search gains most, because it fits individual patients best; a single gene gains
-# hardly at all. The leak therefore favours exactly the models that overfit.
+# least. The leak therefore favours exactly the models that overfit.

@@ -1,9 +1,11 @@
 # %% [markdown]
 # # From a signature to a qPCR risk call
 #
-# A signature found on microarrays is of no use to a clinic that has none. Chacolla (2011) ended
-# by measuring the signature's genes in ten new tumours with quantitative PCR, which is cheap and
-# found in most hospital laboratories, and calling each patient high or low risk.
+# A signature found on microarrays is of no use to a clinic that has none. Chacolla (2011) ended by
+# measuring the signature's genes in ten new tumours with quantitative PCR, which is cheap and found
+# in most hospital laboratories, and calling each patient high or low risk. Our copy of the thesis
+# stops at page 37, within its methods for qPCR. We infer the later steps from the titles of its
+# tables.
 #
 # In this chapter you will check each assay with a standard curve, clean up replicate wells,
 # normalise to a reference gene, and carry a saved model over to the new scale. You will also
@@ -15,13 +17,13 @@ from tempfile import TemporaryDirectory
 
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
+from survmark import load_cohort, load_model
 from survmark.assays.ct_table import read_ct
 from survmark.assays.qpcr import average_replicates, relative_expression, standard_curves
-from survmark.cohort.names import respell
-from survmark.datasets.bundled import load_cohort
+from survmark.cohort.names import as_names, respell
 from survmark.datasets.panels import CHACOLLA_GENES
+from survmark.metrics.estimate import Estimate
 from survmark.model.finish import finish_cox
-from survmark.model.model import load_model
 from survmark.publish.page import Page, text
 from survmark.selection.ridge import ridge_coef
 from survmark.studies.chacolla import qpcr_figures as plots
@@ -34,8 +36,8 @@ from survmark.studies.chacolla.rescaling import (
 )
 
 # %% tags=["parameters"]
-# A long or wide table of Ct values. Without one, a plate is simulated.
-ct_file: str | None = None
+# An instrument's export or a table of Ct values, or several. Without one, a plate is simulated.
+ct_file: str | list[str] | None = None
 # The model.json of another chapter. Without one, the thesis's genes are fitted on GSE1992.
 model: str | None = None
 # The reference gene, or several.
@@ -63,15 +65,15 @@ seed: NonNegativeInt = 0
 
 # %%
 page = Page()
-for path in filter(None, (ct_file, model, clinical_file)):
+for path in filter(None, (*as_names(ct_file), model, clinical_file)):
     page.input(path)
 
 # %% [markdown]
 # ## The model and the plate
 #
-# The thesis designed primers for its ten genes, but reports standard curves for eight of them
-# and for *GAPDH*, and compares the model of eight with that of ten. Its coefficients and its Ct
-# values are both lost. So, unless you give your own, we refit the eight genes on a public cohort
+# The thesis designed primers for its ten genes, but lists standard curves for only eight of them
+# and for *GAPDH*. We infer that those eight made the final model. Its coefficients and Ct values
+# are beyond our copy. So, unless you give your own, we refit the eight genes on a public cohort
 # and simulate the plate.
 
 # %%
@@ -95,7 +97,7 @@ else:
         simulate_plate(truth, reference, seed=seed).to_csv(export, index=False)
         wells = read_ct(export, cycles=cycles)
 
-# %%
+# %% tags=["hide-input"]
 built = signature.training
 page.say(
     f"The {'' if model else 'example '}model has {len(signature.markers):,} genes, and was built "
@@ -109,7 +111,7 @@ if not ct_file:
     page.say(f"**The Ct values on this page are simulated**, from {source}.")
 page.table(
     "wells",
-    wells.reset_index(drop=True),
+    wells.drop(columns="limit").reset_index(drop=True),
     caption="The wells, as read. The quantity is known only for standards.",
     digits=2,
     rows=6,
@@ -131,7 +133,7 @@ page.table(
 # %%
 curves = standard_curves(wells, tolerance=tolerance)
 
-# %%
+# %% tags=["hide-input"]
 if curves.table.empty:
     page.warn("The table has no dilution series, so the assays' efficiencies are unchecked.")
 else:
@@ -157,19 +159,20 @@ else:
 # %% [markdown]
 # ## Replicates and controls
 #
-# Each sample is run in triplicate so that a bad well can be outvoted. Three things need a rule,
+# Samples are run in replicate so that a bad well can be outvoted. Three things need a rule,
 # made before looking at the results.
 #
-# - An **outlying** well, too far from the median of the three, is dropped if the other two agree.
-# - An **undetermined** well never crossed the threshold. It is not a Ct of 40, and averaging it
-#   as one would wreck the mean. If most wells are undetermined, the gene gets no value.
-# - A **no-template control** holds only water. If it amplifies, a sample within five cycles of it
+# - An **outlying** well, too far from its replicates' median, is dropped if most of them agree.
+# - An **undetermined** well never crossed the threshold. Beside wells that did, it has failed, and
+#   is dropped. But a gene that amplifies in no well, or only in a few late ones, is *undetected*.
+#   That is a low value and not a gap, so it is read at the run's last cycle.
+# - A **no-template control** holds only water. If it amplifies, a sample that comes up near it
 #   may be measuring the same contamination, and gets no value.
 
 # %%
 replicates = average_replicates(wells, tolerance=tolerance, control_gap=control_gap)
 
-# %%
+# %% tags=["hide-input"]
 if replicates.ct.empty:
     page.warn(
         "The table holds only standards and controls, so there is nobody to score. If a column "
@@ -182,6 +185,15 @@ else:
     else:
         page.say("Every set of replicates agrees.")
     page.record("issues", len(replicates.issues))
+    page.record("undetected", undetected := int(replicates.undetected.to_numpy().sum()))
+    if undetected:
+        by_gene = replicates.undetected.sum().loc[lambda counts: counts > 0]
+        page.warn(
+            f"{undetected:,} of {replicates.ct.count().sum():,} values are below detection, and "
+            f"are read at cycle {cycles:g}: "
+            + ", ".join(f"{text(gene)} ({count})" for gene, count in by_gene.items())
+            + ". A sample whose reference gene is among them gets no values."
+        )
 controls = replicates.controls
 if controls.empty:
     page.warn("The table has no no-template controls, so contamination is unchecked.")
@@ -208,19 +220,23 @@ else:
 
 # %%
 expression = None
-if replicates.ct.shape[1] == 1 and not model:
-    page.warn("The table holds a single gene, so there is no reference gene to normalise to.")
-elif not replicates.ct.empty:
+single = replicates.ct.shape[1] == 1 and not model
+if not (single or replicates.ct.empty):
     efficiency = curves.table["efficiency"] if use_efficiency else None
     expression = relative_expression(replicates, reference, efficiency)
+
+# %% tags=["hide-input"]
+if single:
+    page.warn("The samples have a single gene, so there is no reference gene to normalise to.")
+elif expression is not None:
     page.table("expression", expression, caption="Relative expression (log2).", digits=2)
 
 # %% [markdown]
 # ## Rescaling to the array cohort
 #
-# The model's coefficients are per unit of *array* expression, and qPCR has another zero and
-# another unit. The thesis bridges them by giving each gene, across its ten samples, the mean and
-# SD that it had on the arrays:
+# The model's coefficients are per unit of *array* expression, and qPCR has another zero and another
+# unit. The titles of Tables 4.19 to 4.21 suggest that the thesis gave each gene, across its ten
+# samples, the mean and SD that it had on the arrays:
 #
 # $$x^* = \text{mean}_\text{array} + \text{SD}_\text{array}\,
 # \frac{x - \text{mean}_\text{qPCR}}{\text{SD}_\text{qPCR}}.$$
@@ -238,10 +254,10 @@ if expression is not None:
     if model or set(signature.markers) <= set(measured.columns):
         result = risk_calls(signature, measured, bootstraps=bootstraps, seed=seed)
         page.model(result.model)
-    else:
-        page.warn("These are not the example's genes. For risk calls, give your own `model`.")
 
-# %%
+# %% tags=["hide-input"]
+if expression is not None and not result:
+    page.warn("These are not the example's genes. For risk calls, give your own `model`.")
 if result:
     page.table(
         "scales",
@@ -256,12 +272,13 @@ if result:
 # %% [markdown]
 # ## Risk calls
 #
-# A patient's **prognostic index** is the sum, over genes, of coefficient times rescaled
-# expression. She is called high risk if it is above the median of the *training* patients. To see
-# how much a call owes to the company she was measured in, we repeat the rescaling with other means
-# and SDs that could as well have produced this plate: a parametric bootstrap.
+# A patient's **prognostic index** is the sum of what each rescaled gene contributes: in a plain Cox
+# model, its coefficient times its expression. She is called high risk if it is above the median of
+# the *training* patients. To see how much a call owes to the company she was measured in, we repeat
+# the rescaling with other means and SDs that could as well have produced this plate: a parametric
+# bootstrap.
 
-# %%
+# %% tags=["hide-input"]
 if result:
     page.figure(
         "contributions",
@@ -292,7 +309,7 @@ if result:
         digits=2,
     )
 
-# %%
+# %% tags=["hide-input"]
 if result:
     called = calls.dropna(subset="risk_score")
     doubtful = int((called["same_group"] < 0.95).sum())
@@ -316,12 +333,12 @@ errors = None
 if result:
     if model:
         population = typical_patients(signature, 500, measured, seed=seed)
-    sizes = sorted({5, 10, 20, 40, 80, len(called)})
+    sizes = sorted({5, 10, 20, 40, 80, int(result.calls["risk_score"].count())})
     errors = rescaling_error(
         signature, population, sizes=sizes, draws=bootstraps // 3 + 2, seed=seed
     )
 
-# %%
+# %% tags=["hide-input"]
 if errors is not None:
     page.figure(
         "rescaling-error",
@@ -342,22 +359,23 @@ if errors is not None:
 # %% [markdown]
 # ## Published against found
 
-# %%
-if errors is not None:
-    changed = errors.loc[10, "changed"]
-    page.claim(
-        "rescaling",
-        claim="Ten samples are enough to rescale qPCR to the arrays (we ask for 95% of calls kept)",
-        published="Assumed; no uncertainty is listed",
-        found=f"{changed:.0%} of calls change",
-        verdict="holds" if changed <= 0.05 else "does not hold",
-    )
+# %% tags=["hide-input"]
+page.claim(
+    "rescaling",
+    claim="Ten samples are enough to rescale qPCR to the arrays",
+    published="Inferred from the titles of Tables 4.19 to 4.21",
+    found=None if errors is None else Estimate.normal(*errors.loc[10, ["changed", "se"]], (0, 1)),
+    at_most=0.05,
+    measure="Calls that change:",
+    spec=".1%",
+    note="No sample could be scored" if errors is None else "",
+)
 page.claim(
     "validation",
     claim="qPCR on ten new patients validates the signature",
-    published="Ten risk calls; no recurrence in 18 to 29 months",
-    found="With no events, no call can be shown right or wrong",
-    verdict="not testable",
+    published="Its aim (page 33)",
+    found=None,
+    note="None of the ten relapsed in 18 to 29 months, so no call can be shown right or wrong",
 )
 page.claims()
 
@@ -371,6 +389,25 @@ page.claims()
 #   MIQE guidelines ask ([Bustin et al. 2009](https://doi.org/10.1373/clinchem.2008.112797)).
 # - **Validate against outcomes**, with enough events: the [validation chapter](validate.ipynb)
 #   takes the rescaled `model.json`.
+#
+# ## The thesis's tables and figures
+#
+# Those of chapter 4 are beyond our copy, so each is rebuilt from its title, with no number to check
+# against. The rest are in the [microarray](microarray.ipynb) and [signature](gene-signature.ipynb)
+# chapters.
+#
+# - **Table 3.5.** The ten patients. None relapsed, so there is nothing to validate against. The
+#   "average" RNA concentration of 224 ng/µl in the text is the table's median; its mean is 292.
+# - **Tables 3.6, 3.7, 3.9, 3.10, 4.6, 4.7.** Reaction mixes and cycling. This is work at the bench,
+#   with nothing to compute. Its 40 cycles are the default of `cycles`.
+# - **Table 3.8.** The primers, which give us the ten genes' names.
+# - **Figures 4.15, 4.16.** Two dilution series. The simulated plate uses the first.
+# - **Figures 4.17 to 4.25; Tables 4.8 to 4.16.** Nine standard curves. See *Standard curves*.
+# - **Table 4.18.** Ct values. See *Replicates and controls*.
+# - **Table 4.19.** Normalised values. See *Normalising to a reference gene*.
+# - **Tables 4.20, 4.21.** The arrays' means and SDs, and the values rescaled to them. See
+#   *Rescaling to the array cohort*.
+# - **Tables 4.22, 4.23.** Each gene's share of the index, and the ten calls. See *Risk calls*.
 #
 # ## Exercises
 
@@ -391,16 +428,18 @@ print(
 # %% tags=["solution"]
 index = risk_calls(signature, population, bootstraps=1).calls["risk_score"]
 safest = population.loc[index.nsmallest(10).index]
-print(risk_calls(signature, safest, bootstraps=1).calls["risk_group"].value_counts().to_string())
+groups = risk_calls(signature, safest, bootstraps=1).calls["risk_group"]
+truly = (index[safest.index] > signature.cut).sum()
+print(f"Truly high: {truly}. Called high: {(groups == 'high').sum()}.")
 
 # %% [markdown] tags=["solution"]
-# Half of them, give or take a few, though all ten are low risk. Rescaling forces the plate's mean
+# Expect about half, whatever their true risk. Rescaling forces the plate's mean
 # onto the training mean, so it can only rank patients against each other. More samples do not
 # cure this.
 
 # %% [markdown] tags=["exercise"]
-# Rerun with `-p use_efficiency true`. The efficiencies differ from 100% by as much as a tenth,
-# so why do the indices hardly move?
+# Rerun with `-p use_efficiency true`. How far do the indices move, beside their SD, and why no
+# further?
 
 # %% tags=["solution"]
 corrected = relative_expression(replicates, reference, curves.table["efficiency"])
@@ -409,7 +448,7 @@ print(f"Largest change {moved.abs().max():.3f}; SD of the indices {calls['risk_s
 
 # %% [markdown] tags=["solution"]
 # A wrong efficiency mostly stretches a gene's scale, and rescaling to the array's SD undoes any
-# stretch. What remains is the mismatch between a gene and its reference, which lets a little of
+# stretch. What remains is the mismatch between a gene and its reference, which lets some of
 # the variation in RNA loading through.
 
 # %% [markdown] tags=["exercise"]

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from scipy.cluster.hierarchy import linkage
 
-from survmark.assays.merge import pooled
 from survmark.assays.normalise import normalise_cohort
 from survmark.studies.chacolla.structure import expression_structure
 
@@ -25,11 +24,15 @@ def test_components_and_tree_match_the_direct_calculation(studies):
     assert structure.same_study == 1
 
 
-def test_clinical_variables_are_neither_normalised_nor_pooled(studies):
+def test_clinical_variables_are_not_normalised(studies):
     mixed = studies.select(["g1", "g2", "g3"], clinical=["g0"])
     normalised = normalise_cohort(mixed)
     np.testing.assert_array_equal(normalised.values[0], mixed.values[0])
     assert np.ptp(np.sort(normalised.values[1:], axis=0), axis=1).max() == 0
-    bare = pooled(mixed)
-    assert (bare.strata, bare.variables) == (None, ("g1", "g2", "g3"))
-    np.testing.assert_array_equal(bare.values, mixed.values[1:])
+
+
+def test_a_large_cohort_is_seen_through_an_even_sample(studies, monkeypatch):
+    monkeypatch.setattr("survmark.studies.chacolla.structure.MOST_ARRAYS", 10)
+    sampled = expression_structure(studies)
+    assert sampled.study.index.tolist() == list(range(0, 20, 2))
+    assert sampled.scores.equals(expression_structure(studies.take(np.arange(0, 20, 2))).scores)

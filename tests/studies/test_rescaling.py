@@ -51,8 +51,12 @@ def test_an_undetected_gene_is_never_filled_in(cohort, samples):
     assert calls["risk_score"].count() == 9
 
 
-def test_values_that_are_already_logs_are_not_logged_again(cohort, samples):
+@pytest.mark.parametrize("by", ["step", "transform"])
+def test_values_that_are_already_logs_are_not_logged_again(cohort, samples, by):
     model = finish_cox(cohort, COEF, steps=[Log(columns=["A", "B"])])
+    if by == "transform":
+        keywords = cohort.keywords | {"transform": {"A": "log", "B": "log"}}
+        model = finish_cox(Cohort(cohort.frame, **keywords), COEF)
     expected = (samples - samples.mean()) / samples.std() * np.log(cohort.frame[["A", "B"]]).std()
     scores = risk_calls(model, samples, bootstraps=5).calls["risk_score"]
     np.testing.assert_allclose(scores, expected @ COEF)

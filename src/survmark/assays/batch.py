@@ -93,8 +93,10 @@ def batch_notes(cohort: Cohort) -> list[str]:
 def _moments(values: np.ndarray, rows: np.ndarray, batches: dict[str, np.ndarray]) -> np.ndarray:
     """Counts, means and sums of squares, each with a row per batch and a column per marker."""
     count, mean, squares = moments = np.zeros((3, len(batches), len(rows)))
-    for batch, patients in enumerate(batches.values()):
-        moments[:, batch] = centre_rows(values[np.ix_(rows, patients)])
+    for start in range(0, len(rows), 256):  # a few markers at a time stay in the cache
+        block = values[rows[start : start + 256]]
+        for batch, patients in enumerate(batches.values()):
+            moments[:, batch, start : start + 256] = centre_rows(block.take(patients, axis=1))
     squares[squares <= count * (1e-12 * mean) ** 2] = 0.0  # Rounding error is not variation.
     return moments
 

@@ -28,6 +28,10 @@ def batches_of(cohort: Cohort) -> dict[str, np.ndarray]:
 
 def centre_rows(block: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Centre each row in place, making gaps zero. Return its count, mean and sum of squares."""
+    total = block.sum(axis=1)
+    if not np.isnan(total).any():
+        block -= (mean := total / max(block.shape[1], 1))[:, None]
+        return np.full(len(block), block.shape[1]), mean, np.einsum("ij,ij->i", block, block)
     gaps = np.isnan(block)
     block[gaps] = 0.0
     count = block.shape[1] - gaps.sum(axis=1)

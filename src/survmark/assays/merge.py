@@ -99,15 +99,6 @@ def merge_series(series: Mapping[str, Cohort], *, time_unit: str | None = None) 
     return Merged(cohort, pd.DataFrame.from_dict(report, orient="index").rename_axis("study"))
 
 
-def pooled(cohort: Cohort) -> Cohort:
-    """Return the outcomes and numeric markers without strata, as if from a single study."""
-    outcomes = pd.DataFrame({cohort.time_column: cohort.time, cohort.event_column: cohort.event})
-    bare = Cohort(outcomes, time=cohort.time_column, event=cohort.event_column, markers=())
-    markers, rows = numeric_markers(cohort)
-    everything = len(rows) == len(cohort.values) and not cohort.clinical
-    return bare.with_markers(list(markers), cohort.values if everything else cohort.values[rows])
-
-
 def _common_features(series: Mapping[str, Cohort]) -> list[str]:
     common: list[str] = []
     for number, (name, cohort) in enumerate(series.items()):

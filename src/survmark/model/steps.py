@@ -149,7 +149,8 @@ class BatchRescale(Step):
         values = table.values[rows]
         for start in range(0, len(values), 256):  # in blocks, to keep temporary arrays small
             block = slice(start, start + 256)
-            values[block] = (values[block] - centres[block][:, batch]) / scales[block][:, batch]
+            values[block] -= centres[block].take(batch, axis=1)
+            values[block] /= scales[block].take(batch, axis=1)
         table.values[rows] = values
 
     def _batch_of_each(self, table: Table) -> np.ndarray:

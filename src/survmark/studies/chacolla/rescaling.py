@@ -49,7 +49,7 @@ def risk_calls(
     Each gene's mean and SD among the samples is mapped onto the training cohort's. That assumes
     that the samples are a random draw from patients like those. The limits cover the sampling
     error of this step alone, not that of the model's coefficients. A sample that lacks a value
-    gets no call: an undetected gene is not an average one, so it is never filled in.
+    gets no call: a failed well says nothing of the patient, and is never filled in.
 
     Args:
         model: A finished model.
@@ -206,7 +206,8 @@ def _inputs(model: Model, samples: pd.DataFrame) -> pd.DataFrame:
 
 
 def _for_logged_values(model: Model) -> Model:
-    """The model without the step, if any, that takes logs of its genes."""
+    """The model without any logs of its genes, or codes for their gaps."""
     others = set(model.variables) - set(model.reference.columns)
     steps = (s.pruned(others, model.levels) if isinstance(s, Log) else s for s in model.steps)
-    return model.replace(steps=tuple(step for step in steps if step))
+    reading = model.reading.of(others | {model.strata, model.batch})
+    return model.replace(steps=tuple(step for step in steps if step), reading=reading)
