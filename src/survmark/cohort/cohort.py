@@ -25,7 +25,12 @@ from survmark.cohort.events import (
 from survmark.cohort.limits import check_size
 from survmark.cohort.names import Names, absent_column, as_names, listing, resolve, respell
 from survmark.cohort.outcome import Outcome
-from survmark.cohort.patients import read_strata, require_distinct_ids
+from survmark.cohort.patients import (
+    read_strata,
+    require_distinct_ids,
+    require_groups,
+    require_no_ids,
+)
 from survmark.cohort.reading import (
     Form,
     Reading,
@@ -171,7 +176,10 @@ class Cohort:
         measurements = [name for name in self.variables if name not in found]
         reading = Reading(codes, declared, *learn_forms(transform, frame, measurements, found))
         reading.take_logs(values, self.variables, frame)
+        require_no_ids(list(set(measurements).difference(markers, clinical)), frame)
         stratum, labels = read_strata(frame, strata)
+        for name in {strata, batch} - {None}:
+            require_groups(frame[name])
         # A measurement that was written as text is kept, to count its values at a limit.
         others = [
             place

@@ -35,6 +35,7 @@ _NO_EVENT = {"alive", "living", "censor", "censored"} | {
 }
 # In a column with such a name, 1 may well mark the patients who had no event.
 _SURVIVOR_COLUMN = re.compile(r"(?<!li)cens|cnsr|alive|living|surviv(ed|or)|free$|^no[ _.]")
+_ZERO_SAID = re.compile(r"\b0 ?[=:] ?(cens|alive|living)")  # as in "Event (0=censored; 1=relapse)"
 
 
 def time_columns(time: Any) -> list[str]:
@@ -91,7 +92,7 @@ def read_events(
     meaning, or the second of only two. ``censored="*"`` is all but the event and its competitors.
     """
     stated = [as_list(given) for given in (censored, event_value, competing)]
-    inverted = _SURVIVOR_COLUMN.search(key(column.name))
+    inverted = _SURVIVOR_COLUMN.search(name := key(column.name)) and not _ZERO_SAID.search(name)
     if not any(stated) and is_numeric(column.dtype) and not inverted:
         event = numbers(column)
         if ((event == 0) | (event == 1) | np.isnan(event)).all():

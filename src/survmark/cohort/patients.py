@@ -1,10 +1,21 @@
 """Check patients' identifiers and read their strata."""
 
+import re
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from survmark.cohort.cells import MISSING, bad_cell, categories, is_numeric, key
 from survmark.cohort.names import listing
+from survmark.cohort.suspects import mostly_alone
+
+_ID_COLUMN = re.compile(
+    r"(?i)(.*[ _.])?(id|mrn|ssn|pid)|(pat(ient)?|subj(ect)?|sample|case|record|hospital|nhs)"
+    r"[ _.]?(id|no\.?|nr|num(ber)?)?|unnamed.*"
+)
 
 
 def id_keys(column: pd.Series) -> pd.Series:
@@ -16,6 +27,8 @@ def id_keys(column: pd.Series) -> pd.Series:
 
 def require_distinct_ids(column: pd.Series) -> None:
     """Raise a ValueError that names a patient who appears twice."""
+    if _plainly_distinct(column):
+        return
     keys = column if is_numeric(column.dtype) else id_keys(column)
     repeated = (keys.duplicated() & keys.notna()).to_numpy()
     if repeated.any():
@@ -27,6 +40,15 @@ def require_distinct_ids(column: pd.Series) -> None:
         )
 
 
+def _plainly_distinct(column: pd.Series) -> bool:
+    """A quick test of many ids, which ignores more than ``key`` does and so misses no repeat."""
+    if pd.api.types.infer_dtype(column) != "string":
+        return False
+    text = pa.array(column, pa.string(), from_pandas=True).drop_null()
+    bare = pc.replace_substring_regex(pc.ascii_lower(text), r"[^!-~]|\.0+\W*$", "")
+    return pc.all(pc.string_is_ascii(text)).as_py() and len(pc.unique(bare)) == len(text)
+
+
 def read_strata(frame: pd.DataFrame, strata: str | None) -> tuple[np.ndarray, tuple[str, ...]]:
     """Return each patient's stratum as a code, and the labels; no column means one stratum."""
     if strata is None:
@@ -36,3 +58,22 @@ def read_strata(frame: pd.DataFrame, strata: str | None) -> tuple[np.ndarray, tu
         problem = "leaves the patient without a stratum. Fill it in, or remove the row."
         raise bad_cell(frame[strata], codes < 0, problem)
     return codes, labels
+
+
+def require_groups(column: pd.Series) -> None:
+    """Refuse strata or batches that are mostly of one patient: a model would keep their labels."""
+    if mostly_alone(categories(column)[0]):
+        raise ValueError(
+            f"Most patients have a value of their own in column {column.name!r}, so it cannot "
+            "give strata or batches. If it identifies patients, give it as id."
+        )
+
+
+def require_no_ids(names: Sequence[str], frame: pd.DataFrame) -> None:
+    """Refuse a column of numbers that a pattern has picked, and that seems to number patients."""
+    for name in filter(_ID_COLUMN.fullmatch, names):
+        if frame[name].is_unique:
+            raise ValueError(
+                f"A pattern picks column {name!r}, which seems to identify patients. Give it as "
+                "id, or narrow the pattern. If it is a variable, list it by name."
+            )

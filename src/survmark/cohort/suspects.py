@@ -28,13 +28,11 @@ def require_no_codes(
     values: np.ndarray, names: Sequence[str], frame: pd.DataFrame, settled: Collection[str]
 ) -> None:
     """Refuse a number that looks like a code for a gap and lies apart from the rest of its row."""
-    if not values.size:
-        return
-    ends = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
-    found = {}
-    for row in np.flatnonzero(np.isin(ends, _CODES).any(axis=0)):
-        if names[row] not in settled and (codes := _apart(values[row], len(names))):
-            found[row] = codes
+    found = {
+        row: codes
+        for row in ending_in_code(values)
+        if names[row] not in settled and (codes := codes_apart(values[row], len(names)))
+    }
     if found:
         row, codes = next(iter(found.items()))
         name, written = names[row], ", ".join(map(label, codes))
@@ -52,7 +50,14 @@ def looks_like_code(values: np.ndarray) -> np.ndarray:
     return np.isin(values, _CODES)
 
 
-def _apart(values: np.ndarray, columns: int) -> list[float]:
+def ending_in_code(values: np.ndarray) -> np.ndarray:
+    """The rows whose lowest or highest value looks like a code."""
+    ends = [end.reduce(values, axis=1, initial=np.nan) for end in (np.fmin, np.fmax)]
+    return np.flatnonzero(looks_like_code(np.array(ends)).any(axis=0))
+
+
+def codes_apart(values: np.ndarray, columns: int) -> list[float]:
+    """The codes that lie apart from the other values of a column, which is one of so many."""
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     coded, found = looks_like_code(distinct), []
     # The low end first, then the high end of what is left: a column may have codes at both.
@@ -85,13 +90,16 @@ def _lies_apart(code: float, times: int, plain: np.ndarray, rest: np.ndarray, co
     return bool(abs(code - rest[-1]) > spreads * abs(rest[-1] - plain[0]))
 
 
-def is_personal(codes: np.ndarray, levels: Sequence[str]) -> bool:
-    """Say whether texts are dates, or are mostly one patient's own, as names and notes are."""
+def mostly_alone(codes: np.ndarray) -> bool:
+    """Say whether most patients of a cohort have a level to themselves."""
     counts = np.bincount(codes[codes >= 0])
     alone = (counts == 1).sum()
-    if len(codes) >= 10 and alone >= 3 and alone > counts.sum() * (0.5 if alone >= 8 else 0.99):
-        return True
-    if len(levels) > max(20, counts.sum() / 3):
+    return len(codes) >= 10 and alone >= 3 and alone > counts.sum() * (0.5 if alone >= 8 else 0.99)
+
+
+def is_personal(codes: np.ndarray, levels: Sequence[str]) -> bool:
+    """Say whether texts are dates, or are mostly one patient's own, as names and notes are."""
+    if mostly_alone(codes) or len(levels) > max(20, (codes >= 0).sum() / 3):
         return True
     return sum(bool(_DATE.fullmatch(key(level))) for level in levels) > len(levels) / 2
 

@@ -1,13 +1,14 @@
 """Write files whole or not at all, and tables that are safe to open in a spreadsheet."""
 
 import os
-import re
 from pathlib import Path
 from uuid import uuid4
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
 def write_text(text: str, path: str | Path) -> None:
@@ -38,17 +39,20 @@ def write_csv(frame: pd.DataFrame, path: str | Path) -> None:
     Text that a spreadsheet would run as a formula, such as ``=1+1``, gets a leading apostrophe.
     Negative numbers stay numbers.
     """
-    safe = frame.copy(deep=False)
-    for position, dtype in enumerate(frame.dtypes):
-        if not pd.api.types.is_numeric_dtype(dtype):
-            cells = [_inert(cell) for cell in frame.iloc[:, position]]
-            safe.isetitem(position, pd.array(cells, dtype=object))
-    header = [str(_inert(name)) for name in frame.columns]
-    # RFC 4180's line ending also makes the writer quote a cell that holds a lone carriage return.
-    write_text(safe.to_csv(index=False, header=header, lineterminator="\r\n"), path)
+    columns = [_cells(frame.iloc[:, place]) for place in range(frame.shape[1])]
+    rows = pc.binary_join_element_wise(*columns, ",").to_pylist() if columns else []
+    header = ",".join(_cells(pd.Series(list(map(str, frame.columns)), dtype=object)).to_pylist())
+    write_text("\r\n".join([header, *rows, ""]), path)
 
 
-def _inert(cell: object) -> object:
-    if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")):
-        return cell if _NUMBER.fullmatch(cell) else f"'{cell}"
-    return cell
+def _cells(column: pd.Series) -> pa.Array:
+    """A column as CSV text. Arrow spells numbers much faster than pandas does."""
+    if column.dtype.kind in "fiu":
+        return pa.array(column, from_pandas=True).cast(pa.string()).fill_null("")
+    text = pa.array(column.astype(str), pa.string(), mask=column.isna().to_numpy()).fill_null("")
+    formula = pc.match_substring_regex(pc.utf8_ltrim_whitespace(text), "^[-=+@]")
+    if pc.any(formula).as_py():
+        formula = pc.and_not(formula, pc.match_substring_regex(text, _NUMBER))
+        text = pc.if_else(formula, pc.binary_join_element_wise("'", text, ""), text)
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+    return pc.if_else(pc.match_substring_regex(text, '[",\r\n]'), quoted, text)

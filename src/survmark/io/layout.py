@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from survmark.cohort.cells import MISSING, as_number
 from survmark.cohort.names import fold
-from survmark.io.records import JOIN, Record
+from survmark.io.records import JOIN, RUN, Record
 
 _UNIT = re.compile(r"[(\[][^\d].*[)\]]")
 _SUMMARIES = {"total", "totals", "grand total", "sum"}
@@ -94,7 +94,11 @@ def aligned(records: Iterable[Record], names: Sequence[str]) -> Iterator[Record]
             continue
         first = first or row
         cells = row.count(JOIN) + 1
-        if cells != width:
+        if cells != width and "\n" in row:  # a run of rows, all of one width
+            if cells - 1 != RUN * (width - 1):
+                yield from aligned(enumerate(row.split("\n"), number), names)
+                continue
+        elif cells != width:
             trimmed = row.rstrip(JOIN + " ")
             used = trimmed.count(JOIN) + 1
             if cells < needed or used > width:

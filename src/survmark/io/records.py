@@ -6,7 +6,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 from statistics import median_low
 from typing import IO, Any
@@ -16,6 +16,7 @@ from survmark.cohort.limits import check_bytes, check_size
 #: Cells stay joined by ASCII's unit separator, so that a row is one string however wide it is.
 JOIN = "\x1f"
 SAMPLE_ROWS = 60
+RUN = 500
 Record = tuple[int, str]
 SEPARATORS = "\t;|,"  # the first wins a tie, as a comma may also be a decimal mark
 _CHUNK = 1 << 23
@@ -78,8 +79,11 @@ def usual_separator(lines: list[str]) -> str:
     return best if agreement(best) else ","
 
 
-def text_records(lines: list[str], separator: str) -> Iterator[Record]:
-    """Yield the rows that are not empty, using up ``lines``."""
+def text_records(lines: list[str], separator: str, *, runs: bool = False) -> Iterator[Record]:
+    """Yield the rows that are not empty, using up ``lines``.
+
+    With ``runs``, ``RUN`` plain rows from the middle of a long file may come as one record.
+    """
     lines.reverse()
     number, ended = 0, False
 
@@ -93,7 +97,10 @@ def text_records(lines: list[str], separator: str) -> Iterator[Record]:
     source = remaining()
     for line in source:
         start = number
-        if '"' not in line or line.startswith("#"):
+        if runs and not number % RUN and (record := _run(line, lines, separator)):
+            del lines[1 - RUN :]
+            number += RUN - 1
+        elif '"' not in line or line.startswith("#"):
             record = line.replace(separator, JOIN)
         else:
             pieces = (piece + " " * (piece.count('"') % 2) for piece in chain([line], source))
@@ -107,6 +114,18 @@ def text_records(lines: list[str], separator: str) -> Iterator[Record]:
                 raise ValueError(f"Row {start} opens a quote that it does not close. Remove it.")
         if record.strip():
             yield start, record
+
+
+def _run(line: str, later: list[str], separator: str) -> str:
+    """Join the next rows if they are equally wide, with no quote, comment or empty one."""
+    if len(later) < 2 * RUN or len(line) > 2000:
+        return ""
+    rows = [line, *later[:-RUN:-1]]
+    text = "\n".join(rows)
+    plain = '"' not in text and "#" not in text and line.count(separator) > 0
+    plain = plain and len(set(map(str.count, rows, repeat(separator)))) == 1
+    text = text.replace(separator, JOIN) if plain else ""
+    return text if all(map(str.strip, text.split("\n"))) else ""
 
 
 def _holds_a_row(cells: list[str], separator: str) -> bool:

@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-import pyarrow.parquet
 
 from survmark.cohort.limits import check_size
 from survmark.cohort.names import fold, listing
@@ -21,6 +20,7 @@ from survmark.io.layout import aligned, column_names, find_header
 from survmark.io.numerals import tidy, typed_columns
 from survmark.io.records import (
     JOIN,
+    RUN,
     SAMPLE_ROWS,
     Record,
     decoding,
@@ -109,12 +109,14 @@ def _read(
             return read_labelled(file, path, ending)
     lines = text_lines(path)
     separator = usual_separator(lines)
-    return _from_records(text_records(lines, separator), separator, text, expect)
+    return _from_records(text_records(lines, separator, runs=True), separator, text, expect)
 
 
 def _from_parquet(file: IO[bytes]) -> pd.DataFrame:
+    from pyarrow.parquet import ParquetFile
+
     with decoding("Parquet"):
-        parquet = pyarrow.parquet.ParquetFile(file)
+        parquet = ParquetFile(file)
     check_size(parquet.metadata.num_rows, parquet.metadata.num_columns)
     with decoding("Parquet"):
         frame = parquet.read().to_pandas()
@@ -144,7 +146,10 @@ def as_frame(
     """Return rows with one cell for every name as typed columns, indexed by row number."""
     numbers, body, text = [], bytearray(), {fold(name) for name in text}
     for number, row in records:
-        numbers.append(number)
+        if "\n" in row:
+            numbers += range(number, number + RUN)
+        else:
+            numbers.append(number)
         body += f"{row}\n".encode()
     if not numbers:
         return pd.DataFrame()

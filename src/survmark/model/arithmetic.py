@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from survmark.assays.matrix import centre_rows
 
 _LANES = 64
+_PATIENTS = 8192  # at a time, so that the work stays in the cache
 
 
 def weighted_sum(values: np.ndarray, weights: ArrayLike, centres: ArrayLike) -> np.ndarray:
@@ -16,15 +17,18 @@ def weighted_sum(values: np.ndarray, weights: ArrayLike, centres: ArrayLike) -> 
     """
     weight = np.asarray(weights, float)[:, None]
     centre = np.asarray(centres, float)[:, None]
-    lanes = np.zeros((max(1, min(len(values), _LANES)), values.shape[1]))
-    for start in range(0, len(values), _LANES):
-        rows = slice(start, start + _LANES)
-        terms = values[rows] - centre[rows]
-        terms *= weight[rows]
-        lanes[: len(terms)] += terms
-    total = lanes[0].copy()
-    for lane in lanes[1:]:
-        total += lane
+    total = np.empty(values.shape[1])
+    for first in range(0, len(total), _PATIENTS):
+        own = values[:, first : first + _PATIENTS]
+        lanes = np.zeros((max(1, min(len(own), _LANES)), own.shape[1]))
+        for start in range(0, len(own), _LANES):
+            rows = slice(start, start + _LANES)
+            terms = own[rows] - centre[rows]
+            terms *= weight[rows]
+            lanes[: len(terms)] += terms
+        for lane in lanes[1:]:
+            lanes[0] += lane
+        total[first : first + _PATIENTS] = lanes[0]
     return total
 
 

@@ -5,7 +5,6 @@ from operator import ge
 from typing import Any, Literal, Self
 
 import numpy as np
-from scipy.special import ndtri
 
 from survmark.cohort.cohort import Cohort
 from survmark.model.fields import Levels, Matrix
@@ -106,6 +105,8 @@ def _knots(ordered: np.ndarray) -> np.ndarray:
 
 def _heights(ordered: np.ndarray, knots: np.ndarray) -> np.ndarray:
     """The mean of each knot's standardised value and its normal score."""
+    from scipy.special import ndtri  # here, as scoring a patient should not wait for SciPy
+
     capped = ordered.clip(knots[:, :1], knots[:, -1:])
     mean, sd = np.nanmean(capped, axis=1)[:, None], np.nanstd(capped, axis=1)[:, None]
     seen = np.count_nonzero(~np.isnan(ordered), axis=1)[:, None]

@@ -152,9 +152,12 @@ class Model:
 
     def risk_group(self, patients: Patients) -> pd.Series:
         """``"high"`` above the training patients' median score, and otherwise ``"low"``."""
+        return self.group_of(self.predict(patients))
+
+    def group_of(self, score: pd.Series) -> pd.Series:
+        """The :meth:`risk_group` that goes with each risk score."""
         if self.cut is None:
             raise ValueError("The model has no cut between risk groups. Give published_model one.")
-        score = self.predict(patients)
         groups = pd.Categorical.from_codes((score > self.cut).to_numpy(np.int8), ["low", "high"])
         return pd.Series(groups, score.index, name="risk_group")
 

@@ -1,11 +1,13 @@
 """Apply a saved model to a file of patients: the work of ``survmark predict``."""
 
+import re
 from itertools import compress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from survmark.cohort.cells import bad_cell, categories
 from survmark.cohort.names import absent_column, fold, listing, respell
 from survmark.cohort.patients import require_distinct_ids
 from survmark.cohort.units import usual_time, written_time
@@ -13,8 +15,14 @@ from survmark.io.export import write_csv
 from survmark.io.portals import read_patients
 from survmark.io.table import naming
 from survmark.model.model import Model, load_model
+from survmark.model.shift import shift_notes, unknown_codes
+from survmark.model.table import Table
 
 _ID_NAMES = ("id", "patient_id", "patient id", "sample_id", "sample id", "patient", "sample")
+_OWN_TABLE = re.compile(
+    rb'([^,\r\n]*|"[^\r\n]*"),risk_score(,risk_group)?(,"?absolute_risk_[^,\r\n]*)?\r?\n'
+)
+_OWN_MODEL = re.compile(rb'\{\s*"format": "survmark-model"')
 
 
 def predict_file(
@@ -33,7 +41,7 @@ def predict_file(
     Args:
         model_path: A ``model.json``, or a published model's YAML.
         table_path: The patients, one to a row, with the model's inputs among the columns.
-        out_path: The CSV file to write. It may not be one of the inputs.
+        out_path: The CSV file to write. It replaces no file but one of earlier predictions.
         id: The column of ids to carry over as typed. By default it is the training cohort's, or
             one with a name such as ``id`` or ``patient``; failing that, the file's row numbers.
         at: The time of the absolute risk, in the model's unit. By default five years, or a round
@@ -48,14 +56,7 @@ def predict_file(
     """
     model_path, table_path, out = (Path(p).expanduser() for p in (model_path, table_path, out_path))
     frozen = out.parent / f"{out.stem}.model.json"
-    for written in [out, frozen] if calibrate else [out]:
-        for source in (model_path, table_path):
-            if written.exists() and source.exists() and written.samefile(source):
-                raise ValueError(
-                    f"Writing {written} would overwrite an input. Choose another --out."
-                )
-    if out.suffix.lower() not in (".csv", ".txt", ""):
-        raise ValueError(f"Predictions are written as CSV, so {out} should end in .csv.")
+    _require_own(out, frozen if calibrate else None, (model_path, table_path))
     model = load_model(model_path)
     at = _checked_time(model, at)
     names = [id] if id is not None else [*filter(None, [model.training.id]), *_ID_NAMES]
@@ -64,32 +65,22 @@ def predict_file(
         table_path, model.variables, text=(*names, *labels), sheet=sheet, annotation=annotation
     )
     names += [own] if own and id is None else []
-    patients = patients.dropna(how="all")  # a row of dashes is as empty as a blank one
     with naming(table_path):
+        # A row of dashes is as empty as a blank one.
+        patients = patients.drop(blank) if len(blank := _blank_rows(patients)) else patients
         ids = _ids(patients, names, required=id is not None)
-        gaps = model.gaps(patients).to_numpy().T
-        # Filling would give a footnote, or a patient who was never assayed, an average risk.
-        measured = ~gaps.all(axis=0) if model.variables else np.ones(len(patients), bool)
-        if not measured.any():
-            raise ValueError(f"No row has a value in {listing(model.variables)}.")
-        patients = patients[measured]
+        usable, remarks = _usable(model, patients)
+        patients = patients if usable.all() else patients[usable]
         if calibrate:
             model = model.calibrated_to(patients)
-        columns, notes = [ids, score := model.predict(patients)], model.cautions(score)
+        columns, notes = [ids, score := model.predict(patients)], shift_notes(model, patients)
         if model.cut is not None:
-            columns.append(model.risk_group(patients))
+            columns.append(model.group_of(score))
         if model.baselines:
             columns.append(model.absolute_risk(patients, at))
             notes = _notes(model, columns[-1], at) + notes
     notes += [f"{step}: {left:,}." for step, left in flow if len(flow) > 1]
-    if not measured.all():
-        notes.append(
-            f"Left blank, as they have none of the values: rows {listing(ids.index[~measured])}."
-        )
-    if (gaps := gaps[:, measured]).any():
-        filled = listing(compress(model.variables, gaps.any(axis=1)))
-        rows = listing(patients.index[gaps.any(axis=0)])
-        notes.append(f"The model filled gaps in {filled}, in rows {rows}.")
+    notes += model.cautions(score) + remarks
     if calibrate:
         model.save(frozen)
         notes.append(
@@ -98,6 +89,62 @@ def predict_file(
         )
     write_csv(pd.concat(columns, axis=1), out)
     return notes
+
+
+def _require_own(out: Path, frozen: Path | None, inputs: tuple[Path, ...]) -> None:
+    """Refuse to replace any file but earlier predictions, and the model saved with them."""
+    for written in filter(None, [out, frozen]):
+        if written.exists() and any(own.exists() and written.samefile(own) for own in inputs):
+            raise ValueError(f"Writing {written} would overwrite an input. Choose another --out.")
+    if out.suffix.lower() not in (".csv", ".txt", ""):
+        raise ValueError(f"Predictions are written as CSV, so {out} should end in .csv.")
+    for written, opening in ((out, _OWN_TABLE), (frozen, _OWN_MODEL)):
+        if written and written.is_file() and written.stat().st_size:
+            with written.open("rb") as file:
+                own = opening.match(file.read(4096)) and out.exists()
+            if not own:
+                raise ValueError(
+                    f"{written} exists, and is not as survmark predict left it. Choose another "
+                    "--out, or remove it first."
+                )
+
+
+def _blank_rows(patients: pd.DataFrame) -> pd.Index:
+    numeric = patients.select_dtypes("number").columns
+    for name in sorted(patients, key=lambda name: name not in numeric):
+        cells = patients[name]
+        patients = patients[cells.isna() if name in numeric else categories(cells)[0] < 0]
+        if patients.empty:
+            break
+    return patients.index
+
+
+def _usable(model: Model, patients: pd.DataFrame) -> tuple[np.ndarray, list[str]]:
+    """Which rows to score, and what to say of the others and of any gaps."""
+    table, notes = Table.of(patients, model.variables, model.levels, model.reading), []
+    gaps, codes = np.isnan(table.values), unknown_codes(model, table)
+    # Filling would give a footnote, or a patient who was never assayed, an average risk.
+    empty, coded = gaps.all(axis=0) & bool(model.variables), codes.any(axis=0)
+    if empty.all():
+        raise ValueError(f"No row has a value in {listing(model.variables)}.")
+    if empty.any():
+        notes.append(
+            f"Left blank, as they have none of the values: rows {listing(patients.index[empty])}."
+        )
+    usable = ~(empty | coded)
+    if coded.any():
+        row = int(codes.any(axis=1).argmax())
+        name = model.variables[row]
+        problem = "looks like a code for a gap, which the model was not told of. Empty such cells."
+        error = bad_cell(respell(patients, [name])[name], codes[row], problem)
+        if not usable.any():
+            raise error
+        notes.append(f"Left blank: rows {listing(patients.index[coded])}. {error}")
+    if (gaps := gaps & usable).any():
+        columns = listing(compress(model.variables, gaps.any(axis=1)))
+        rows = listing(patients.index[gaps.any(axis=0)])
+        notes.append(f"The model filled gaps in {columns}, in rows {rows}.")
+    return usable, notes
 
 
 def _checked_time(model: Model, at: float | None) -> float:

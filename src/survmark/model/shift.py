@@ -3,9 +3,11 @@
 from statistics import NormalDist
 
 import numpy as np
+import pandas as pd
 
 from survmark.cohort.design import expand
 from survmark.cohort.names import listing
+from survmark.cohort.suspects import codes_apart, ending_in_code, looks_like_code
 from survmark.model.batches import batch_place
 from survmark.model.model import Model
 from survmark.model.step import run_steps
@@ -14,24 +16,23 @@ from survmark.model.table import Table, positions_in
 _FALSE_ALARMS = 0.002  # over all the variables, were they normal; skew makes it a few times that
 _MOST = 3.0  # SDs that one patient can count for, so that an outlier is no shift
 _SMALLEST = 0.4  # SDs; in a large file any change of case mix would be significant
+_FAR = 6.0  # SDs from the training mean, beyond which a value such as 999 is taken for a code
 _SAMPLE = 20_000  # patients, evenly spaced; more would change no verdict
 
 
-def shift_notes(model: Model, table: Table) -> list[str]:
+def shift_notes(model: Model, patients: pd.DataFrame) -> list[str]:
     """Name the variables whose mean or spread is not that of the training patients.
 
-    ``table`` holds the patients as read. It is changed, since they are compared after the model's
-    opening logs and its batch step.
+    They are compared after the model's opening logs and its batch step.
     """
+    sample = patients.iloc[:: -(-len(patients) // _SAMPLE)]
+    table = Table.of(sample, model.variables, model.levels, model.reading)
     place, batch = batch_place(model.steps)
     run_steps(model.steps[: place + (batch is not None)], table)
-    known = [model.reference, *filter(None, [model.training.others])]
-    names = np.array([name for part in known for name in part.columns], object)
-    mean, sd = np.hstack([[part.means, part.sds] for part in known])
+    names, mean, sd = _training(model)
     if not len(names):
         return []
-    sample = table.values[:, :: -(-table.values.shape[1] // _SAMPLE)]
-    design = expand(sample, table.names, table.levels)
+    design = expand(table.values, table.names, table.levels)
     values = design.x[positions_in(design.columns, tuple(names))]
     z = (values - mean[:, None]) / np.where(sd > 0, sd, np.inf)[:, None]
     count, held = np.maximum((~np.isnan(z)).sum(axis=1), 1), np.clip(z, -_MOST, _MOST)
@@ -53,3 +54,30 @@ def shift_notes(model: Model, table: Table) -> list[str]:
     if (wider := wider & ~moved).any():
         notes.append(f"Far more spread out than in training: {listing(names[wider])}. {advice}")
     return notes
+
+
+def unknown_codes(model: Model, table: Table) -> np.ndarray:
+    """Which of a table's values, as read, seem to be codes for a gap that the model lacks."""
+    found, (names, mean, sd) = np.zeros(table.values.shape, bool), _training(model)
+    place, batch = batch_place(model.steps)
+    rescaled = {name for step in model.steps[: place + bool(batch)] for name in step.columns}
+    usual, logs = dict(zip(names, zip(mean, sd, strict=True), strict=True)), model.reading.zeros
+    rows = {*ending_in_code(table.values).tolist(), *positions_in(table.names, list(logs))}
+    for row in rows:
+        name, values = table.names[row], table.values[row]
+        if name in model.levels or model.reading.missing.get(name) == ():
+            continue
+        recorded = model.reading.recorded(name, values)
+        if np.isfinite(values).sum() >= 20:  # enough to judge the column by itself
+            found[row] = np.isin(recorded, codes_apart(recorded, len(table.names)))
+        if name in usual and name not in rescaled:
+            far = np.flatnonzero(np.abs(values - usual[name][0]) > _FAR * usual[name][1])
+            found[row, far] |= looks_like_code(recorded[far]) & ~np.isin(recorded[far], (8, 9))
+    return found
+
+
+def _training(model: Model) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The design columns' names, means and SDs. A version 1 file has only its markers'."""
+    known = [model.reference, *filter(None, [model.training.others])]
+    mean, sd = np.hstack([[part.means, part.sds] for part in known])
+    return np.array([name for part in known for name in part.columns], object), mean, sd
