@@ -18,7 +18,8 @@ def forest(table: pd.DataFrame, *, xlabel: str = "Hazard ratio (95% CI)") -> Fig
     Args:
         table: Indexed by name, with columns ``hazard_ratio``, ``low`` and ``high``, as
             ``CoxModel.table`` gives. A row without limits is drawn as a point alone. Given
-            ``sd`` too, a row whose unit is too small to show its effect is drawn per SD.
+            ``sd`` too, a row whose unit is too small to show its effect is drawn per SD. Any
+            ``note`` is written after the figures.
         xlabel: The axis label, which should say what one unit is.
     """
     if not 0 < len(table) <= _MOST_ROWS:
@@ -40,19 +41,22 @@ def forest(table: pd.DataFrame, *, xlabel: str = "Hazard ratio (95% CI)") -> Fig
     margin = 0.06 * (np.nanmax(reach) - np.nanmin(reach))
     left, right = np.exp([np.nanmin(reach) - margin, np.nanmax(reach) + margin])
     axes.set(xscale="log", xlim=(left, right), ylim=(len(table) - 0.4, -0.6), xlabel=xlabel)
-    ticks = _ticks(left, right)
+    ticks = ratio_ticks(left, right)
     axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
     axes.xaxis.set_minor_locator(NullLocator())
     axes.set_yticks(rows, names)
+    notes = [f"   {note}" if note else "" for note in table.get("note", [""] * len(table))]
     beside = axes.secondary_yaxis("right")
-    beside.set_yticks(rows, [_written(*row) for row in numbers])
+    beside.set_yticks(
+        rows, [written_ratio(*row) + note for row, note in zip(numbers, notes, strict=True)]
+    )
     for side, name in ((axes, "left"), (beside, "right")):
         side.tick_params(axis="y", length=0)
         side.spines[name].set_visible(False)
     return figure
 
 
-def _ticks(left: float, right: float) -> list[float]:
+def ratio_ticks(left: float, right: float) -> list[float]:
     """The finest set of round ratios that leaves the axis uncrowded."""
     for steps in ((1, 1.1, 1.25, 1.5, 2, 3, 5, 7, 8, 9), (1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1,)):
         ticks = [step * 10.0**power for power in range(-3, 4) for step in steps]
@@ -62,7 +66,9 @@ def _ticks(left: float, right: float) -> list[float]:
     return ticks
 
 
-def _written(ratio: float, low: float, high: float) -> str:
+def written_ratio(ratio: float, low: float, high: float) -> str:
+    """A hazard ratio and its interval, as a paper prints them."""
+
     def number(value: float) -> str:
         return f"{value:.2f}" if 0.01 <= value < 1000 else f"{value:.2g}"
 

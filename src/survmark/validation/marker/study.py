@@ -56,12 +56,24 @@ class MarkerStudy:
     Attributes:
         cohort: The patients, with the markers of all batches on one scale.
         imputations: How many copies are pooled; 1 if there are no gaps.
+        clinical_terms: The size of the clinical model.
+        knots: The knots in each of its curves; 0 if it has none.
     """
 
     def __init__(self, cohort: Cohort, *, imputations: int = 20, seed: int = 0) -> None:
         self._data = data = Completed(cohort, imputations, seed)
         self.cohort, self.imputations = data.cohort, len(data)
+        self.clinical_terms = len(columns := data.design.columns)
+        bends = max(
+            sum(f"{c}{primes}" in columns for primes in ("'", "''")) for c in cohort.variables
+        )
+        self.knots = bends and bends + 2
         self._steps = {name: _step(self.cohort, data.marker(name), name) for name in cohort.markers}
+
+    def terms(self, marker: str) -> pd.Index:
+        """A marker's rows in the tables: its name, or its levels if it has more than two."""
+        columns = self._data.marker(marker).columns
+        return pd.Index(columns if len(columns) > 1 else [marker], name="marker")
 
     @cached_property
     def effects(self) -> pd.DataFrame:
@@ -203,7 +215,7 @@ class MarkerStudy:
                     events=np.tile(member @ self.cohort.event, len(x)),
                     p_interaction=apart.test(data.fit([*base, x], among)),
                 )
-                for k, term in enumerate(self._terms(name)):
+                for k, term in enumerate(self.terms(name)):
                     own = table.iloc[k * len(member) : (k + 1) * len(member)]
                     rows[term, by] = own.set_axis(groups.categories)
         return pd.concat(rows, names=["marker", "by", "subgroup"])
@@ -220,12 +232,8 @@ class MarkerStudy:
         )
 
     def _ratios(self, name: str, fits: Fits) -> pd.DataFrame:
-        terms = self._terms(name)
+        terms = self.terms(name)
         return fits.ratios(self._steps[name][0] * np.eye(len(terms))).set_axis(terms)
-
-    def _terms(self, name: str) -> pd.Index:
-        columns = self._data.marker(name).columns
-        return pd.Index(columns if len(columns) > 1 else [name], name="marker")
 
 
 def holm(p: pd.Series) -> pd.Series:

@@ -1,0 +1,569 @@
+# %% [markdown]
+# # A marker paper: is this marker prognostic?
+
+# %%
+import numpy as np
+import pandas as pd
+from pydantic import PositiveFloat, PositiveInt
+
+from survmark.cohort.describe import cohort_table
+from survmark.cohort.units import written_time
+from survmark.plots.forest import forest, written_ratio
+from survmark.plots.marker import marker_distributions, marker_shapes
+from survmark.plots.survival import kaplan_meier, kaplan_meier_panels
+from survmark.plots.theme import readable
+from survmark.publish.page import Page, text
+from survmark.validation.added import added_value, written_p
+from survmark.validation.compare import compare
+from survmark.validation.groups import compare_groups
+from survmark.validation.marker.cut import best_cut
+from survmark.validation.marker.groups import value_groups
+from survmark.validation.marker.study import MarkerStudy, holm
+
+# %% tags=["parameters"]
+# A bundled cohort's name, or the path of your table.
+cohort: str = "gbsg"
+from survmark.publish.shared import *
+
+# Your own cut-offs for the curves, in a marker's recorded units, as in {ki67: [14, 30]}.
+# Default: thirds.
+cuts: dict[str, list[float] | float] = {}
+# Also search for each marker's best cut-off, and correct its result for the search.
+find_cut: bool = False
+# Columns or conditions that divide the patients, as in [sex, "age > 70"]; or names, each for a list
+# of conditions. A measurement is split at its median.
+subgroups: list[str] | dict[str, list[str]] = []
+# The column of treatments, to ask whether a marker predicts who benefits.
+treatment: str | None = None
+# Where early follow-up ends, for an effect that changes with time. Default: the median event time.
+early_until: PositiveFloat | None = None
+# Completed copies of the cohort, if it has gaps.
+imputations: PositiveInt = 20
+# Random partitions into five folds, for the gain in prediction.
+repeats: PositiveInt = 2
+
+# %% tags=["hide-input"]
+page = Page(globals())
+patients = page.cohort(cohort, **page.keywords)
+if len(patients.markers) > 12:
+    raise ValueError(
+        f"This chapter is for up to 12 markers chosen in advance, and there are "
+        f"{len(patients.markers):,}. Name yours in markers, or run compare to choose among many."
+    )
+if strays := [name for name in cuts if name not in patients.markers]:
+    raise ValueError(f"cuts names {strays[0]!r}, which is not one of the markers.")
+
+# %%
+study = MarkerStudy(patients, imputations=imputations, seed=seed)
+effects = study.effects  # the table that survmark.marker_effects(patients) gives
+shapes = {name: shape for name in patients.markers if (shape := study.shape(name)) is not None}
+
+# %% tags=["hide-input"]
+RATIO = "Hazard ratio (95% CI)"
+several, events = len(patients.markers) > 1, int(patients.event.sum())
+pooled, has_competing = study.imputations > 1, bool(patients.outcome.competing.any())
+adjusted = "Adjusted" if patients.clinical else "Unadjusted"
+allowing = f", allowing for {len(patients.markers)} markers" if several else ""
+
+
+def named(*names):
+    """Columns' names for a sentence."""
+    *first, last = (text(readable(name)) for name in names)
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def ratios(table, columns=("hazard_ratio", "low", "high")):
+    return [written_ratio(*row) for row in table[list(columns)].to_numpy()]
+
+
+def corrected(test):
+    """One of the shapes' p-values for each marker, allowing for the number of markers."""
+    return holm(pd.Series({name: shape.attrs[test] for name, shape in shapes.items()}, dtype=float))
+
+
+bent = corrected("p_curved").loc[lambda p: p <= 0.05].index
+changing = holm(study.proportional_hazards).loc[lambda p: p <= 0.05].index
+
+
+def answer(name):
+    own, others = effects.loc[study.terms(name)], [c for c in patients.clinical if c != name]
+    first = own.iloc[0]
+    if np.isnan(first["p"]):
+        return (
+            f"**The effect of {named(name)} cannot be estimated.** It does not vary, or the "
+            "clinical variables or strata already determine it."
+        )
+    prognostic = "prognostic, given the clinical variables" if others else "prognostic"
+    found = first["p_holm"] <= 0.05
+    if found:
+        strength = "clear" if first["p_holm"] <= 0.01 else "some"
+        words = [f"**There is {strength} evidence that {named(name)} is {prognostic}.**"]
+    elif name in bent and corrected("p")[name] <= 0.01:
+        words = [f"**There is evidence that {named(name)} is {prognostic}, but not as a line.**"]
+    else:
+        words = [f"**There is too little evidence to say whether {named(name)} is {prognostic}.**"]
+    test = f"{written_p(first['p_holm'])}{allowing}"
+    if len(own) > 1 or np.isnan(first["se"]):
+        lack = " A group has no events, or all the early ones, so its ratio has no finite estimate."
+        words += [f"The test of its levels gives {test}.{lack * bool(own['se'].isna().any())}"]
+    else:
+        ratio, low, high = first[["hazard_ratio", "low", "high"]]
+        per = text(first["per"]) if name in shapes else f"for {text(first['per'])}"
+        if found and name in shapes and name not in bent:
+            words += [f"Higher values go with a {'higher' if ratio > 1 else 'lower'} hazard."]
+        doubling = f", or {first['per_doubling']:.2f} per doubling" * bool(
+            first["per_doubling"] > 0
+        )
+        words += [
+            f"The {'cause-specific ' * has_competing}hazard ratio is {ratio:.2f} (95% CI {low:.2f} "
+            f"to {high:.2f}) {per}{doubling}; {test}."
+        ]
+        if not found and name not in bent:
+            least = study.detectable[name]
+            words += [
+                "That does not show that it has no effect: the cohort could be counted on to "
+                f"detect only a ratio below {1 / least:.2f} or above {least:.2f}."
+            ]
+    if name in bent:
+        words += ["A curve fits better than a straight line, so one ratio is a poor summary."]
+    if name in changing:
+        words += ["The effect changes with time, so the ratio is an average over follow-up."]
+    return " ".join(words)
+
+
+page.say("\n\n".join(map(answer, patients.markers)))
+page.say(
+    f"The clinical variables: {named(*patients.clinical)}."
+    if patients.clinical
+    else "No `clinical` variable was named, so a marker may only repeat what is known already."
+)
+if events < 5 * (study.clinical_terms + 1):
+    page.warn(
+        f"There are only {events} events for the {study.clinical_terms + 1} terms of each model. "
+        "With under five a term, ratios are exaggerated and p-values too small."
+    )
+page.record("hazard ratio", effects["hazard_ratio"])
+page.record("p", effects["p"])
+page.record("curved", list(bent))
+page.record("changes with time", list(changing))
+
+# %% [markdown]
+# This report is for a marker, or a few, **chosen before looking at the outcomes**. It gives the
+# evidence for the answer above in the order of a paper, and ends with the methods paragraph and
+# the REMARK checklist. If these same patients picked the markers from a longer list, every ratio
+# here is too large and every p-value too small: use [compare](compare.ipynb) on the whole list.
+#
+# ## The patients
+
+# %% tags=["hide-input"]
+page.patients(patients)
+described = cohort_table(patients, variables=patients.variables)
+page.table(
+    "cohort",
+    described,
+    caption="The patients. Median follow-up is the reverse Kaplan-Meier estimate.",
+)
+page.figure(
+    "distributions",
+    marker_distributions(study.cohort),
+    caption="Each marker's distribution"
+    + (", with every batch brought to the same mean and SD." if patients.batch else "."),
+    alt="A histogram or bar chart of each marker.",
+)
+for name in shapes:
+    values = study.cohort.column(name).dropna()
+    if name not in patients.transform and values.min() >= 0 and values.skew() > 2:
+        page.warn(
+            f"{named(name)} has a long upper tail, so a few patients weigh heavily in its ratio "
+            "per SD. If it is a concentration or a count, a ratio per doubling says more: set "
+            "its `transform` to `log`."
+        )
+if patients.clinical:
+    page.table(
+        "relation",
+        study.relation.rename(columns=readable).rename_axis("variable"),
+        caption="Spearman's correlation of each marker with the clinical variables. The more a "
+        "marker follows them, the less of its effect is left after adjustment.",
+        digits=2,
+    )
+
+# %% [markdown]
+# ## Hazard ratios
+#
+# An unadjusted ratio says whether a marker goes with the outcome. The adjusted one says whether it
+# still does among patients who are alike in the clinical variables, and that is the claim that
+# matters. A marker that only follows a clinical variable looks useful if that variable is forced
+# into a straight line, so each clinical measurement is given a curve.
+
+# %%
+analyses = study.analyses
+
+# %% tags=["hide-input"]
+shown = pd.DataFrame({"Comparison": effects["per"], RATIO: ratios(effects)})
+if effects["per_doubling"].notna().any():
+    doubled = ratios(effects, ("per_doubling", "doubling_low", "doubling_high"))
+    shown["Per doubling"] = np.where(effects["per_doubling"].notna(), doubled, "–")
+shown["p"] = effects["p"]
+if several:
+    shown["Holm's p"] = effects["p_holm"]
+kind = f"{'cause-specific ' * has_competing}hazard ratios"
+pooling = f", pooled over {study.imputations} imputations" * pooled
+page.table(
+    "hazard-ratios",
+    shown,
+    caption=f"{adjusted} {kind}{pooling}, with likelihood-ratio tests."
+    + " Each marker is in a model of its own." * several,
+)
+page.table(
+    "analyses",
+    analyses[["patients", "events"]]
+    .rename(columns=str.capitalize)
+    .assign(**{RATIO: ratios(analyses)}, p=analyses["p"])
+    .rename_axis(["marker", "Analysis"]),
+    caption="The same comparisons under each analysis, with uncorrected p-values."
+    + " Complete cases are adjusted; the other rows are pooled over imputations." * pooled,
+)
+page.figure(
+    "forest",
+    forest(analyses.set_axis([f"{term}, {how.lower()}" for term, how in analyses.index])),
+    caption=f"The {kind} with 95% intervals: per SD of a measurement, or against the first level.",
+    alt="Forest plot of each marker's hazard ratio under each analysis.",
+)
+if patients.clinical or several:
+    page.table(
+        "full-model",
+        pd.DataFrame({RATIO: ratios(study.full_model)}, study.full_model.index),
+        caption="Every variable in one model. A clinical measurement is summed up by the ratio "
+        "between two of its values, as a rule its quartiles.",
+    )
+if pooled:
+    page.say(
+        "Imputation assumes that the other variables and the outcome explain why a value is "
+        "missing. Complete cases assume something else, and have wider intervals. If the two "
+        "disagree by more than those intervals allow, find out why the gaps arose."
+    )
+page.record("analyses", analyses["hazard_ratio"].tolist())
+
+# %% [markdown]
+# ## Is one ratio enough?
+#
+# A single hazard ratio assumes that each step in the marker multiplies the hazard by the same
+# amount, and does so throughout follow-up. Both can be checked.
+
+# %%
+steady = study.proportional_hazards
+split = early_until or float(f"{np.median(patients.time[patients.event == 1]):.2g}")
+periods = [study.early_and_late(name, split) for name in changing]
+
+# %% tags=["hide-input"]
+checks = steady.to_frame("Changes with time, p")
+if shapes:
+    page.figure(
+        "shapes",
+        marker_shapes(study.cohort, shapes),
+        caption=f"The shape of each {adjusted.lower()} effect with its 95% band, among the middle "
+        "95% of patients, beside the straight line that one ratio assumes.",
+        alt="Hazard ratio against the value of each marker, as a curve and as a straight line.",
+    )
+    tests = pd.DataFrame({name: shape.attrs for name, shape in shapes.items()}).T
+    checks.insert(0, "Any curve, p", tests["p"])
+    checks.insert(1, "Not straight, p", tests["p_curved"])
+page.table(
+    "checks",
+    checks,
+    caption="Tests of a curve against no effect and against a straight line, and " * bool(shapes)
+    + f"{'t' if shapes else 'T'}he score test of proportional hazards, uncorrected.",
+)
+bends = (
+    f"A curve fits {named(*bent)} better than a straight line{allowing}: report the figure."
+    if len(bent)
+    else f"No effect clearly bends{allowing}."
+)
+changes = (
+    f"For {named(*changing)}, the effect changes with time."
+    if periods
+    else "No effect clearly changes with time, though the test needs many events to see it."
+)
+page.say(f"{bends * bool(shapes)} {changes}")
+if periods:
+    both = pd.concat(periods)
+    page.table(
+        "early-and-late",
+        pd.DataFrame({"Events": both["events"], RATIO: ratios(both)}).rename_axis(
+            ["marker", "Follow-up"]
+        ),
+        caption=f"{adjusted} {kind} up to {text(written_time(split, patients.time_unit))} "
+        "(early), and afterwards (late).",
+    )
+    page.record("early and late", both["hazard_ratio"].tolist())
+page.record("proportional hazards p", steady)
+
+# %% [markdown]
+# ## Outcome by marker group
+#
+# Groups make a picture that anyone can read. They throw information away and are not adjusted, so
+# the evidence rests on the hazard ratios above.
+
+# %%
+groups = {
+    name: value_groups(study.cohort, name, np.atleast_1d(cuts.get(name, [])))
+    for name in patients.markers
+}
+
+# %% tags=["hide-input"]
+panels = {name: (patients.outcome.take(own.notna()), own.dropna()) for name, own in groups.items()}
+drawn = {name: panel for name, panel in panels.items() if 1 < len(panel[1].categories) <= 12}
+log_rank = {name: compare_groups(*panel).p for name, panel in drawn.items()}
+notes = {name: f"Log-rank {written_p(p)}" for name, p in log_rank.items() if not np.isnan(p)}
+curves = "Aalen-Johansen cumulative incidence" if has_competing else "Kaplan-Meier"
+if drawn:
+    only = next(iter(drawn))
+    page.figure(
+        "curves",
+        kaplan_meier_panels(drawn, notes=notes)
+        if len(drawn) > 1
+        else kaplan_meier(*drawn[only], title=only, note=notes.get(only)),
+        caption=f"{curves} curves with 95% bands. "
+        + (f"The cut-offs for {named(*cuts)} were given. Any other" if cuts else "A")
+        + " measurement is cut into thirds, as nearly as ties allow."
+        + " The log-rank test is of the cause-specific hazard." * has_competing,
+        alt="The outcome over time in each group of each marker, with numbers at risk.",
+    )
+    page.record("log-rank p", log_rank)
+
+# %%
+searches = {name: best_cut(patients, name, seed=seed) for name in shapes if find_cut}
+
+# %% tags=["hide-input"]
+searches = {name: cut for name, cut in searches.items() if cut}
+if searches:
+    rows = {
+        (name, f"> {cut.cut:g}", result): (written_ratio(ratio.value, ratio.low, ratio.high), p)
+        for name, cut in searches.items()
+        for result, ratio, p in (
+            (f"Corrected for {cut.tried} cut-offs", cut.hazard_ratio, cut.p),
+            ("Uncorrected: do not quote", cut.naive_hazard_ratio, cut.naive_p),
+        )
+    }
+    index = pd.MultiIndex.from_tuples(rows, names=["marker", "Best cut-off", "Result"])
+    page.table(
+        "best-cut",
+        pd.DataFrame(rows.values(), index, [RATIO, "p"]),
+        caption=f"The cut-off that separates the patients best, with the {adjusted.lower()} ratio "
+        f"of those above it to the rest{', in complete cases' * pooled}. A corrected p-value "
+        "comes from 999 simulated searches, so it is never below 0.001.",
+    )
+    page.say(
+        "Some cut-off looks good even for a useless marker, so the best one's result has to be "
+        "corrected ([Altman et al. 1994](https://doi.org/10.1093/jnci/86.11.829)). Another cohort "
+        "would choose another value. Unless the shape above shows a step, it is no threshold."
+    )
+    page.record("best cut-off", {name: cut.cut for name, cut in searches.items()})
+    page.record("best cut-off p", {name: cut.p for name, cut in searches.items()})
+elif find_cut:
+    page.warn("No cut-off was searched for: that needs a measurement, and at least five events.")
+
+# %% [markdown]
+# ## Subgroups and treatment
+#
+# An effect that is significant in one subgroup and not in another has not been shown to differ.
+# That takes a test of interaction. With the treatment as the subgroup, the same test asks whether
+# the marker is *predictive*: whether the treatment's effect depends on it.
+
+# %%
+divisions = [given for given in ([treatment] if treatment else [], subgroups) if given]
+within = [study.subgroups(given) for given in divisions]
+
+# %% tags=["hide-input"]
+subgroup_figures = []
+if within:
+    found = pd.concat(within).loc[lambda table: ~table.index.duplicated()]
+    found = found.iloc[
+        np.argsort(effects.index.get_indexer(found.index.droplevel([1, 2])), kind="stable")
+    ]
+    opens = ~found.index.droplevel("subgroup").duplicated()
+    interactions = found.loc[opens, "p_interaction"].droplevel("subgroup")
+    note = [f"interaction {written_p(p)}" if p >= 0 else "" for p in found["p_interaction"]]
+    labelled = found.assign(note=np.where(opens, note, ""))
+    for term, own in labelled.groupby("marker", sort=False):
+        subgroup_figures.append(f"subgroups {term}")
+        labels = [f"{by}: {level}" for _, by, level in own.index]
+        page.figure(
+            subgroup_figures[-1],
+            forest(own.set_axis(labels)),
+            caption=f"{named(term)}, {text(effects.loc[term, 'per'])}: {adjusted.lower()} {kind} "
+            "in each subgroup, with likelihood-ratio tests of interaction.",
+            alt=f"Forest plot of the hazard ratio of {term} in each subgroup.",
+        )
+    page.table(
+        "subgroups",
+        found[["patients", "events"]]
+        .rename(columns=str.capitalize)
+        .assign(**{RATIO: ratios(found), "Interaction p": found["p_interaction"].where(opens)})
+        .rename_axis(["marker", "Divided by", "Subgroup"]),
+        caption="The subgroups, among patients whose marker was measured. The p-values are "
+        "uncorrected.",
+    )
+    page.record("interaction p", interactions.tolist())
+    # The levels of one marker share a test.
+    tests = interactions.loc[[study.terms(name)[0] for name in patients.markers]]
+    tests = tests.rename({study.terms(name)[0]: name for name in patients.markers}, level=0)
+    is_treatment = tests.index.get_level_values("by") == treatment
+    for (name, _), p in holm(tests[is_treatment]).items():
+        if np.isnan(p):
+            page.warn(f"{named(name)} cannot be compared between the groups of {named(treatment)}.")
+            continue
+        page.say(
+            f"**Is {named(name)} predictive?** "
+            + (
+                f"There is evidence that the effect of {named(treatment)} depends on it "
+                f"({written_p(p)}{allowing}). That shows who benefits only if treatment was "
+                "randomised."
+                if p <= 0.05
+                else f"There is too little evidence to say that the effect of {named(treatment)} "
+                f"depends on it ({written_p(p)}{allowing}). An interaction needs about four times "
+                "the events that an effect of the same size does."
+            )
+        )
+    if len(rest := holm(tests[~is_treatment]).dropna()):
+        differing = [f"{named(name)} by {named(by)}" for name, by in rest.index[rest <= 0.05]]
+        page.say(
+            (f"Allowing for {len(rest)} tests of subgroups, the" if len(rest) > 1 else "The")
+            + (
+                f" effect differs for {', and for '.join(differing)}."
+                if differing
+                else " evidence is too little to say that an effect differs between subgroups."
+            )
+        )
+else:
+    page.say("This run names no `subgroups` and no `treatment`.")
+
+# %% [markdown]
+# ## What it adds, and what could have been missed
+#
+# Evidence and size are two questions, and clear evidence of a small gain is common. The first is a
+# test that allows for any skew in the markers. The second compares predictions with and without
+# them, for patients whom neither model has seen.
+
+# %%
+evidence = added_value(patients, seed=seed)
+race = {"strategies": ["clinical", "smooth"], "repeats": repeats, "bootstraps": 200}
+gain = compare(patients, **race, at=predict_at, seed=seed).gain if events >= 20 else None
+
+# %% tags=["hide-input"]
+page.say(f"**Evidence.** {text(evidence)}")
+page.record("added value p", evidence.p)
+if gain:
+    page.say(f"**Size.** Held-out Harrell's C changes by {gain:+.3f}.")
+    page.record("gain in C", gain.value)
+else:
+    page.warn("Under 20 events are too few to measure a gain in prediction.")
+least = study.detectable
+page.table(
+    "detectable",
+    pd.DataFrame({"Comparison": effects["per"], "Below": 1 / least, "Or above": least}),
+    caption=f"The {adjusted.lower()} hazard ratios that {events:,} events had 80% power to detect "
+    f"at the 5% level{allowing}. A ratio nearer to 1 could easily have been missed.",
+    digits=2,
+)
+page.record("detectable", least)
+
+# %% [markdown]
+# ## For the manuscript
+#
+# `manuscript.docx` holds this paragraph, the main tables and figures, and the checklist. Each
+# figure is also saved as SVG with editable text, and each table as CSV.
+
+# %% tags=["hide-input"]
+logs = [name for name, form in patients.transform.items() if form == "log"]
+straight = [name for name in patients.clinical if patients.transform.get(name) in ("log", "linear")]
+blocks = [name for name in (patients.strata, patients.batch) if name]
+sentences = [
+    f"We studied {named(*patients.markers)} in {len(patients):,} patients, of whom {events:,} had "
+    "the event. Median follow-up was estimated by the reverse Kaplan-Meier method.",
+    censor_at and f"Follow-up was censored at {text(written_time(censor_at, patients.time_unit))}.",
+    f"{'Each' if several else 'The'} marker entered a Cox model with Efron's rule for ties"
+    + (f", stratified by {named(*blocks)}" if blocks else "")
+    + (f", alone and then with {named(*patients.clinical)}." if patients.clinical else "."),
+    has_competing and "Competing events were censored, so hazard ratios are cause-specific.",
+    patients.batch and "Measured markers were brought to the same mean and SD in each batch.",
+    logs and f"We took logs of {named(*logs)}, reading a zero as about half the least other value.",
+    shapes and "Measured markers entered as straight lines, with hazard ratios per SD.",
+    study.knots
+    and f"Clinical measurements entered as restricted cubic splines of their normal scores, with "
+    f"{study.knots} knots"
+    + (f", except that {named(*straight)} entered linearly." if straight else "."),
+    "Intervals are Wald's, and tests are likelihood-ratio tests"
+    + (", corrected for the number of markers by Holm's method." if several else "."),
+    f"Missing values were imputed {study.imputations} times, compatibly with a Cox model of all "
+    "the variables. Estimates were pooled by Rubin's rules and tests by Meng and Rubin's, and "
+    "complete cases were analysed too. The checks and subgroups used only measured markers."
+    if pooled
+    else "No value was missing.",
+    shapes and "We checked linearity with a restricted cubic spline of each measured marker.",
+    "We checked proportional hazards by Grambsch and Therneau's score test.",
+    drawn
+    and f"{curves} curves show groups at "
+    + (f"given cut-offs for {named(*cuts)}, and otherwise at " if cuts else "")
+    + "a marker's thirds or levels.",
+    searches
+    and "We searched the 10th to 90th percentiles for the cut-off with the largest score "
+    "statistic, corrected its p-value by repeating the search on 999 simulated outcomes, and "
+    "shrank its hazard ratio to agree with that p-value.",
+    within and "Effects in subgroups were compared by likelihood-ratio tests of interaction.",
+    evidence.p > 0
+    and "Added value was tested by a score test of the markers' normal scores, against outcomes "
+    "simulated without them.",
+    gain
+    and f"The gain in prediction was measured by five-fold cross-validation ({repeats} "
+    f"repeat{'s' * (repeats > 1)}) of penalised additive Cox models with and without the markers.",
+    f"We used survmark {page.results.versions['survmark']}.",
+]
+page.methods(" ".join(sentence for sentence in sentences if sentence))
+topics = {
+    "follow_up": "cohort",
+    "characteristics": ["cohort", "distributions"],
+    "sample_size": "detectable",
+    "forms": "methods",
+    "relation": "relation",
+    "unadjusted": ["analyses", "curves"],
+    "effects": "full-model" if patients.clinical or several else "hazard-ratios",
+    "adjusted": "hazard-ratios" if patients.clinical else [],
+    "checks": ["checks", "shapes", "early-and-late"],
+}
+page.checklist("REMARK", topics)
+tables = ["flow", "cohort", "relation", "hazard-ratios", "analyses", "full-model", "checks"]
+extras = ["early-and-late", "best-cut", "subgroups", "detectable"]
+figures = ["distributions", "forest", "shapes", "curves", *subgroup_figures]
+page.manuscript([*tables, *extras, *figures])
+
+# %% [markdown]
+# ## Exercises
+
+# %% [markdown] tags=["exercise"]
+# Shuffle the outcomes 20 times, and search for the first marker's best cut-off each time. How often
+# is the uncorrected p-value below 0.05, and how often the corrected one?
+
+# %% tags=["solution"]
+rng, first = np.random.default_rng(seed), patients.markers[0]
+alone = patients.select([first], [])
+shuffles = [best_cut(alone.permuted(rng), first, seed=k) for k in range(20)]
+p_values = pd.DataFrame([{"Uncorrected": s.naive_p, "Corrected": s.p} for s in shuffles if s])
+(p_values <= 0.05).sum().rename("Claims in 20 shuffles")
+
+# %% [markdown] tags=["solution"]
+# After shuffling, every claim is false, and a sound test makes one in 20 on average. The
+# uncorrected p-value is the best of many tries, presented as if it were the only one.
+
+# %% [markdown] tags=["exercise"]
+# Delete 15% of all the values at random. Which gives the first marker the narrower interval:
+# imputation, or complete cases?
+
+# %% tags=["solution"]
+lost = rng.random(patients.values.shape) < 0.15
+gappy = MarkerStudy(patients.with_values(np.where(lost, np.nan, patients.values)), seed=seed)
+gappy.analyses.loc[gappy.terms(first)[0], ["patients", "hazard_ratio", "low", "high", "se"]]
+
+# %% [markdown] tags=["solution"]
+# Compare the standard errors. Complete cases lose a patient for a gap in any variable, while
+# imputation loses only the values themselves.
