@@ -31,6 +31,7 @@ parts:
       - file: book/scoreboard
   - caption: Your own model
     chapters:
+      - file: book/chapters/marker
       - file: book/chapters/compare
       - file: book/chapters/validate
   - caption: How to

@@ -59,7 +59,7 @@ effects = study.effects  # the table that survmark.marker_effects(patients) give
 shapes = {name: shape for name in patients.markers if (shape := study.shape(name)) is not None}
 
 # %% tags=["hide-input"]
-RATIO = "Hazard ratio (95% CI)"
+RATIO, OTHERS = "Hazard ratio (95% CI)", "With the other markers"
 several, events = len(patients.markers) > 1, int(patients.event.sum())
 pooled, has_competing = study.imputations > 1, bool(patients.outcome.competing.any())
 adjusted = "Adjusted" if patients.clinical else "Unadjusted"
@@ -124,6 +124,8 @@ def answer(name):
                 "That does not show that it has no effect: the cohort could be counted on to "
                 f"detect only a ratio below {1 / least:.2f} or above {least:.2f}."
             ]
+    if found and several and (among := study.analyses.loc[own.index[0]].loc[OTHERS, "p"]) > 0.05:
+        words += [f"Whether it adds to the other markers is unclear ({written_p(among)})."]
     if name in bent:
         words += ["A curve fits better than a straight line, so one ratio is a poor summary."]
     if name in changing:
@@ -142,8 +144,8 @@ if events < 5 * (study.clinical_terms + 1):
         f"There are only {events} events for the {study.clinical_terms + 1} terms of each model. "
         "With under five a term, ratios are exaggerated and p-values too small."
     )
-page.record("hazard ratio", effects["hazard_ratio"])
-page.record("p", effects["p"])
+for column in ("hazard_ratio", "low", "high", "p", "p_holm"):
+    page.record(column, effects[column])
 page.record("curved", list(bent))
 page.record("changes with time", list(changing))
 
@@ -428,11 +430,11 @@ if within:
     if len(rest := holm(tests[~is_treatment]).dropna()):
         differing = [f"{named(name)} by {named(by)}" for name, by in rest.index[rest <= 0.05]]
         page.say(
-            (f"Allowing for {len(rest)} tests of subgroups, the" if len(rest) > 1 else "The")
+            (f"Allowing for {len(rest)} tests of subgroups, there" if len(rest) > 1 else "There")
             + (
-                f" effect differs for {', and for '.join(differing)}."
+                f" is evidence that the effect differs for {', and for '.join(differing)}."
                 if differing
-                else " evidence is too little to say that an effect differs between subgroups."
+                else " is too little evidence to say that an effect differs between subgroups."
             )
         )
 else:
@@ -478,16 +480,19 @@ page.record("detectable", least)
 logs = [name for name, form in patients.transform.items() if form == "log"]
 straight = [name for name in patients.clinical if patients.transform.get(name) in ("log", "linear")]
 blocks = [name for name in (patients.strata, patients.batch) if name]
+follow_up = described.filter(like="Median follow-up", axis=0).iloc[0, 0]
 sentences = [
     f"We studied {named(*patients.markers)} in {len(patients):,} patients, of whom {events:,} had "
-    "the event. Median follow-up was estimated by the reverse Kaplan-Meier method.",
+    f"the event. Median follow-up, by the reverse Kaplan-Meier method, was {follow_up}"
+    + (f" {text(patients.time_unit)}." if patients.time_unit and follow_up[0].isdigit() else "."),
     censor_at and f"Follow-up was censored at {text(written_time(censor_at, patients.time_unit))}.",
     f"{'Each' if several else 'The'} marker entered a Cox model with Efron's rule for ties"
     + (f", stratified by {named(*blocks)}" if blocks else "")
     + (f", alone and then with {named(*patients.clinical)}." if patients.clinical else "."),
     has_competing and "Competing events were censored, so hazard ratios are cause-specific.",
     patients.batch and "Measured markers were brought to the same mean and SD in each batch.",
-    logs and f"We took logs of {named(*logs)}, reading a zero as about half the least other value.",
+    logs
+    and f"We took logs of {named(*logs)}, with any zero set to about half the smallest positive value.",
     shapes and "Measured markers entered as straight lines, with hazard ratios per SD.",
     study.knots
     and f"Clinical measurements entered as restricted cubic splines of their normal scores, with "

@@ -156,7 +156,8 @@ def _spread(values: np.ndarray) -> str:
 
 
 def _follow_up(time: np.ndarray, event: np.ndarray) -> str:
-    from lifelines import KaplanMeierFitter
-
-    median = KaplanMeierFitter().fit(time, 1 - event).median_survival_time_ if len(time) else np.inf
-    return _rounded(median) if np.isfinite(median) else "not reached"
+    """The reverse Kaplan-Meier median, here because importing lifelines takes a second."""
+    times, leaving = np.unique(time[event == 0], return_counts=True)
+    followed = np.cumprod(1 - leaving / (len(time) - np.sort(time).searchsorted(times)))
+    reached = times[followed <= 0.5 + 1e-12]
+    return _rounded(reached[0]) if len(reached) else "not reached"
