@@ -16,7 +16,6 @@ from survmark.cohort.simulate import mask, simulate
 from survmark.datasets.spec import Spec
 from survmark.imputation import gaps, multiple, single
 from survmark.metrics import accuracy, calibration, concordance, net_benefit
-from survmark.model.cox import proportional_hazards
 from survmark.model.finish import finish_cox
 from survmark.model.steps import fill_median
 from survmark.selection.blocks import forward
@@ -80,7 +79,7 @@ _PANEL: dict[str, Case] = {
     "CoxModel.predict": lambda m: partial(m.fit.predict, m.frame),
     "CoxModel.survival": lambda m: partial(m.fit.survival, m.frame, [1, AT]),
     "CoxModel.residuals": lambda m: partial(m.fit.residuals, "deviance"),
-    "proportional_hazards": lambda m: partial(proportional_hazards, m.fit),
+    "proportional_hazards": lambda m: partial(survmark.proportional_hazards, m.fit),
     "finish_cox": lambda m: partial(finish_cox, m.cohort, m.fit),
     "Model.predict": lambda m: partial(m.model.predict, m.frame),
     "Model.absolute_risk": lambda m: partial(m.model.absolute_risk, m.frame, AT),
@@ -108,6 +107,7 @@ _GAPS: dict[str, Case] = {
 
 _SMALL_GAPS: dict[str, Case] = {
     **_on_cohort(survmark.pooled_cox, imputations=5),
+    **_on_cohort(survmark.marker_effects, imputations=5),
     **_on_cohort(forward.forward_selection, imputations=10),
     **_strategies("clinical", "full", "stepwise", "nested"),
     **_on_cohort(survmark.compare, repeats=1, folds=2, bootstraps=50),
@@ -118,6 +118,7 @@ _GENOME: dict[str, Case] = {
         simulate, Spec(m.shape.patients, m.shape.markers, correlation=m.shape.correlation), seed=0
     ),
     **_on_cohort(survmark.screen),
+    **_on_cohort(survmark.added_value),
     **_on_cohort(survmark.swarm_search, models=2),
     **_on_cohort(swarm_core.core_signature, [50, 500], models=1),
     **_strategies("swarm", "lasso", "ridge", "sign-average"),

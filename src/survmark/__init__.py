@@ -35,6 +35,8 @@ _HOMES = {
     "marker_effects": "validation.marker.study",
     "validate": "validation.external",
     "compare": "validation.compare",
+    "added_value": "validation.added",
+    "marker_effects": "validation.marker.study",
     "StrategyEstimator": "validation.estimator",
 }
 __all__ = list(_HOMES)
