@@ -492,7 +492,7 @@ sentences = [
     has_competing and "Competing events were censored, so hazard ratios are cause-specific.",
     patients.batch and "Measured markers were brought to the same mean and SD in each batch.",
     logs
-    and f"We took logs of {named(*logs)}, with any zero set to about half the least positive value.",
+    and f"We took logs of {named(*logs)}, with zeros set to about half the least positive value.",
     shapes and "Measured markers entered as straight lines, with hazard ratios per SD.",
     study.knots
     and f"Clinical measurements entered as restricted cubic splines of their normal scores, with "
