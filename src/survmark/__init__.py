@@ -35,8 +35,6 @@ _HOMES = {
     "marker_effects": "validation.marker.study",
     "validate": "validation.external",
     "compare": "validation.compare",
-    "added_value": "validation.added",
-    "marker_effects": "validation.marker.study",
     "StrategyEstimator": "validation.estimator",
 }
 __all__ = list(_HOMES)
