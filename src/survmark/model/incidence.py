@@ -32,16 +32,34 @@ def incidence(
     end, other_end = own.at(at), other.at(at)
     if not (end > 0 and other_end > 0):
         return -np.expm1(-ratio * end) + 0 * other_end
-    steps = [(np.array(b.times[: b.steps_by(at)]), b.cumulative_hazard) for b in (own, other)]
-    times = np.unique(np.concatenate([when for when, _ in steps]))
-    a, b = (
-        np.array((0.0, 0.0, *hazard))[np.append(0, 1 + np.searchsorted(when, times, "right"))]
-        for when, hazard in steps
-    )
-    a, b = a / end, b / other_end
+    parts = [
+        np.fromiter(values, float, baseline.steps_by(at))
+        for baseline in (own, other)
+        for values in (baseline.times, baseline.cumulative_hazard)
+    ]
+    a, b = _path(parts[0], parts[1] / end, parts[2], parts[3] / other_end)
     basis = _basis_on_path(a, b)
     weights = _TRANSFORM.T @ (basis[0].T @ basis[1]) @ _TRANSFORM
     return _integrals(ratio * end, other_ratio * other_end, a, b, weights)
+
+
+@kernel
+def _path(
+    times: np.ndarray, hazard: np.ndarray, other_times: np.ndarray, other: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Both baselines from zero, and at each time when either rises."""
+    a, b = np.zeros(times.size + other.size + 1), np.zeros(times.size + other.size + 1)
+    i = j = t = 0
+    while i < times.size or j < other.size:
+        now = min(
+            times[i] if i < times.size else np.inf, other_times[j] if j < other.size else np.inf
+        )
+        a[t + 1], b[t + 1], t = a[t], b[t], t + 1
+        if i < times.size and times[i] == now:
+            a[t], i = hazard[i], i + 1
+        if j < other.size and other_times[j] == now:
+            b[t], j = other[j], j + 1
+    return a[: t + 1], b[: t + 1]
 
 
 @kernel
@@ -69,24 +87,31 @@ def _integrals(
     hazard: np.ndarray, other: np.ndarray, a: np.ndarray, b: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
     """Each patient's integral, from her two hazards at the end of a path from 0 to 1."""
-    risk, inner = np.zeros(hazard.size), np.empty(_NODES)
+    risk, inner, free = np.zeros(hazard.size), np.empty(_NODES), np.empty(2 * _NODES)
     for i in range(hazard.size):
         total = 0.0
         if max(hazard[i], other[i]) <= _MOST_HAZARD:
-            inner[:] = 0.0
-            for j in range(_NODES):
-                free = np.exp(-hazard[i] * _GRID[j])
-                for k in range(_NODES):
-                    inner[k] += free * weights[j, k]
             for k in range(_NODES):
-                total += inner[k] * np.exp(-other[i] * _GRID[k])
+                free[k], free[_NODES + k], inner[k] = hazard[i] * _GRID[k], other[i] * _GRID[k], 0.0
+            for k in range(2 * _NODES):
+                # exp(-x) as the 32nd power of a short series, which vectorises where exp does not.
+                x, series = free[k] / -32, 1.0
+                for power in range(11, 0, -1):
+                    series = 1 + series * x / power
+                free[k] = series**32
+            for j in range(_NODES):
+                share = free[j]
+                for k in range(_NODES):
+                    inner[k] += share * weights[j, k]
+            for k in range(_NODES):
+                total += inner[k] * free[_NODES + k]
         else:
             for t in range(a.size - 1):
                 if a[t + 1] > a[t]:
-                    free = np.exp(-hazard[i] * a[t] - other[i] * b[t])
-                    if free < 1e-17:
+                    left = np.exp(-hazard[i] * a[t] - other[i] * b[t])
+                    if left < 1e-17:
                         break
                     jump = hazard[i] * (a[t + 1] - a[t]) + other[i] * (b[t + 1] - b[t])
-                    total -= free * np.expm1(-jump) * (a[t + 1] - a[t]) / jump
+                    total -= left * np.expm1(-jump) * (a[t + 1] - a[t]) / jump
         risk[i] = min(hazard[i] * total, 1.0)
     return risk

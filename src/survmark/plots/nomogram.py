@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.units import written_time
 from survmark.model.model import Model
+from survmark.model.published import with_references
 from survmark.plots.theme import GREY, PALETTE, figure_text, new_figure
 
 _MOST_VARIABLES, _MOST_STRATA, _FEW_VALUES = 10, 4, 6
@@ -50,9 +51,9 @@ def nomogram_scales(model: Model, cohort: Cohort, at: float) -> list[Scale] | No
     if not all(map(len, recorded.values())):
         return None
     anyone = {name: column.iloc[0] for name, column in recorded.items()}
-    effects = {}
+    effects, levels = {}, with_references(model.levels, cohort, model.reading)
     for name, column in recorded.items():
-        values = list(model.levels.get(name) or _round_values(column.astype(float)))
+        values = list(levels.get(name) or _round_values(column.astype(float)))
         labels = [value if isinstance(value, str) else f"{value:.6g}" for value in values]
         effects[name] = model.predict(pd.DataFrame(anyone | {name: values})).set_axis(labels)
     own = model.predict(pd.DataFrame([anyone])).iloc[0]

@@ -101,7 +101,7 @@ def measures_table(result: Validation) -> pd.DataFrame:
         name: [interval(own[key]) if key in own else "" for key in keys]
         for name, own in columns.items()
     }
-    cells["Perfect"] = ["0" if key in ("ici", "brier") else "1" for key in keys]
+    cells["Ideal"] = ["0" if key in ("ici", "brier") else "1" for key in keys]
     return pd.DataFrame(cells, pd.Index([MEASURES[key] for key in keys], name="Measure"))
 
 
