@@ -39,6 +39,7 @@ parts:
       - file: book/how-to/own-cohort
       - file: book/how-to/published-score
       - file: book/how-to/parameters
+      - file: book/how-to/downloads
       - file: book/how-to/public-data
       - file: book/how-to/cluster
       - file: book/how-to/add-a-study

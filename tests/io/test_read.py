@@ -52,7 +52,7 @@ def test_marker_file_in_either_orientation(read, genes, id):
     np.testing.assert_array_equal(cohort.values, [[50, 60, 80], [1.5, 2.5, 4.5], [10, np.nan, 40]])
     assert cohort.time.tolist() == [5, 6, 8]
     assert [left for _, left in cohort.flow] == [5, 4, 3]
-    assert "match no patient: 1" in cohort.flow[1][0]
+    assert "not used: 1" in cohort.flow[1][0]
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ class MarkerFile:
     Attributes:
         names: The markers.
         sample: For each patient, the position of their row or column in the table, or -1.
-        counts: What the flow says of samples that have no patient, or were chosen among.
+        counts: What the flow says of samples that are not used, or were chosen among.
     """
 
     table: pd.DataFrame
@@ -63,12 +63,6 @@ def read_markers(
         values = by_gene(values, annotation)
     table = values.rename_axis("feature").reset_index()
     return table.set_axis(pd.RangeIndex(1, len(table) + 1))
-
-
-def offered_ids(table: pd.DataFrame) -> set[str]:
-    """Return whatever may be an id in a table of markers, and the patients in any barcodes."""
-    keys = set(map(id_key, [*table.columns, *table.iloc[:, :4].select_dtypes(object).stack()]))
-    return keys | {found[0] for own in keys if (found := barcode(own))}
 
 
 def match_samples(table: pd.DataFrame, ids: pd.Series) -> MarkerFile:
@@ -113,7 +107,7 @@ def match_samples(table: pd.DataFrame, ids: pd.Series) -> MarkerFile:
             for k, dtype in zip(across, table.dtypes, strict=True)
         ]
         written, names = list(table.columns), _row_names(table)
-    unmatched = len(set(samples) - known - {""})
+    unused = sum(map(bool, samples))
     samples, chosen = _best_barcodes(samples, written, known)
     counts = Counter(samples)
     if twice := [w for w, k in zip(written, samples, strict=True) if k in known and counts[k] > 1]:
@@ -123,7 +117,8 @@ def match_samples(table: pd.DataFrame, ids: pd.Series) -> MarkerFile:
     if len(set(sample[sample >= 0])) < np.count_nonzero(sample >= 0):
         alike = ids[(sample >= 0) & pd.Series(sample).duplicated(keep=False).to_numpy()]
         raise ValueError(f"The ids {listing(alike)} match the same sample. Keep one of each.")
-    said = "; ".join(filter(None, [f"ids there that match no patient: {unmatched:,}", chosen]))
+    unused -= np.count_nonzero(sample >= 0)
+    said = "; ".join(filter(None, [f"ids there that are not used: {unused:,}", chosen]))
     return MarkerFile(table, in_rows, names, sample, said)
 
 

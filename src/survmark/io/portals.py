@@ -1,16 +1,16 @@
 """Recognise a download from Xena, GDC, cBioPortal or GEO, and bring it to one row a patient."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Container, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
-from survmark.cohort.names import fold
+from survmark.cohort.names import absent_column, respell
 from survmark.io import cbioportal, gdc, geo
+from survmark.io.join import second_file
 from survmark.io.labelled import sas_catalogue
-from survmark.io.marker_file import read_markers
 from survmark.io.samples import barcode, id_key, one_sample_each, patients_of
 from survmark.io.table import PathLike, naming, read_table
 
@@ -50,7 +50,7 @@ class Export:
         )
 
     def patients(
-        self, frame: pd.DataFrame, used: Sequence[str], measured: Collection[str] = ()
+        self, frame: pd.DataFrame, used: Sequence[str], measured: Container[str] = ()
     ) -> tuple[pd.DataFrame, Flow]:
         """Return one row a patient from some of the rows, and the lines of the flow for that."""
         if self.sample:
@@ -99,19 +99,24 @@ def read_patients(
     *,
     text: Collection[str] = (),
     sheet: str | None = None,
+    id: str | None = None,
+    marker_file: PathLike | None = None,
     annotation: PathLike | None = None,
 ) -> tuple[pd.DataFrame, str | None, Flow]:
-    """Return new patients, one to a row, with a download's column of ids and its flow."""
+    """Return new patients, one to a row, with their column of ids if it is known, and the flow."""
     export = read_export(path, [*used, *text], text=text, expect=used, sheet=sheet)
+    second = second_file(path, marker_file, annotation, id)
     with naming(path):
-        frame, chosen = export.patients(export.frame, used)
-    if geo.is_series_matrix(Path(path).expanduser()):
-        table = read_markers(path, annotation).set_index("feature")
-        wanted = {fold(name) for name in used} - {fold(name) for name in frame}
-        frame = frame.join(table.loc[[name for name in table.index if fold(name) in wanted]].T)
-    elif annotation is not None:
-        raise ValueError("An annotation goes with a GEO series matrix, which this file is not.")
-    return frame, export.patient or export.sample, [*export.opening(), *chosen]
+        frame, chosen = export.patients(export.frame, used, second or ())
+    keys, flow = export.ids(frame), [*export.opening(), *chosen]
+    id = id or export.patient or export.sample
+    if second:
+        with naming(path):
+            if id and id not in (frame := respell(frame, [id])):
+                raise absent_column(id, frame.columns)
+        frame, id, _, step, _ = second.join(frame, used, id, keys)
+        flow += step
+    return frame, id, flow
 
 
 def companions(path: Path) -> list[Path]:

@@ -1,7 +1,7 @@
 """Choose the sample that stands for a patient, in a table with a row for each sample."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Container
 
 import numpy as np
 import pandas as pd
@@ -44,7 +44,7 @@ def patients_of(samples: pd.Series) -> pd.Series:
 
 
 def one_sample_each(
-    frame: pd.DataFrame, sample: str, patients: pd.Series, measured: Collection[str]
+    frame: pd.DataFrame, sample: str, patients: pd.Series, measured: Container[str]
 ) -> tuple[pd.DataFrame, list[tuple[str, int]]]:
     """Return a row a patient, and the steps of the flow.
 
