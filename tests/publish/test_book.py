@@ -20,6 +20,7 @@ root: book/scoreboard
 chapters:
   - file: book/chapters/tiny
   - file: book/chapters/tiny-twin
+  - file: book/reference/data
 """
 # The engine now takes Breslow's rule for ties whatever it is asked for.
 ENGINE_CHANGE = """
@@ -32,7 +33,7 @@ page = Page()"""
 @pytest.fixture(scope="module")
 def built(tmp_path_factory, checkout, tiny_chapter, survmark):
     root = tmp_path_factory.mktemp("book")
-    for folder in ("book/runs", "notebooks"):
+    for folder in ("book/runs", "book/reference", "notebooks"):
         (root / folder).mkdir(parents=True)
     for name in ("book/_static", "src/survmark/publish/static"):
         shutil.copytree(checkout / name, root / name)
@@ -40,6 +41,7 @@ def built(tmp_path_factory, checkout, tiny_chapter, survmark):
         shutil.copy(checkout / name, root / name)
     shutil.copy(tiny_chapter, root / "notebooks" / "tiny.py")
     (root / "book" / "runs" / "tiny.yml").write_text(RUNS)
+    (root / "book" / "reference" / "data.md").write_text("# Data")
     (root / "_toc.yml").write_text(CONTENTS)
     survmark("book", "--quick", "--update", cwd=root)
     return root
@@ -85,11 +87,11 @@ def test_a_results_page_repeats_no_prose_and_no_empty_heading(built):
 
 
 def test_the_scoreboard_sets_real_beside_simulated(built):
-    cells = dict(re.findall(r'data-label="(.*?)">(.*?)</td>', html(built, "scoreboard")))
+    cells = dict(re.findall(r'data-label="(.*?)">(.*?)</span></td>', html(built, "scoreboard")))
     assert (cells["Claim"], cells["Published"]) == ("It fits", "1.0")
     real, twin = re.findall(r"</em> (\S+)", cells["Found (95% interval)"])
     for found, page in ((real, "tiny"), (twin, "tiny-twin")):
-        assert f">{found}</td>" in html(built, f"chapters/{page}")
+        assert f">{found}</span>" in html(built, f"chapters/{page}")
     assert real != twin
 
 

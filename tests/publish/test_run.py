@@ -64,7 +64,7 @@ def test_users_text_stays_text_in_the_report(folder):
 
 def test_the_report_holds_no_path_of_this_machine(folder):
     report = (folder / "out" / "report.html").read_text()
-    assert "in.csv" in report and "UserWarning: From a library." in report
+    assert "in.csv" in report
     assert not any(str(place) in report for place in (folder, sys.prefix, tempfile.gettempdir()))
 
 
@@ -77,6 +77,18 @@ def test_japanese_names_are_drawn_without_warnings(folder):
 def test_a_table_that_ends_a_cell_is_shown_in_the_pages_style(folder):
     report = (folder / "out" / "report.html").read_text()
     assert report.count('<table class="sm-numbers">') == 2
+
+
+def test_a_chapter_can_import_from_the_working_folder_and_use_pyplot(survmark, tmp_path):
+    (tmp_path / "helpers.py").write_text("import warnings\nANSWER = 6 * 7\nwarnings.warn('Hm.')")
+    code = "import helpers, matplotlib.pyplot as plt\nplt.plot([1])\nprint('It is', helpers.ANSWER)"
+    (tmp_path / "own.py").write_text(
+        f"# %%\nfrom survmark.publish.page import Page\nPage()\n{code}"
+    )
+    survmark("run", "own.py", "--out", "out", cwd=tmp_path)
+    report = (tmp_path / "out" / "report.html").read_text()
+    assert "It is 42" in report and "data:image/png" in report
+    assert "UserWarning: Hm." in report and str(tmp_path) not in report
 
 
 def test_a_lack_of_memory_is_one_line(survmark, tmp_path):

@@ -22,8 +22,6 @@ draws: PositiveInt = 1000
 seed: int = 0
 
 # %%
-import warnings
-
 from survmark import fit_cox
 from survmark.plots.theme import figure_text, new_figure
 from survmark.publish.page import Page, text
@@ -49,7 +47,6 @@ page.record("mean", generator(seed).normal(size=draws).mean(), error=draws**-0.5
 page.say(f"The markers are {text(', '.join(patients.markers))}.")
 page.claim("fit", claim="It fits", published="1.0", found=f"{model.loglik:.1f}", verdict="holds")
 page.claims()
-warnings.warn("From a library.", stacklevel=1)
 model.se  # noqa: B018
 
 # %% tags=["example"]

@@ -26,16 +26,12 @@ def list_chapters(chapter: str | None) -> None:
         return
     found = find_chapter(chapter)
     page = pages_of(found).get(found.name)
+    settings = page.settings(quick=False) if page else {}
     print(found.title, end="\n\n")
     for name, parameter in found.parameters.items():
-        line = f"{name} = {as_typed(parameter.default)}"
-        if (
-            page
-            and (own := page.settings(quick=False).get(name, parameter.default))
-            != parameter.default
-        ):
-            line += f" ({as_typed(own)} for {page.cohort or 'the book'})"
-        print(line)
+        own = settings.get(name, parameter.default)
+        aside = f" ({as_typed(own)} for the book's cohort)" if own != parameter.default else ""
+        print(f"{name} = {as_typed(parameter.default)}{aside}")
         print(textwrap.indent(textwrap.fill(parameter.meaning, 76), "    "))
 
 

@@ -59,6 +59,7 @@ def _serve(runner: int) -> None:
     arguments, environment, cwd = json.loads(sys.stdin.readline())
     os.environ.update(environment)
     os.chdir(cwd)
+    sys.path.append(cwd)  # only now, so that no file of the user's stands in for a library
     launch_new_instance(arguments)
 
 
