@@ -100,8 +100,8 @@ def test_a_named_id_column_must_exist_and_blank_ids_match_nobody(cohort_of):
 
 
 def plain(size, rng, decimals):
-    frame = pd.DataFrame({"age": rng.integers(40, 80, size), "x": rng.normal(size=size)})
-    time = rng.exponential(60 / np.exp(frame["x"]))
+    frame = pd.DataFrame({"age": rng.integers(40, 80, size), "x": rng.normal(9, 1, size)})
+    time = rng.exponential(60 / np.exp(frame["x"] - 9))
     return frame.assign(time=np.minimum(time, 60), event=time < 60).round(decimals)
 
 
