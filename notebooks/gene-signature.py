@@ -169,7 +169,8 @@ page.table(
 )
 page.say(
     f"Of {len(ranking):,} genes, {(ranking['p'] < 0.05).sum():,} have $p < 0.05$, where luck alone "
-    f"would give about {0.05 * len(ranking):,.0f}; {(ranking['q'] < 0.05).sum():,} have $q < 0.05$."
+    f"would give about {0.05 * len(ranking):,.0f}. The number with $q < 0.05$ is "
+    f"{(ranking['q'] < 0.05).sum():,}."
 )
 page.record("genes with q below 0.05", (ranking["q"] < 0.05).sum())
 if size < asked:
@@ -272,7 +273,7 @@ def cox_model(genes):
 frequent = cox_model(search.most_frequent(size))
 
 # %% tags=["hide-input"]
-common = search.frequency.head(30)
+common = search.frequency[search.frequency > 0].head(30)
 planted = [] if patients.truth is None else patients.truth.index[patients.truth != 0]
 page.figure(
     "gene frequency",
@@ -480,6 +481,11 @@ page.say(
     "coefficients would be the right size for new patients, and at 0 they would mean nothing."
 )
 page.record("calibration slope", slope.value)
+if patients.clinical:
+    page.warn(
+        "Every model here also holds the clinical variables, so its C and its risk groups are not "
+        "the genes' alone. The [marker chapter](marker.ipynb) tests what genes add to them."
+    )
 
 # %% [markdown]
 # ### The core alone

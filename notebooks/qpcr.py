@@ -189,8 +189,7 @@ else:
     if undetected:
         by_gene = replicates.undetected.sum().loc[lambda counts: counts > 0]
         page.warn(
-            f"{undetected:,} of {replicates.ct.count().sum():,} values are below detection, and "
-            f"are read at cycle {cycles:g}: "
+            f"Below detection, and so read at cycle {cycles:g}, in this many samples: "
             + ", ".join(f"{text(gene)} ({count})" for gene, count in by_gene.items())
             + ". A sample whose reference gene is among them gets no values."
         )
