@@ -226,13 +226,8 @@ if is_model:
     page.record("coefficients", frozen.coef.head(100))
     timed = bool(result.calibration)
     model_time = result.at * conversion(result.time_unit, frozen.time_unit) if timed else None
-    page.equation(
-        equation(
-            frozen,
-            judged,
-            [model_time] if timed else frozen.printed_times or [frozen.shortest_follow_up],
-        )
-    )
+    times = [model_time] if timed else frozen.printed_times or [frozen.shortest_follow_up]
+    page.equation(whole := equation(frozen, judged, times))
     if timed and (chart := nomogram(frozen, judged, model_time)):
         page.figure(
             "nomogram",
@@ -259,7 +254,8 @@ else:
 # The methods, the main tables and figures, and the checklist are saved as `manuscript.docx`.
 
 # %% tags=["hide-input"]
-page.methods(report.methods(result, frozen, calibrate=calibrate, updated=updated))
+rule = whole.rule if is_model else ""
+page.methods(report.methods(result, frozen, rule, calibrate=calibrate, updated=updated))
 printed = ["equation-steps", "equation", "baseline"]
 topics = {
     "follow_up": "cohort",

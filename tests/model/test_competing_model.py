@@ -52,7 +52,8 @@ def test_chances_add_up_to_one_and_no_row_depends_on_another():
 
 
 def test_the_score_stays_cause_specific_and_the_name_says_which_risk_it_is():
-    real, net = (fit_model(cohort_of(competing=c), "full") for c in (OUTCOME.competing, None))
+    plain = Strategy("plain", lambda training, seed: fit_cox(training).coef)
+    real, net = (fit_model(cohort_of(competing=c), plain) for c in (OUTCOME.competing, None))
     assert real.predict(FRAME).equals(net.predict(FRAME))
     lower, higher = real.absolute_risk(FRAME, AT), net.absolute_risk(FRAME, AT)
     assert (lower < higher).all()

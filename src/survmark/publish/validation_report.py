@@ -186,7 +186,7 @@ def recalibrated(page: Page, model: Judged, result: Validation, choice: str) -> 
         return None
     if not isinstance(model, Model):
         raise ValueError("A score column cannot be recalibrated. Type it in as a published model.")
-    updated = model.recalibrated_to(result.cohort, slope=choice == "slope")
+    updated = model.recalibrated_to(result.cohort.censor(result.at), slope=choice == "slope")
     page.model(updated, "recalibrated")
     after = validate(updated, result.cohort, at=result.at).estimates
     keys = [key for key in ("observed_expected", "slope", "ici", "brier") if key in after]
@@ -198,14 +198,17 @@ def recalibrated(page: Page, model: Judged, result: Validation, choice: str) -> 
     page.table(
         "recalibration",
         pd.DataFrame(columns, pd.Index([MEASURES[key] for key in keys], name="Measure")),
-        caption=f"Calibration after the {what} refitted to these patients. That flatters the new "
-        "model, `recalibrated.json`, which needs other patients to validate it.",
+        caption=f"Calibration after the {what} refitted to these patients, up to "
+        f"{horizon_of(result)}. That flatters the new model, `recalibrated.json`, which needs "
+        "other patients to validate it.",
     )
     return what
 
 
-def methods(result: Validation, model: Judged, *, calibrate: bool, updated: str | None) -> str:
-    """The methods paragraph, of what this run did."""
+def methods(
+    result: Validation, model: Judged, rule: str, *, calibrate: bool, updated: str | None
+) -> str:
+    """The methods paragraph, of what this run did. ``rule`` is that of the printed equation."""
     cohort, competes = result.cohort, result.cohort.outcome.competing.any()
     left_out = [
         before - after
@@ -219,6 +222,7 @@ def methods(result: Validation, model: Judged, *, calibrate: bool, updated: str 
         "Predictions came from the model's equation, with nothing refitted.": isinstance(
             model, Model
         ),
+        text(rule): rule,
         "Its values were taken as recorded.": isinstance(model, str),
         "Markers were rescaled to the training means and SDs, without the outcome.": calibrate,
         f"We left out {sum(left_out):,} patients who lacked a value that was needed.": left_out,

@@ -151,9 +151,8 @@ def _in_words(step: Step | Any, k: int) -> str:
             )
             return f"Add {_number(step.offset)} and take {log}" if step.offset else f"Take {log}"
         case "cap":
-            limits = {"below": step.low, "above": step.high}
-            held = [f"{s} {_number(x)} as {_number(x)}" for s, x in limits.items() if x is not None]
-            return f"Count a value {', and one '.join(held)}" if held else "Leave as it is"
+            low, high = -np.inf if step.low is None else step.low, step.high
+            return f"Hold between {_number(low)} and {_number(np.inf if high is None else high)}"
         case "rescale":
             return rescaled(step.centres, step.scales).capitalize()
         case "batch_rescale":
