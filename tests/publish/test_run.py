@@ -79,7 +79,10 @@ def test_a_table_that_ends_a_cell_is_shown_in_the_pages_style(folder):
     assert report.count('<table class="sm-numbers">') == 2
 
 
-def test_a_chapter_can_import_from_the_working_folder_and_use_pyplot(survmark, tmp_path):
+def test_a_chapter_can_import_from_the_working_folder_and_use_pyplot(
+    survmark, tmp_path, user_environment, monkeypatch
+):
+    monkeypatch.delitem(user_environment, "MPLBACKEND")
     (tmp_path / "helpers.py").write_text("import warnings\nANSWER = 6 * 7\nwarnings.warn('Hm.')")
     code = "import helpers, matplotlib.pyplot as plt\nplt.plot([1])\nprint('It is', helpers.ANSWER)"
     (tmp_path / "own.py").write_text(
