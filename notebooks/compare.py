@@ -13,31 +13,42 @@ from survmark.cohort.describe import cohort_table
 from survmark.cohort.units import written_time
 from survmark.cox.inference import hazard_ratios
 from survmark.imputation.gaps import missingness
-from survmark.metrics.calibration import calibration_curve
+from survmark.metrics.accuracy import brier_score
+from survmark.metrics.calibration import (
+    calibration_curve,
+    calibration_slope,
+    observed_over_expected,
+)
+from survmark.metrics.horizon import can_judge
 from survmark.metrics.net_benefit import decision_curve
-from survmark.model.cox import proportional_hazards
-from survmark.model.steps import fill_median
-from survmark.plots.comparison import size_against_performance, stability_map, strategy_intervals
-from survmark.plots.forest import forest
-from survmark.plots.performance import calibration_plot, decision_plot
+from survmark.plots.comparison import effect_curves, size_against_performance, stability_map
+from survmark.plots.nomogram import nomogram
 from survmark.plots.survival import kaplan_meier
 from survmark.publish.page import Page, text
-from survmark.publish.statements import events_warning, methods_paragraph, plain_answer
-from survmark.selection.strategies import STRATEGIES, named_strategy
-from survmark.validation.anatomy import (
-    baseline_table,
-    equation_table,
-    plain_refit,
+from survmark.publish.statements import (
+    descriptions,
+    events_warning,
+    group_rule,
+    methods_paragraph,
+    plain_answer,
 )
+from survmark.selection.groundwork import Groundwork
+from survmark.validation.effects import Effects
+from survmark.validation.equation import equation
 from survmark.validation.groups import compare_groups
+from survmark.validation.sample_size import sample_size
 
 # %% tags=["parameters"]
 # A bundled cohort's name, or the path of your table.
 cohort: str = "parisi-public"
 from survmark.publish.shared import *
 
-# Names of the strategies to compare. Default: all that suit the cohort.
+# The strategies to compare; lasso-5 is the lasso cut down to five markers. Default: all that suit.
 strategies: list[str] | None = None
+# The most markers that any model may need.
+max_markers: PositiveInt | None = None
+# The model to describe and save: recommended, smallest, or the name of a strategy in the race.
+save: str = "recommended"
 # Random partitions into folds.
 repeats: PositiveInt = 5
 # Folds in each partition.
@@ -54,9 +65,12 @@ n_jobs: int = -1
 # %% tags=["hide-input"]
 page = Page(globals())
 patients = page.cohort(cohort, **page.keywords)
+
+# %%
 result = compare(
     patients,
     strategies=strategies,
+    max_markers=max_markers,
     repeats=repeats,
     folds=folds,
     by_study=by_study,
@@ -66,46 +80,62 @@ result = compare(
     seed=seed,
     n_jobs=n_jobs,
 )
+model = result.model_of(save)
 
 # %% tags=["hide-input"]
+page.model(model)
 page.say(plain_answer(result, patients))
+if model.name != result.recommended:
+    page.say(f"As asked, the model that is saved and described below is **{text(model.name)}**.")
 if warning := events_warning(patients):
     page.warn(warning)
-page.model(result.model)
+horizon = text(written_time(result.at, patients.time_unit))
 # A search that takes another path on another processor moves C by about this much.
 page.record("C", result.summary["c_index"].sort_index(), error=0.004)
 page.record("expected C", result.expected.value, error=0.004)
 page.record("recommended", result.recommended, error=0)
+page.record("smallest", result.smallest, error=0)
 if result.gain is not None:
     page.record("gain from markers", result.gain.value, error=0.004)
+    page.record("gains", result.gains["value"])
+if np.isfinite(result.evidence.p):
     page.record("markers add value", "yes" if result.markers_add_value else "no", error=0)
+    page.record("added value p", result.evidence.p)
 
 # %% [markdown]
-# Each of the three studies promotes one method and judges it in its own way. This report runs them
-# and their usual rivals on one cohort, on the same folds, with every step repeated inside each
-# training set. The rest of the page is the evidence for the answer above, in the order in which a
-# paper would give it. [Your own cohort](../how-to/own-cohort.md) shows the one command that makes
-# it.
+# Every way of building a model looks good on the patients who built it. This report runs each
+# strategy on the same folds of one cohort, with every step repeated inside each training set. The
+# rest of the page is the evidence for the answer above, in the order in which a paper would give
+# it. [Your own cohort](../how-to/own-cohort.md) shows the one command that makes it.
 
 # %% [markdown]
 # ## The patients
 
 # %% tags=["hide-input"]
-flow = pd.DataFrame(patients.flow, columns=["Step", "Patients"])
-page.table("flow", flow, caption="Patient flow. Nobody is left out for a missing variable.")
-page.table("cohort", cohort_table(patients), caption="The cohort.")
+page.patients(patients)
+with page.optional("The table of patients"):
+    page.table("cohort", cohort_table(patients), caption="The cohort.")
 gaps = missingness(patients).query("missing > 0")
 if len(gaps):
     shown = gaps.assign(share=gaps["share"].map("{:.1%}".format)).rename(columns=str.capitalize)
-    page.table("missing", shown, caption="Variables with gaps, worst first.", rows=12)
+    caption = "Variables with gaps, worst first. Every patient is modelled, gaps or not."
+    page.table("missing", shown, caption=caption, rows=12)
 else:
     page.say("No variable has a missing value.")
+held_out = result.predictions_of(save)
+with page.optional("The sample size"):
+    parameters = len(patients.design().columns)
+    needed = sample_size(patients.outcome, parameters, result.at, score=held_out["risk_score"])
+    caption = f"{needed} Curves and selection ask for more, and penalties for fewer."
+    page.table("sample-size", needed.table.rename(columns=str.capitalize), caption=caption)
 
 # %% [markdown]
 # ## The strategies, side by side
 #
-# A strategy is everything between raw rows and a finished model. Harrell's C is the chance that, of
-# two held-out patients, the one whose event comes first has the higher score.
+# A strategy is everything between raw rows and a finished model. Each built-in one puts
+# measurements on a scale that skew and outliers cannot distort, starts from the same curved
+# clinical model, and shrinks what its markers add. Harrell's C is the chance that, of two held-out
+# patients, the one whose event comes first has the higher score.
 #
 # The highest C in a table is partly luck, and more so the longer the table. To take the luck out,
 # we draw a bootstrap sample of patients, pick the strategy that does best on them, and score it on
@@ -114,23 +144,22 @@ else:
 # performance at the top of this page.
 
 # %% tags=["hide-input"]
-described = {name: recipe.description for name, recipe in STRATEGIES.items()}
-summary = result.summary.rename(columns={"c_index": "C", "markers": "Markers"})
+summary = result.table().assign(Method=pd.Series(descriptions(result)))
 page.table(
     "strategies",
-    summary.assign(
-        Markers=summary["Markers"].map("{:,.1f}".format), Method=summary.index.map(described)
-    ),
-    caption="Held-out C with its 95% interval, and the mean number of markers in a model.",
+    summary.assign(Markers=summary["Markers"].map("{:,.1f}".format)),
+    caption="Held-out C with its 95% interval, and the mean number of markers in a model."
+    + " Competing events count as censoring here." * bool(model.competing),
 )
-page.figure(
-    "strategies",
-    strategy_intervals(result),
-    caption="Judge two strategies by their paired difference (middle and right), not by whether "
-    "their intervals on the left overlap: both meet the same easy and hard patients. These "
-    "intervals do not allow for looking at many strategies; the answer at the top does.",
-    alt="Each strategy's held-out C and its differences from the clinical and recommended models.",
-)
+with page.optional("The figure of the strategies"):
+    page.figure(
+        "strategies",
+        result.plot(),
+        caption="Judge two strategies by their paired difference (middle and right), not by "
+        "whether their intervals on the left overlap: both meet the same easy and hard patients. "
+        "These intervals do not allow for looking at many strategies; the expected C does.",
+        alt="Each strategy's held-out C, and its difference from the clinical and best models.",
+    )
 if len(result.differences):
     page.table(
         "differences",
@@ -138,12 +167,45 @@ if len(result.differences):
         caption="The paired differences in C.",
         rows=len(result.summary) - 1,
     )
-
-# %% tags=["hide-input"]
 for name, reason in result.skipped.items():
-    page.say(f"*{text(name)}* was not run: {text(reason)}.")
+    page.say(f"*{text(name)}* was left out: {text(reason)}.")
 if result.repeated_rows:
     page.warn(f"{result.repeated_rows:,} rows seem to repeat a patient. None straddles a split.")
+
+# %% [markdown]
+# ## What do the markers add?
+#
+# That is two questions. A test says whether they hold information that the clinical variables lack.
+# The gains say how much better the predictions become. A gain's interval is wide, and often spans
+# zero when the test is clear, so it is no test.
+
+# %% tags=["hide-input"]
+if result.challenger:
+    filled = result.held_out.names[result.yardstick] != "clinical"
+    page.table(
+        "gains",
+        result.gains.rename(columns={"value": "Gain"}).rename_axis("Measure"),
+        caption=f"What {text(result.challenger)} adds to the clinical model in held-out patients, "
+        "with 95% intervals; above zero is better. Only C is corrected for picking the strategy."
+        + f" Risks are by {horizon}, and the threshold is the average risk."
+        * (len(result.gains) > 1)
+        + " Here the clinical model too fills its gaps with the markers' help." * filled,
+        digits=4,
+    )
+else:
+    page.say("No strategy that could be saved used a marker, so there is no gain to measure.")
+if patients.markers:
+    with page.optional("The table of markers one by one"):
+        alone = screen(Groundwork(patients, adjust).ready).sort_values("p", kind="stable")
+        ratios = hazard_ratios(alone["coef"], alone["se"])[["hazard_ratio", "low", "high"]]
+        page.table(
+            "univariable",
+            ratios.join(alone[["p", "q"]]),
+            caption="Each marker alone and unadjusted, with its gaps filled. A unit is about one "
+            "SD, unless the marker has only two values or a fixed form. q is the false discovery "
+            "rate.",
+            rows=10,
+        )
 
 # %% [markdown]
 # ## How many markers, and which?
@@ -153,89 +215,92 @@ if result.repeated_rows:
 # another. Trust a *marker* only if most resamples choose it.
 
 # %% tags=["hide-input"]
-page.figure(
-    "panel-size",
-    size_against_performance(result.summary),
-    caption="Performance against panel size. Up and to the left is better.",
-    alt="Scatter plot of each strategy's held-out C against its mean number of markers.",
-)
+with page.optional("The figure of panel sizes"):
+    page.figure(
+        "panel-size",
+        size_against_performance(result.summary),
+        caption="Performance against panel size. Up and to the left is better.",
+        alt="Scatter plot of each strategy's held-out C against its mean number of markers.",
+    )
 choosers = result.stability.loc[:, result.stability.gt(0).any() & result.stability.lt(1).any()]
 if choosers.size:
-    page.figure(
-        "stability",
-        stability_map(choosers),
-        caption=f"The share of {result.repeats * result.folds} training sets in which each "
-        "strategy chose each marker. Those sets overlap, so a new cohort would agree less.",
-        alt="Heat map of how often each strategy selected each of the most selected markers.",
-    )
-
-# %% tags=["hide-input"]
-alone = screen(fill_median(patients)).sort_values("p", kind="stable")
-ratios = hazard_ratios(alone["coef"], alone["se"])[["hazard_ratio", "low", "high"]]
-page.table(
-    "univariable",
-    ratios.join(alone[["p", "q"]]),
-    caption="Each marker alone, per unit, with gaps at the median. q is the false discovery rate.",
-    rows=10,
-)
+    with page.optional("The figure of stability"):
+        page.figure(
+            "stability",
+            stability_map(choosers),
+            caption=f"The percentage of {result.repeats * result.folds} training sets in which "
+            "each strategy chose each marker. They overlap, so a new cohort would agree less.",
+            alt="Heat map of how often each strategy selected each of the most selected markers.",
+        )
 
 # %% [markdown]
-# ## The recommended model
+# ## The model
 #
-# A patient's risk score is $\sum_j \beta_j (x_j - c_j)$, with the coefficients $\beta_j$ and
-# centres $c_j$ below. Her chance of staying free of the event until time $t$ is
-# $S_0(t)^{\exp(\text{score})}$, where $S_0$ is the baseline survival. That ignores competing
-# causes, such as death from other diseases. `survmark predict model.json patients.csv --out
-# risks.csv` does the arithmetic, gaps and rescaling included.
+# ### What each variable does
 
 # %% tags=["hide-input"]
-model, horizon = result.model, written_time(result.at, patients.time_unit)
-scale = f" Markers are first standardised within each {text(model.batch)}." if model.batch else ""
-if model.terms:
-    page.table(
-        "equation",
-        equation_table(model, patients).rename(columns=str.capitalize),
-        caption=f"The equation, weightiest term first. A score above {model.cut:.4f} is high "
-        f"risk.{scale}",
-        digits=4,
-        rows=25,
-    )
-baseline = baseline_table(model, [result.at * share for share in (0.5, 1, 2)]).dropna(how="all")
-page.table(
-    "baseline",
-    baseline.rename(index=lambda at: written_time(at, patients.time_unit)),
-    caption="Baseline survival $S_0(t)$" + (" in each stratum." if model.strata else "."),
-    digits=4,
-)
+effects = None
+with page.optional("The variables' curves"):
+    effects = Effects(model, patients) if model.terms else None
+    if effects is None:
+        page.say("The model gives everyone the same score.")
+    else:
+        which = f"its {len(effects.curves)} weightiest" if effects.others else "its"
+        units = f" Markers are in the units of {text(effects.batch)}." if model.batch else ""
+        page.figure(
+            "curves",
+            effect_curves(effects.curves),
+            caption=f"The model's own hazard ratios for {which} variables, against the median or "
+            f"the first level. A twentieth of the patients lie between two ticks.{units}",
+            alt="A panel for each variable, with its hazard ratio against its value.",
+        )
+        page.table(
+            "hazard-ratios",
+            effects.hazard_ratios(),
+            caption="Read off those curves, between the quartiles where they differ. Shrunk or "
+            "selected effects have no honest interval; the [marker chapter](marker.ipynb) gives "
+            "one for a marker chosen in advance.",
+            digits=2,
+        )
+
+# %% tags=["hide-input"]
+if effects:
+    with page.optional("The check of proportional hazards"):
+        trends = effects.proportional_hazards()
+        caption = "Does each variable's effect, as the model has it, change with time?"
+        page.table("proportional-hazards", trends, caption=caption)
+        each = trends["p"].iloc[:-1]
+        changing = each.index[each < 0.05 / len(each)]
+        advice = (
+            "Read the hazard ratios as averages over follow-up, and consider a shorter "
+            "`censor_at`, or `strata`."
+        )
+        if len(changing):
+            names = text(", ".join(changing))
+            page.say(
+                f"Allowing for the many tests, these effects change with time: {names}. {advice}"
+            )
+        elif trends["p"].iloc[-1] < 0.05:
+            page.say(f"Taken together, the effects change with time; no one stands out. {advice}")
+        else:
+            page.say("No effect clearly changes with time.")
 
 # %% [markdown]
-# ### Hazard ratios and proportional hazards
+# ### The whole equation
+#
+# `survmark predict model.json patients.csv --out risks.csv` does this arithmetic.
 
 # %% tags=["hide-input"]
-refit = plain_refit(model, patients)
-if refit.se.notna().any():
-    page.figure(
-        "hazard-ratios",
-        forest(refit.table(), xlabel="Hazard ratio per unit (95% CI)"),
-        caption="**Post-selection** hazard ratios, from an ordinary Cox refit of the model's "
-        "clinical variables and up to ten leading markers. The same patients chose those markers, "
-        "and filled gaps count as known, so the ratios are too extreme and the intervals too "
-        "narrow.",
-        alt="Forest plot of post-selection hazard ratios with 95% intervals.",
-    )
-    trends = proportional_hazards(refit)
-    page.table("proportional-hazards", trends, caption="Does each effect change with time?")
-    trends = trends.iloc[:-1]
-    changing = trends.index[trends["p"] < 0.05 / len(trends)]
-    page.say(
-        f"Allowing for {len(trends)} tests, the effect of {text(', '.join(changing))} changes with "
-        "time. Read its hazard ratio as an average over follow-up, and consider a shorter "
-        "`censor_at`, or `strata`."
-        if len(changing)
-        else f"Allowing for {len(trends)} tests, no effect clearly changes with time."
-    )
-else:
-    page.say("The recommended model has no term with a hazard ratio to show.")
+with page.optional("The equation"):
+    page.equation(equation(model, patients, [result.at / 2, result.at, 2 * result.at]))
+causes = "allow for the competing event" if model.competing else "ignore competing causes"
+page.say(f"{group_rule(model)} Absolute risks {causes}.")
+with page.optional("The nomogram"):
+    if chart := nomogram(model, patients, result.at):
+        caption = (
+            "The same model for a ruler: add up each variable's points, and read off the risk."
+        )
+        page.figure("nomogram", chart, caption=caption, alt=chart.get_label())
 
 # %% [markdown]
 # ## Would it help a patient?
@@ -245,76 +310,87 @@ else:
 # fold that held her out. The [primer](primer-judging.ipynb) explains how to read them.
 
 # %% tags=["hide-input"]
-held_out = result.predictions
 known = held_out[["risk", "clinical_risk"]].notna().all(axis="columns").to_numpy()
-outcome = patients.outcome.take(known)
-risks = {result.recommended: held_out["risk"][known]}
-if patients.clinical:
-    risks["clinical"] = held_out["clinical_risk"][known]
-by_horizon = outcome.time <= result.at
-assessable = by_horizon.any() and outcome.event[by_horizon].any() and not by_horizon.all()
-if assessable:
-    curve = calibration_curve(outcome, risks[result.recommended], result.at)
-    page.figure(
-        "calibration",
-        calibration_plot(curve, time_unit=patients.time_unit),
-        caption=f"Calibration at {text(horizon)} in {known.sum():,} held-out patients. On the "
-        f"diagonal, predictions come true. The mean gap from it (ICI) is {curve.ici:.3f}.",
-        alt="Observed against predicted risk, with the diagonal of perfect calibration.",
-    )
-    page.figure(
-        "decision-curve",
-        decision_plot(decision_curve(outcome, risks, result.at)),
-        caption="Net benefit of treating patients above each threshold of risk. A model is useful "
-        "only at thresholds where it beats treating all, treating none and any simpler model.",
-        alt="Decision curves of the recommended model, the clinical model and treating everyone.",
-    )
+outcome, risk = patients.outcome.take(known), held_out["risk"][known]
+if known.any() and can_judge(outcome, result.at):
+    with page.optional("Calibration"):
+        curve = calibration_curve(outcome, risk, result.at)
+        measures = {
+            "Brier score": brier_score(outcome, risk, result.at),
+            "Observed over expected": observed_over_expected(outcome, risk, result.at),
+            "Calibration slope": calibration_slope(outcome, held_out["risk_score"][known]),
+            "Mean calibration error (ICI)": curve.ici,
+        }
+        page.record("held out", {name: found.value for name, found in measures.items()})
+        page.table(
+            "performance",
+            pd.DataFrame(map(vars, measures.values()), list(measures))
+            .drop(columns="se")
+            .rename_axis("Measure"),
+            caption=f"Risks by {horizon} in {known.sum():,} held-out patients, with 95% intervals. "
+            "The ratio and the slope should be near 1, and the others low.",
+        )
+        page.figure(
+            "calibration",
+            curve.plot(),
+            caption=f"Calibration at {horizon}. On the diagonal, predictions come true.",
+            alt="Observed against predicted risk, with the diagonal of perfect calibration.",
+        )
+    with page.optional("The decision curve"):
+        risks = {"clinical": held_out["clinical_risk"][known]} if patients.clinical else {}
+        page.figure(
+            "decision-curve",
+            decision_curve(outcome, risks | {model.name: risk}, result.at).plot(),
+            caption="Net benefit of treating patients above each threshold of risk. A model is "
+            "useful only where it beats treating all, treating none and any simpler model.",
+            alt="Decision curves of the model, any clinical model and treating everyone.",
+        )
 elif result.by_study:
     page.warn("A held-out study has no baseline hazard, so absolute risks cannot be checked.")
 else:
-    page.warn(f"Absolute risks cannot be checked at {text(horizon)}: choose another `predict_at`.")
+    page.warn(f"Absolute risks cannot be checked at {horizon}: choose another `predict_at`.")
 
 # %% tags=["hide-input"]
-groups = compare_groups(patients.outcome, held_out["risk_group"])
-split = (
-    f" Hazard ratio, high against low: {groups.hazard_ratio:.2f} ({groups.low:.2f} to "
-    f"{groups.high:.2f})."
-    if np.isfinite(groups.hazard_ratio)
-    else ""
-)
-page.figure(
-    "risk-groups",
-    kaplan_meier(patients.outcome, held_out["risk_group"]),
-    caption=f"Held-out patients, split at the median score of each fold's training set.{split}",
-    alt="Kaplan-Meier curves of the held-out low-risk and high-risk groups, with numbers at risk.",
-)
+with page.optional("The risk groups"):
+    groups = compare_groups(patients.outcome, held_out["risk_group"])
+    ratio = f"{groups.hazard_ratio:.2f} ({groups.low:.2f} to {groups.high:.2f})"
+    page.figure(
+        "risk-groups",
+        kaplan_meier(patients.outcome, held_out["risk_group"]),
+        caption="Held-out patients, split at the median of each fold's training set."
+        + f" Hazard ratio, high against low{', within strata' * bool(patients.strata)}: {ratio}."
+        * bool(np.isfinite(groups.hazard_ratio)),
+        alt="Outcomes of the held-out low-risk and high-risk groups, with numbers at risk.",
+    )
 
 # %% [markdown]
 # ## For your paper
 
 # %% tags=["hide-input"]
-page.say("> " + methods_paragraph(result, patients, censor_at=censor_at, seed=seed))
-remark = {
-    8: ("Candidate variables", "Methods paragraph"),
-    9: ("Sample size (its rationale is yours to add)", "Methods paragraph"),
-    10: ("Statistical methods, selection and missing data", "Methods paragraph"),
-    11: ("Handling of marker values and cut-points", "Methods paragraph; the equation"),
-    12: ("Flow of patients, and events", "The patients"),
-    13: ("Patient characteristics and missing values", "The patients"),
-    15: ("Univariable analyses", "How many markers, and which?"),
-    16: ("Multivariable estimates with intervals", "Hazard ratios"),
-    17: ("Markers beside standard prognostic variables", "The strategies; hazard ratios"),
-    18: ("Checks of assumptions, and internal validation", "Proportional hazards; the strategies"),
+page.methods(methods_paragraph(result, patients, model, censor_at=censor_at))
+printed = ["equation-steps", "equation", "baseline"]
+topics = {
+    "follow_up": "cohort",
+    "characteristics": ["cohort", "columns", "missing"],
+    "sample_size": "sample-size",
+    "missing": "methods",
+    "forms": ["methods", "curves"],
+    "unadjusted": "univariable",
+    "checks": ["proportional-hazards", "strategies"],
+    "performance": ["strategies", "gains", "performance", "calibration", "decision-curve"],
+    "risk_groups": "risk-groups",
+    "equation": printed,
 }
-page.table(
-    "remark",
-    pd.DataFrame.from_dict(remark, orient="index", columns=["Asks for", "Where"]).rename_axis(
-        "Item"
-    ),
-    caption="The items of the [REMARK](https://doi.org/10.1093/jnci/dji237) checklist that this "
-    "report covers. Objectives, patients, specimens, assays, design and endpoints (1 to 7), the "
-    "markers' relation to other variables (14) and the discussion (19, 20) are yours to write.",
-)
+page.checklist("REMARK", topics)
+page.checklist("TRIPOD+AI", topics)
+with page.optional("The Word file"):
+    page.manuscript(
+        [
+            *("flow", "cohort", "sample-size", "strategies", "gains", "curves", "hazard-ratios"),
+            *("proportional-hazards", "performance", "calibration", "decision-curve"),
+            *("risk-groups", "nomogram", *printed),
+        ]
+    )
 
 # %% [markdown]
 # Cross-validation says how the model does in patients like these. Before anyone is treated by it,
@@ -324,16 +400,17 @@ page.table(
 # ## Exercises
 
 # %% [markdown] tags=["exercise"]
-# Rerun with `strategies` set to sign averages of 1, 3 and 10 markers. How small can the panel be?
+# Compare the sign average cut down to 1, 3 and 10 markers. How small can the panel be?
 
 # %% tags=["solution"]
 light = dict(repeats=2, folds=folds, bootstraps=100, seed=seed)
-panels = [named_strategy("sign-average", label=f"top {k}", size=k) for k in (1, 3, 10)]
-page.table("exercise-size", compare(patients, strategies=panels, **light).summary, caption="Sizes.")
+panels = [f"sign-average-{size}" for size in (1, 3, 10)]
+sizes = compare(patients, strategies=panels, **light)
+print(f"The smallest within 0.01 of the best is {sizes.smallest}.")
+sizes.table()
 
 # %% [markdown] tags=["solution"]
-# Compare the differences with the width of the intervals. When the markers are correlated, a few
-# carry most of what all carry, and a small cohort cannot tell the sizes apart.
+# Set the differences against the width of the intervals before you believe the order.
 
 # %% [markdown] tags=["exercise"]
 # Write a strategy of your own: backward selection among only the five strongest markers. Where must
@@ -346,9 +423,8 @@ def screen_then_step(training, seed):
     return stepwise(training.select(markers=strongest), strict=False)
 
 
-own = [Strategy("screen, then step", screen_then_step), "ridge"]
-found = compare(patients.complete_cases(), strategies=own, **light)
-page.table("exercise-own", found.summary, caption="A strategy of your own, on complete cases.")
+own = [Strategy("screen, then step", screen_then_step), "smooth"]
+compare(patients.complete_cases(), strategies=own, **light).table()
 
 # %% [markdown] tags=["solution"]
 # Inside the function, which sees only training patients. Screening the whole cohort first would let
@@ -359,15 +435,13 @@ page.table("exercise-own", found.summary, caption="A strategy of your own, on co
 # after the correction for picking it?
 
 # %% tags=["solution"]
-rng, shuffles = np.random.default_rng(seed), []
-for _ in range(8):
-    null = compare(patients.permuted(rng), strategies=[*panels, "clinical", "ridge"], **light)
-    shuffles.append(
-        {"Best in the table": null.summary["c_index"].max(), "Corrected": null.expected.value}
-    )
-page.table("exercise-null", pd.DataFrame(shuffles).agg(["mean", "std"]), caption="Eight shuffles.")
+rng, race = np.random.default_rng(seed), [*panels, "clinical", "smooth"]
+nulls = [compare(patients.permuted(rng), strategies=race, **light) for _ in range(8)]
+best = np.mean([null.summary["c_index"].max() for null in nulls])
+corrected = np.mean([null.expected.value for null in nulls])
+print(f"Over eight shuffles, the best scores {best:.3f}, and {corrected:.3f} once corrected.")
 
 # %% [markdown] tags=["solution"]
-# Every strategy's true C is 0.5, yet on average the best of five lies above it. The correction
-# takes away the part that is due to picking, so it is the lower figure. What remains is the luck of
-# the cohort itself, which only more patients can shrink.
+# Every strategy's true C is 0.5, and the best of several gains from luck. The correction takes away
+# the part that is due to picking. What remains is the luck of the cohort itself, which only more
+# patients can shrink.

@@ -58,7 +58,9 @@ def test_the_score_stays_cause_specific_and_the_name_says_which_risk_it_is():
     lower, higher = real.absolute_risk(FRAME, AT), net.absolute_risk(FRAME, AT)
     assert (lower < higher).all()
     assert higher.name == f"{lower.name}_ignoring_competing_causes"
-    assert lower.to_numpy() == approx(fit_cox(cohort_of()).absolute_risk(FRAME, AT), abs=1e-6)
+    plain = fit_model(cohort_of(), Strategy("plain", lambda cohort, seed: fit_cox(cohort)))
+    expected = fit_cox(cohort_of()).absolute_risk(FRAME, AT)
+    assert plain.absolute_risk(FRAME, AT).to_numpy() == approx(expected, abs=1e-6)
 
 
 def test_a_clinical_variable_that_the_selector_drops_still_predicts_the_competing_event(tmp_path):

@@ -16,7 +16,7 @@ from survmark.model.arithmetic import weighted_sum
 from survmark.model.batches import run_for_reference
 from survmark.model.competing import CAREFUL, PLAIN, baselines_of, competing_model
 from survmark.model.fields import Levels
-from survmark.model.model import Model, Training
+from survmark.model.model import Model, RiskCut, Training
 from survmark.model.privacy import has_small_group
 from survmark.model.step import Step, picked
 from survmark.model.steps import AnyStep, ConditionalFill
@@ -131,7 +131,7 @@ def _finished(
             events_per_term=events_per_term,
             ties=ties,
         )
-    return Model(
+    model = Model(
         name=name,
         training=Training(
             cohort=cohort.name or "",
@@ -153,12 +153,27 @@ def _finished(
         coefficients=tuple(coef.tolist()),
         centres=tuple(centres.tolist()),
         coefficient_covariance=covariance,
-        cut=np.median(scores),
+        cut=_median_cut(scores),
         strata=cohort.strata,
         baselines=baselines_of(cohort.outcome, risk_sets(cohort.outcome, ties), scores),
         competing=competing,
         reference=reference,
     )
+    if len(model.baselines) < 2 or not 0 < (at := cohort.outcome.usual_horizon()) < np.inf:
+        return model
+    # Scores compare patients of one stratum only. In strata so small that most have had no event
+    # by then, as matched sets are, risks compare nobody.
+    risk = model.absolute_risk(cohort, at).to_numpy()
+    if not np.median(risk) > 0:
+        return model
+    return model.replace(risk_cut=RiskCut(at=at, risk=_median_cut(risk)))
+
+
+def _median_cut(values: np.ndarray) -> float:
+    """The median; or just below it, if those who tie there make the high group nearer a half."""
+    median = float(np.median(values))
+    below, above = values[values < median], values[values > median]
+    return (median + below.max()) / 2 if len(below) > len(above) else median
 
 
 def _pruned(

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import field, fields
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from pydantic import ConfigDict, FiniteFloat, NonNegativeInt, TypeAdapter, ValidationError
+from pydantic import ConfigDict, Field, FiniteFloat, NonNegativeInt, TypeAdapter, ValidationError
 from pydantic.dataclasses import dataclass
 
 from survmark.cohort.cohort import Cohort
@@ -38,6 +38,13 @@ class Training(Part):
     others: Reference | None = None  # the design columns that the model's own reference leaves out
 
 
+class RiskCut(Part):
+    """The absolute ``risk`` by time ``at`` above which a patient is in the high-risk group."""
+
+    at: Annotated[FiniteFloat, Field(gt=0)]
+    risk: Annotated[FiniteFloat, Field(ge=0, le=1)]
+
+
 @dataclass(frozen=True, kw_only=True, repr=False, config=ConfigDict(extra="forbid"))
 class Model:
     """A Cox model with all its preprocessing, as ``fit_model`` and ``fit_cox`` give it.
@@ -61,6 +68,7 @@ class Model:
     centres: Numbers
     coefficient_covariance: Matrix | None = None
     cut: FiniteFloat | None
+    risk_cut: RiskCut | None = None
     strata: str | None = None
     baselines: dict[str, Baseline]
     competing: CompetingModel | None = None
@@ -150,16 +158,39 @@ class Model:
         shares = (self.term_values(patients).T - np.array(self.centres)) * self.coefficients
         return pd.DataFrame(shares, _index(patients), list(self.terms))
 
-    def risk_group(self, patients: Patients) -> pd.Series:
-        """``"high"`` above the training patients' median score, and otherwise ``"low"``."""
-        return self.group_of(self.predict(patients))
+    def risk_group(self, patients: Patients, score: pd.Series | None = None) -> pd.Series:
+        """``"high"`` above the training patients' median, and otherwise ``"low"``.
 
-    def group_of(self, score: pd.Series) -> pd.Series:
-        """The :meth:`risk_group` that goes with each risk score."""
+        With strata, that is the median absolute risk, wherever a patient has one; else the score.
+        Giving their ``score`` may save working it out again.
+        """
         if self.cut is None:
             raise ValueError("The model has no cut between risk groups. Give published_model one.")
-        groups = pd.Categorical.from_codes((score > self.cut).to_numpy(np.int8), ["low", "high"])
-        return pd.Series(groups, score.index, name="risk_group")
+        scores = (
+            self._cause_scores(patients) if score is None or self.risk_cut else [score.to_numpy()]
+        )
+        high = self._high(scores, patients)
+        groups = pd.Categorical.from_codes(high.astype(np.int8), ["low", "high"])
+        return pd.Series(groups, _index(patients), name="risk_group")
+
+    def assess(self, patients: Patients, at: float) -> np.ndarray:
+        """Rows of scores, absolute risks and 1 for high risk, from one run of the steps."""
+        scores = self._cause_scores(patients)
+        risk = self._chances(scores, patients, at, 1)[0]
+        return np.array([scores[0], risk, self._high(scores, patients)])
+
+    def _cause_scores(self, patients: Patients) -> list[np.ndarray]:
+        """The score of the event, then that of any competing one."""
+        table = run_steps(self.steps, self._raw(patients))
+        parts: list[Any] = [self, self.competing] if self.competing else [self]
+        return [weighted_sum(table.terms(p.terms), p.coefficients, p.centres) for p in parts]
+
+    def _high(self, scores: list[np.ndarray], patients: Patients) -> np.ndarray:
+        high = scores[0] > (np.inf if self.cut is None else self.cut)
+        if self.risk_cut is None:
+            return high
+        risk = self._chances(scores, patients, self.risk_cut.at, 1)[0]
+        return np.where(np.isnan(risk), high, risk > self.risk_cut.risk)
 
     def absolute_risk(self, patients: Patients, at: float) -> pd.Series:
         """Each patient's chance of the event by time ``at``, in the model's ``time_unit``.
@@ -171,21 +202,20 @@ class Model:
         """
         when = written_time(at, self.time_unit).replace(" ", "_")
         name = f"absolute_risk_{when}{'' if self.competing else '_ignoring_competing_causes'}"
-        return pd.Series(self._chances(patients, at, 1)[0], _index(patients), name=name)
+        risk = self._chances(self._cause_scores(patients), patients, at, 1)[0]
+        return pd.Series(risk, _index(patients), name=name)
 
     def chances(self, patients: Patients, at: float) -> pd.DataFrame:
         """Each patient's chances of the ``event``, a ``competing`` one and ``neither``."""
-        chances = self._chances(patients, at, 2).T
+        chances = self._chances(self._cause_scores(patients), patients, at, 2).T
         return pd.DataFrame(chances, _index(patients), ["event", "competing", "neither"])
 
-    def _chances(self, patients: Patients, at: float, causes: int) -> np.ndarray:
+    def _chances(
+        self, scores: list[np.ndarray], patients: Patients, at: float, causes: int
+    ) -> np.ndarray:
         if not 0 <= at < np.inf:
             raise ValueError(f"The time for an absolute risk must be zero or more, not {at}.")
-        table, other = run_steps(self.steps, self._raw(patients)), self.competing
-        scores = [weighted_sum(table.terms(self.terms), self.coefficients, self.centres)]
-        if other:
-            scores.append(weighted_sum(table.terms(other.terms), other.coefficients, other.centres))
-        ratios = np.exp(np.clip(scores, -300, 300))
+        ratios, other = np.exp(np.clip(scores, -300, 300)), self.competing
         strata: dict[Any, Any] = dict.fromkeys(self.baselines, slice(None))
         if self.strata is not None:
             strata = group_rows(patients, self.strata, list(self.baselines), self.reading) or {}

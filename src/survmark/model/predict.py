@@ -75,7 +75,7 @@ def predict_file(
             model = model.calibrated_to(patients)
         columns, notes = [ids, score := model.predict(patients)], shift_notes(model, patients)
         if model.cut is not None:
-            columns.append(model.group_of(score))
+            columns.append(model.risk_group(patients, score))
         if model.baselines:
             columns.append(model.absolute_risk(patients, at))
             notes = _notes(model, columns[-1], at) + notes

@@ -39,6 +39,8 @@ def shift_notes(model: Model, patients: pd.DataFrame) -> list[str]:
     critical = -NormalDist().inv_cdf(_FALSE_ALARMS / (2 * len(names)))
     margin = critical * np.sqrt(1 / count + 1 / max(model.training.patients, 1))
     moved = np.abs(np.nansum(held, axis=1)) / count > np.maximum(margin, _SMALLEST)
+    # Even in one patient: a curve, flat at its ends, would hide wrong units from the score.
+    moved |= 2 * (np.abs(z) > 2 * _FAR).sum(axis=1) > count
     # A square that is held to 9 and has a mean of 1 has an SD of at most the root of 8.
     wider = np.nansum(held**2, axis=1) / count > 1 + np.maximum(8**0.5 * margin, 1)
     shift, notes = np.nansum(z, axis=1) / count, []

@@ -29,6 +29,12 @@ class Step(Part):
         """The variables that the step adds."""
         return ()
 
+    @property
+    def sources(self) -> dict[str, str]:
+        """The column that each added variable is made from."""
+        each = len(self.makes) // max(len(self.columns), 1)
+        return {name: self.columns[place // each] for place, name in enumerate(self.makes)}
+
     def run(self, table: Table) -> None:
         """Change a working table in place."""
         raise NotImplementedError

@@ -56,12 +56,12 @@ def forest(table: pd.DataFrame, *, xlabel: str = "Hazard ratio (95% CI)") -> Fig
     return figure
 
 
-def ratio_ticks(left: float, right: float) -> list[float]:
+def ratio_ticks(left: float, right: float, most: int = 11) -> list[float]:
     """The finest set of round ratios that leaves the axis uncrowded."""
     for steps in ((1, 1.1, 1.25, 1.5, 2, 3, 5, 7, 8, 9), (1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1,)):
         ticks = [step * 10.0**power for power in range(-3, 4) for step in steps]
         ticks = [tick for tick in ticks if left <= tick <= right]
-        if len(ticks) < 2 or np.diff(np.log(ticks)).min() > np.log(right / left) / 11:
+        if len(ticks) < 2 or np.diff(np.log(ticks)).min() > np.log(right / left) / most:
             break
     return ticks
 

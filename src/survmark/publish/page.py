@@ -3,7 +3,8 @@
 import os
 import re
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -156,6 +157,14 @@ class Page:
         self.results.warnings.append(markdown)
         self._save()
         _show(_plain(f'<p class="sm-warning"><strong>Note.</strong> {inline_html(markdown)}</p>'))
+
+    @contextmanager
+    def optional(self, part: str) -> Iterator[None]:
+        """If the block fails, warn that this part is missing, and let the report go on."""
+        try:
+            yield
+        except Exception as error:
+            self.warn(f"{part} could not be made: {text(str(error) or type(error).__name__)}")
 
     def table(
         self,

@@ -6,54 +6,90 @@ import numpy as np
 
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.units import written_time
+from survmark.model.model import Model
 from survmark.publish.markup import text
 from survmark.selection.groundwork import MOST_FOR_NORMAL_MODEL
-from survmark.selection.strategies import STRATEGIES
-from survmark.validation.compare import Comparison
+from survmark.selection.strategies import BuiltIn
+from survmark.validation.compare import NEARLY, Comparison
 
 _NAMED_MARKERS = 12
-_NEARLY = 0.01
 _ENOUGH_EVENTS = 100
 _EVENTS_PER_VARIABLE = 10
+_SIZES = {0.05: "a large", 0.02: "a moderate", 0.001: "a small", -np.inf: "no clear"}  # gains in C
 
 
 def plain_answer(comparison: Comparison, cohort: Cohort) -> str:
-    """Which model to use, how well it will do, and whether the markers add anything."""
-    summary, name, model = comparison.summary, comparison.recommended, comparison.model
-    markers = [variable for variable in model.variables if variable not in cohort.clinical]
-    clinical = len(model.variables) - len(markers)
-    parts = [_count(clinical, "clinical variable")] if clinical else []
-    parts.append(_count(len(markers), "marker"))
-    named = f" ({text(', '.join(markers))})" if 0 < len(markers) <= _NAMED_MARKERS else ""
-    lines = [
-        f"**Recommended model: {text(name)}.** It ranked held-out patients best of "
-        f"{_count(len(summary), 'strategy', 'strategies')}. Fitted to all {len(cohort):,} "
-        f"patients, it uses {' and '.join(parts)}{named}.",
+    """Whether the markers add anything and how much, which model to use, and how well it does."""
+    c_index, name = comparison.summary["c_index"], comparison.recommended
+    lines = [f"**Evidence.** {comparison.evidence}"] if comparison.evidence.markers else []
+    if comparison.gain:
+        lines.append(f"**Size.** {_size(comparison, cohort)}")
+    place = "ranked held-out patients best of " + _count(len(c_index), "strategy", "strategies")
+    if name != c_index.index[0]:
+        place = "is the best that could be saved, within any limit on markers"
+    lines += [
+        f"**Recommended model: {text(name)}.** It {place}. Fitted to all {len(cohort):,} "
+        f"patients, it uses {_needs(comparison.model, cohort)}.",
         f"**Expected performance in new patients like these: C = {comparison.expected:.2f}.** "
-        "A coin toss scores 0.5. The figure is corrected for picking the winner, whose own "
-        f"cross-validated C was {summary['c_index'].iloc[0]:.2f}.",
+        "A coin toss scores 0.5. The figure is corrected for picking the winner.",
     ]
     if comparison.expected.low <= 0.5:
         lines[-1] += " The interval includes 0.5, so do not rely on this model."
-    if (gain := comparison.gain) is not None:
-        claim = "add to the clinical variables" if cohort.clinical else "predict the outcome"
-        found = (
-            "There is evidence" if comparison.markers_add_value else "There is no clear evidence"
-        )
-        baseline = "the clinical model" if cohort.clinical else "a coin toss"
+    if (smallest := comparison.smallest) != name:
         lines.append(
-            f"**{found} that the markers {claim}.** Against {baseline}, the best strategy with "
-            f"markers changes C by {gain:+.3f}, corrected in the same way."
-        )
-        if cohort.clinical and not comparison.markers_add_value:
-            lines[-1] += " On this evidence, the clinical model is a reasonable choice."
-    close = summary[summary["c_index"] >= summary["c_index"].iloc[0] - _NEARLY]["markers"]
-    if close.min() <= close.iloc[0] / 2 < close.iloc[0]:
-        lines.append(
-            f"**If markers are costly,** {text(close.idxmin())} came within {_NEARLY} of the best "
-            f"with {f'{close.min():.3g} on average' if close.min() else 'no markers'}."
+            f"**Smallest model that does about as well: {text(smallest)}.** Its C of "
+            f"{c_index[smallest]:.3f} is within {NEARLY} of the recommended model's "
+            f"{c_index[name]:.3f}, with {_needs(comparison.model_of(smallest), cohort)}. To save "
+            "it instead, set `save` to `smallest`."
         )
     return "\n".join(f"- {line}" for line in lines)
+
+
+def _size(comparison: Comparison, cohort: Cohort) -> str:
+    (_, gain), *others = comparison.gains.iterrows()
+    size = next(words for least, words in _SIZES.items() if gain["value"] >= least)
+    sentences = [
+        f"Against {'the clinical model' if cohort.clinical else 'a coin toss'}, the best strategy "
+        f"with markers ({text(comparison.challenger)}) shows {size} gain in held-out patients: C "
+        f"changes by {comparison.gain:+.3f}."
+    ]
+    if others:
+        (_, brier), *benefit = others
+        sentences.append(
+            f"At {_when(comparison.at, cohort)} the Brier score "
+            f"{'improves' if brier['value'] >= 0 else 'worsens'} by {abs(brier['value']):.4f}"
+            + "".join(
+                f", and the {str(measure).lower()} risk changes by {100 * own['value']:+.1f} "
+                "true positives for each 100 patients"
+                for measure, own in benefit
+            )
+            + "."
+        )
+    return " ".join(sentences)
+
+
+def _needs(model: Model, cohort: Cohort) -> str:
+    markers = [variable for variable in model.variables if variable not in cohort.clinical]
+    clinical = len(model.variables) - len(markers)
+    named = f" ({text(', '.join(markers))})" if 0 < len(markers) <= _NAMED_MARKERS else ""
+    beside = f"{_count(clinical, 'clinical variable')} and " if clinical else ""
+    return f"{beside}{_count(len(markers), 'marker')}{named}"
+
+
+def group_rule(model: Model) -> str:
+    """Where a model divides its risk groups."""
+    if cut := model.risk_cut:
+        when = text(written_time(cut.at, model.time_unit))
+        return f"A risk above {cut.risk:.1%} by {when} is high, in every stratum."
+    return f"A score above {model.cut:.4f} is high risk."
+
+
+def descriptions(comparison: Comparison) -> dict[str, str]:
+    """What each strategy does."""
+    return {
+        name: own.description if isinstance(own, BuiltIn) else "the authors' own"
+        for name, own in comparison.strategies.items()
+    }
 
 
 def events_warning(cohort: Cohort) -> str | None:
@@ -71,13 +107,10 @@ def events_warning(cohort: Cohort) -> str | None:
 
 
 def methods_paragraph(
-    comparison: Comparison, cohort: Cohort, *, censor_at: float | None, seed: int
+    comparison: Comparison, cohort: Cohort, model: Model, *, censor_at: float | None
 ) -> str:
-    """A statistical methods section for this very run."""
-    names, model = list(comparison.summary.index), comparison.model
-    described = "; ".join(
-        STRATEGIES[name].description if name in STRATEGIES else text(name) for name in names
-    )
+    """A statistical methods section for this very run, which saved ``model``."""
+    described = "; ".join(f"{words} ({text(k)})" for k, words in descriptions(comparison).items())
     design = (
         f"leaving out each of {comparison.folds} studies in turn"
         if comparison.by_study
@@ -86,42 +119,57 @@ def methods_paragraph(
     )
     clinical = f" ({text(', '.join(cohort.clinical))})" if cohort.clinical else ""
     candidates = len(cohort.variables) - len(cohort.clinical)
+    forms = ", ".join(f"{text(name)} ({form})" for name, form in cohort.transform.items())
     sentences = [
         f"We analysed {len(cohort):,} {'simulated ' * cohort.simulated}patients with "
         f"{cohort.event.sum():,} events, {_count(len(cohort.clinical), 'clinical variable')}"
         f"{clinical} and {_count(candidates, 'candidate marker')}.",
         censor_at and f"Follow-up was censored at {_when(censor_at, cohort)}.",
-        "All models were Cox proportional-hazards models with Efron's rule for ties"
-        + (f", stratified by {text(cohort.strata)}" if cohort.strata else "")
-        + ", in which numeric variables entered linearly.",
-        f"We compared {_count(len(names), 'strategy', 'strategies')} by {design}: {described}.",
+        "Models were Cox proportional-hazards models with Efron's rule for ties"
+        + (f", stratified by {text(cohort.strata)}." if cohort.strata else "."),
         model.batch and f"Markers were put on a common scale within each {text(model.batch)}.",
-        _gaps(cohort, names),
+        "Each measurement was capped near its 1st and 99th percentiles, standardised and averaged "
+        "with its normal score. Clinical measurements could bend by penalised piecewise-linear "
+        "terms, and coefficients were shrunk.",
+        forms and f"The form was fixed in advance for {forms}.",
+        _gaps(cohort, comparison),
+        f"We compared {_count(len(comparison.summary), 'strategy', 'strategies')} by {design}: "
+        f"{described}.",
         comparison.repeated_rows
         and f"{_count(comparison.repeated_rows, 'record')} seemed to repeat a patient, and no "
         "patient was on both sides of a split.",
-        "Every step, including scaling, selection and tuning, was repeated in each training set.",
+        "Every step, including scaling, selection, tuning and shrinkage, was repeated in each "
+        "training set.",
         "Discrimination was Harrell's C among held-out patients. We corrected the best strategy's "
         f"C for its selection, and took 95% intervals, from {comparison.bootstraps:,} bootstrap "
         "samples of the out-of-fold predictions (Tsamardinos et al. 2018).",
-        f"The best strategy ({text(comparison.recommended)}) was then fitted to all patients, and "
-        "risk groups were divided at its median score.",
-        "Absolute risks ignore competing causes.",
-        f"Analyses used survmark {version('survmark')} with seed {seed}.",
+        not comparison.gains[1:].empty
+        and f"Brier scores and net benefit were taken at {_when(comparison.at, cohort)}.",
+        np.isfinite(comparison.evidence.p)
+        and "The markers were tested together by their scores against the residuals of the "
+        "clinical model, judged by outcomes simulated from it.",
+        f"The final model ({text(model.name)}) was fitted to all patients. {group_rule(model)}",
+        "Absolute risks are cumulative incidences, from a second Cox model of the competing event; "
+        "C and hazard ratios are cause-specific."
+        if model.competing
+        else "Absolute risks ignore competing causes.",
+        f"Analyses used survmark {version('survmark')} with seed {comparison.seed}.",
     ]
-    return " ".join(sentence for sentence in sentences if isinstance(sentence, str))
+    return " ".join(sentence for sentence in sentences if sentence and isinstance(sentence, str))
 
 
-def _gaps(cohort: Cohort, names: list[str]) -> str:
+def _gaps(cohort: Cohort, comparison: Comparison) -> str:
     share = np.isnan(cohort.values).mean()
     if not share:
         return "No value was missing."
     few = len(cohort.variables) <= MOST_FOR_NORMAL_MODEL
-    imputing = [name for name in names if name in STRATEGIES and STRATEGIES[name].imputes]
+    strategies = comparison.strategies.items()
+    imputing = [name for name, own in strategies if isinstance(own, BuiltIn) and own.recipe.imputes]
+    also = f", and {text(' and '.join(imputing))} chose markers by multiple imputation"
     return (
         f"Missing values ({share:.2%}) were filled by "
         + ("their conditional means under a normal model" if few else "medians")
-        + (f", or for {' and '.join(imputing)} by multiple imputation" if imputing else "")
+        + also * bool(imputing)
         + "; a held-out patient's outcome was never used."
     )
 

@@ -6,7 +6,6 @@ from scipy.special import chdtri
 
 from survmark.cohort.cohort import Cohort
 from survmark.cox.inputs import checked_risk_sets
-from survmark.model.curve import Bend
 from survmark.model.table import positions_in
 from survmark.selection.panel import centred, finite_fit
 
@@ -62,8 +61,8 @@ def reduced(cohort: Cohort, coef: pd.Series, most: int) -> pd.Series:
     """
     design, coef = cohort.design(), coef[coef != 0]
     rows = positions_in(design.columns, coef.index.tolist())
-    bends = [step for step in cohort.unprepared()[1] if isinstance(step, Bend)]
-    source = {made: name for b in bends for made, name in zip(b.makes, b.columns, strict=True)}
+    steps = cohort.origin.steps if cohort.origin else ()
+    source = {made: name for step in steps for made, name in step.sources.items()}
     names = [cohort.variables[variable] for variable in design.variable[rows].tolist()]
     owner, owners = pd.factorize(np.array([source.get(name, name) for name in names], object))
     is_clinical = np.isin(owners, cohort.clinical)[owner]

@@ -126,6 +126,17 @@ class BuiltIn(Strategy):
         self.name, self.recipe, self.unsuitable = name, recipe, recipe.unsuitable
         self.adjust, self.max_markers, self.settings = adjust, most, settings
 
+    @property
+    def description(self) -> str:
+        """What it does, for a report."""
+        most = self.max_markers
+        limit = f", cut down to at most {most:,} marker{'s' * (most != 1)}" if most else ""
+        return (
+            "the smooth model"
+            if most and self.recipe.selector == "smooth"
+            else self.recipe.description
+        ) + limit
+
     def fit(self, cohort: Cohort, seed: int = 0) -> Model:
         return self.fit_on(Groundwork(cohort, self.adjust), seed)
 
@@ -195,11 +206,15 @@ def named_strategy(
 def as_strategy(
     strategy: str | Strategy, adjust: Adjust = "standardise", max_markers: int | None = None
 ) -> Strategy:
-    """The strategy itself, or the built-in one of that name."""
+    """The strategy itself, or the built-in one of that name; ``lasso-5`` keeps five markers."""
     if isinstance(strategy, Strategy):
         return strategy
     if not isinstance(strategy, str):
         raise ValueError(f"Give a strategy's name, or Strategy(name, fit), not {strategy!r}.")
+    name, _, size = strategy.rpartition("-")
+    if name in STRATEGIES and size.isdecimal():
+        most = min(int(size), max_markers or int(size))
+        return named_strategy(name, label=strategy, adjust=adjust, max_markers=most)
     return named_strategy(strategy, adjust=adjust, max_markers=max_markers)
 
 

@@ -3,24 +3,28 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from survmark.assays.batch import SMALLEST_BATCH
 from survmark.assays.matrix import batches_of
 from survmark.assays.repeats import find_repeats
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.outcome import Outcome
-from survmark.metrics.concordance import concordance
+from survmark.metrics.concordance import harrell_c
 from survmark.model.model import Model
 from survmark.resampling.folds import balanced_folds
 from survmark.resampling.loops import require_positive, run_tasks
 from survmark.resampling.seeds import derive, generator
 from survmark.selection.strategies import Adjust
-from survmark.validation.entrants import Entrant, Entrants, entrants
+from survmark.validation.entrants import Entrant, Entrants, Fitter, Ranker, entrants
 
 NEVER_TESTED = -1
+#: Scores, risks and groups (a row each), and the markers of the model.
+Predicted: TypeAlias = tuple[np.ndarray, tuple[str, ...]]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -37,6 +41,7 @@ class CrossValidation:
         risk: Held-out absolute risks; NaN where a model has none.
         high: Whether the model put the patient in its high-risk group.
         panels: For each strategy, the markers in each fold's model.
+        failed: Why each strategy that was dropped failed.
     """
 
     names: tuple[str, ...]
@@ -48,25 +53,25 @@ class CrossValidation:
     risk: np.ndarray
     high: np.ndarray
     panels: list[list[tuple[str, ...]]]
+    failed: dict[str, str]
+
+    @cached_property
+    def stacked(self) -> tuple[Outcome, np.ndarray, np.ndarray]:
+        """The outcome, repeat and row of each prediction.
+
+        Two folds' scores share no zero, so each fold's part of a stratum is a stratum of its own.
+        """
+        repeat, row = np.nonzero(self.fold != NEVER_TESTED)
+        own, fold = self.outcome.take(row), repeat * (self.fold.max() + 1) + self.fold[repeat, row]
+        block = fold * len(own.stratum_labels) + own.stratum
+        return Outcome.of(own.time, own.event, strata=block), repeat, row
 
     @cached_property
     def c_index(self) -> pd.Series:
-        """Each strategy's Harrell's C over all the folds."""
-        values = self.c_among(np.arange(len(self.outcome)))
+        """Each strategy's Harrell's C over all the folds. A competing event counts as censoring."""
+        outcome, repeat, row = self.stacked
+        values = [harrell_c(outcome, score[repeat, row]) for score in self.score]
         return pd.Series(values, pd.Index(self.names, name="strategy"), name="c_index")
-
-    def c_among(self, rows: np.ndarray) -> np.ndarray:
-        """The same among some patients. Two folds' scores share no zero, so no pair spans them."""
-        repeat, place = np.nonzero(self.fold[:, rows] != NEVER_TESTED)
-        rows = rows[place]
-        own, fold = (
-            self.outcome.take(rows),
-            repeat * (self.fold.max() + 1) + self.fold[repeat, rows],
-        )
-        block = fold * len(own.stratum_labels) + own.stratum
-        return np.array(
-            [concordance(own.time, own.event, s[repeat, rows], strata=block) for s in self.score]
-        )
 
     def __repr__(self) -> str:
         return f"Held-out C\n{self.c_index.to_string(float_format='{:.3f}'.format)}"
@@ -85,6 +90,7 @@ def cross_validate(
     test: ArrayLike | None = None,
     at: float | None = None,
     adjust: Adjust = "standardise",
+    strict: bool = True,
     seed: int = 0,
     n_jobs: int = 1,
 ) -> CrossValidation:
@@ -101,8 +107,13 @@ def cross_validate(
         test: One split in place of folds: true for each patient to hold out. Or several such rows.
         at: The time for absolute risks; by default a round one that every stratum reaches.
         adjust: How the named strategies put the markers of different batches on one scale.
+        strict: Stop if a strategy fails in a fold. If false, drop it and say why in ``failed``.
         seed: Fixes the result, whatever ``n_jobs`` is.
         n_jobs: Cores to use.
+
+    >>> from survmark import cross_validate, load_cohort
+    >>> cross_validate(load_cohort("gbsg"), ["clinical", "smooth"], repeats=1).c_index.idxmax()
+    'smooth'
     """
     require_positive(repeats=repeats, folds=folds)
     if at is not None and not 0 < at < np.inf:
@@ -115,18 +126,24 @@ def cross_validate(
     else:
         fold = _random_folds(cohort, patient, repeats, folds, seed)
     at = at or cohort.outcome.usual_horizon()
-    tasks = [
-        (s, r, f) for r, f in np.ndindex(len(fold), fold.max() + 1) for s in range(len(entered))
-    ]
-    shared = (cohort, entered, fold, patient, by_study or test is not None, at, seed)
-    results = run_tasks(_predict_fold, shared, tasks, n_jobs=n_jobs, label="Strategies")
-    values = np.full((3, len(entered), *fold.shape), np.nan)
+    splits = list(np.ndindex(len(fold), fold.max() + 1))
+    job = _Job(cohort, entered, fold, patient, by_study or test is not None, at, strict, seed)
+    results = run_tasks(_predict_fold, job, splits, n_jobs=n_jobs, label="Folds")
+    values, failed = np.full((3, len(entered), *fold.shape), np.nan), {}
     panels: list[list[tuple[str, ...]]] = [[] for _ in entered]
-    for (strategy, repeat, held), (predicted, panel) in zip(tasks, results, strict=True):
-        values[:, strategy, repeat][:, fold[repeat] == held] = predicted
-        panels[strategy].append(panel)
-    names, (score, risk, high) = tuple(one.name for one in entered), values
-    return CrossValidation(names, cohort.outcome, fold, patient, at, score, risk, high > 0, panels)
+    for (repeat, held), outcomes in zip(splits, results, strict=True):
+        for k, found in enumerate(outcomes):
+            if isinstance(found, str):
+                failed[entered[k].name] = found
+            else:
+                values[:, k, repeat][:, fold[repeat] == held] = found[0]
+                panels[k].append(found[1])
+    kept = [k for k, one in enumerate(entered) if one.name not in failed]
+    names, (score, risk, high) = tuple(entered[k].name for k in kept), values[:, kept]
+    panels = [panels[k] for k in kept]
+    return CrossValidation(
+        names, cohort.outcome, fold, patient, at, score, risk, high > 0, panels, failed
+    )
 
 
 def _splits(cohort: Cohort, test: ArrayLike) -> np.ndarray:
@@ -159,29 +176,55 @@ def _random_folds(
     )
 
 
-def _predict_fold(
-    shared: tuple[Cohort, Sequence[Entrant], np.ndarray, np.ndarray, bool, float, int],
-    task: tuple[int, int, int],
-) -> tuple[np.ndarray, tuple[str, ...]]:
-    (cohort, entered, fold, patient, whole_studies, at, seed), (strategy, repeat, held) = (
-        shared,
-        task,
-    )
-    tested = fold[repeat] == held
-    training, test = cohort.take(~np.isin(patient, patient[tested])), cohort.take(tested)
-    fitted = entered[strategy].fit(training, derive(seed, "fit", repeat, held))
+class _Job(NamedTuple):
+    cohort: Cohort
+    entered: Sequence[Entrant]
+    fold: np.ndarray
+    patient: np.ndarray
+    whole_studies: bool
+    at: float
+    strict: bool
+    seed: int
+
+
+def _predict_fold(job: _Job, split: tuple[int, ...]) -> list[Predicted | str]:
+    """Each entrant's predictions, or the reason for its failure."""
+    tested = job.fold[split[0]] == split[1]
+    trained = ~np.isin(job.patient, job.patient[tested])
+    fitter, test = Fitter(job.cohort.take(trained)), job.cohort.take(tested)
+    known, new = np.ones(len(tested), bool), np.zeros(len(tested), bool)
+    for rows in batches_of(job.cohort).values() if job.cohort.batch else ():
+        if not trained[rows].any():
+            known[rows], new[rows] = (
+                False,
+                job.whole_studies and tested[rows].sum() >= SMALLEST_BATCH,
+            )
+    found: list[Predicted | str] = []
+    for entrant in job.entered:
+        try:
+            fitted = fitter.fit(entrant, derive(job.seed, "fit", *split))
+            found.append(_predicted(fitted, test, known[tested], new[tested], job.at))
+        except Exception as error:  # a user's strategy may raise anything
+            if job.strict:
+                raise
+            found.append(str(error) or type(error).__name__)
+    return found
+
+
+def _predicted(
+    fitted: Model | Ranker, test: Cohort, known: np.ndarray, new: np.ndarray, at: float
+) -> Predicted:
+    """A model is calibrated to the ``new`` batches. In any other unseen one, a patient scores 0."""
     inputs = fitted if isinstance(fitted, Model) else fitted.inputs
-    # A patient alone in her batch has no scale, and nobody to be compared with.
-    scored = np.ones(len(test), bool)
-    if inputs.batch:
-        known = batches_of(training)
-        for label, rows in batches_of(cohort).items():
-            scored[np.isin(np.flatnonzero(tested), rows)] = label in known
-    if whole_studies and not scored.all():
-        # This reads the new study's markers, never its outcomes.
-        fitted, scored[:] = fitted.calibrated_to(test.take(~scored)), True
-    predicted, test = np.tile([[0.0], [np.nan], [0.0]], len(test)), test.take(scored)
-    predicted[0, scored] = score = fitted.predict(test).to_numpy()
+    if inputs.batch and new.any():
+        fitted = fitted.calibrated_to(test.take(new))  # this reads markers, and never outcomes
+    scored = known | new | (not inputs.batch)
+    predicted = np.tile([[0.0], [np.nan], [0.0]], len(test))
+    test = test if scored.all() else test.take(scored)
     if isinstance(fitted, Model):
-        predicted[1:, scored] = fitted.absolute_risk(test, at), score > fitted.cut
-    return predicted, tuple(name for name in inputs.variables if name not in cohort.clinical)
+        predicted[:, scored] = fitted.assess(test, at)
+    else:
+        predicted[0, scored] = fitted.predict(test).to_numpy()
+    if not np.isfinite(predicted[0]).all():
+        raise ValueError("It gave a held-out patient a score that is not a number.")
+    return predicted, tuple(name for name in inputs.variables if name not in test.clinical)
