@@ -117,7 +117,7 @@ def match_samples(table: pd.DataFrame, ids: pd.Series) -> MarkerFile:
     if len(set(sample[sample >= 0])) < np.count_nonzero(sample >= 0):
         alike = ids[(sample >= 0) & pd.Series(sample).duplicated(keep=False).to_numpy()]
         raise ValueError(f"The ids {listing(alike)} match the same sample. Keep one of each.")
-    unused -= np.count_nonzero(sample >= 0)
+    unused -= int(np.count_nonzero(sample >= 0))
     said = "; ".join(filter(None, [f"ids there that are not used: {unused:,}", chosen]))
     return MarkerFile(table, in_rows, names, sample, said)
 

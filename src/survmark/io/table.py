@@ -144,7 +144,8 @@ def as_frame(
     names: list[str], records: Iterable[Record], separator: str | None, text: Collection[str]
 ) -> pd.DataFrame:
     """Return rows with one cell for every name as typed columns, indexed by row number."""
-    numbers, body, text = [], bytearray(), {fold(name) for name in text}
+    numbers: list[int] = []
+    body, text = bytearray(), {fold(name) for name in text}
     for number, row in records:
         if "\n" in row:
             numbers += range(number, number + RUN)

@@ -102,7 +102,7 @@ def read_sheets(content: bytes, name: str | None = None) -> Iterator[Sheet]:
 def _as_sheet(
     name: str, grid: list[list[Any]], ranges: Any, faults: list[tuple[int, str]]
 ) -> Sheet:
-    merged = {}
+    merged: dict[int, int] = {}
     for (top, left), (bottom, _) in ranges or ():
         value = _cell(grid, top, left)
         if isinstance(value, str):
