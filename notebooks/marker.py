@@ -10,7 +10,7 @@ from survmark.cohort.describe import cohort_table
 from survmark.cohort.units import written_time
 from survmark.plots.forest import forest, written_ratio
 from survmark.plots.marker import marker_distributions, marker_shapes
-from survmark.plots.survival import kaplan_meier, kaplan_meier_panels
+from survmark.plots.survival import kaplan_meier
 from survmark.plots.theme import readable
 from survmark.publish.page import Page, text
 from survmark.validation.added import added_value, written_p
@@ -59,7 +59,7 @@ effects = study.effects  # the table that survmark.marker_effects(patients) give
 shapes = {name: shape for name in patients.markers if (shape := study.shape(name)) is not None}
 
 # %% tags=["hide-input"]
-RATIO, OTHERS = "Hazard ratio (95% CI)", "With the other markers"
+RATIO = "Hazard ratio (95% CI)"
 several, events = len(patients.markers) > 1, int(patients.event.sum())
 pooled, has_competing = study.imputations > 1, bool(patients.outcome.competing.any())
 adjusted = "Adjusted" if patients.clinical else "Unadjusted"
@@ -86,8 +86,8 @@ changing = holm(study.proportional_hazards).loc[lambda p: p <= 0.05].index
 
 
 def answer(name):
-    own, others = effects.loc[study.terms(name)], [c for c in patients.clinical if c != name]
-    first = own.iloc[0]
+    own, others = study.verdicts.loc[study.terms(name)], set(patients.clinical) - {name}
+    first, ranked = own.iloc[0], name in study.long_tailed
     if np.isnan(first["p"]):
         return (
             f"**The effect of {named(name)} cannot be estimated.** It does not vary, or the "
@@ -99,7 +99,8 @@ def answer(name):
         strength = "clear" if first["p_holm"] <= 0.01 else "some"
         words = [f"**There is {strength} evidence that {named(name)} is {prognostic}.**"]
     elif name in bent and corrected("p")[name] <= 0.01:
-        words = [f"**There is evidence that {named(name)} is {prognostic}, but not as a line.**"]
+        words = [f"**There is evidence that {named(name)} is {prognostic}.**"]
+        words += [f"That comes from its curve ({written_p(corrected('p')[name])})."]
     else:
         words = [f"**There is too little evidence to say whether {named(name)} is {prognostic}.**"]
     test = f"{written_p(first['p_holm'])}{allowing}"
@@ -109,7 +110,9 @@ def answer(name):
     else:
         ratio, low, high = first[["hazard_ratio", "low", "high"]]
         per = text(first["per"]) if name in shapes else f"for {text(first['per'])}"
-        if found and name in shapes and name not in bent:
+        if ranked:
+            words += ["It has a few extreme values, so this answer rests on its ranks."]
+        if found and name in shapes and (ranked or name not in bent):
             words += [f"Higher values go with a {'higher' if ratio > 1 else 'lower'} hazard."]
         doubling = f", or {first['per_doubling']:.2f} per doubling" * bool(
             first["per_doubling"] > 0
@@ -124,9 +127,10 @@ def answer(name):
                 "That does not show that it has no effect: the cohort could be counted on to "
                 f"detect only a ratio below {1 / least:.2f} or above {least:.2f}."
             ]
-    if found and several and (among := study.analyses.loc[own.index[0]].loc[OTHERS, "p"]) > 0.05:
+    among = study.analyses.loc[own.index[0], "p"].get("With the other markers", 0)
+    if found and not ranked and among > 0.05:
         words += [f"Whether it adds to the other markers is unclear ({written_p(among)})."]
-    if name in bent:
+    if name in bent and not ranked:
         words += ["A curve fits better than a straight line, so one ratio is a poor summary."]
     if name in changing:
         words += ["The effect changes with time, so the ratio is an average over follow-up."]
@@ -146,6 +150,7 @@ if events < 5 * (study.clinical_terms + 1):
     )
 for column in ("hazard_ratio", "low", "high", "p", "p_holm"):
     page.record(column, effects[column])
+page.record("verdict p", study.verdicts["p_holm"])
 page.record("curved", list(bent))
 page.record("changes with time", list(changing))
 
@@ -172,14 +177,12 @@ page.figure(
     + (", with every batch brought to the same mean and SD." if patients.batch else "."),
     alt="A histogram or bar chart of each marker.",
 )
-for name in shapes:
-    values = study.cohort.column(name).dropna()
-    if name not in patients.transform and values.min() >= 0 and values.skew() > 2:
-        page.warn(
-            f"{named(name)} has a long upper tail, so a few patients weigh heavily in its ratio "
-            "per SD. If it is a concentration or a count, a ratio per doubling says more: set "
-            "its `transform` to `log`."
-        )
+if study.long_tailed:
+    page.warn(
+        f"A few extreme values of {named(*study.long_tailed)} weigh heavily in every ratio below "
+        "that is not by ranks. Check that they are real. For a concentration or a count, set "
+        "`transform` to `log`, which also gives the ratio per doubling."
+    )
 if patients.clinical:
     page.table(
         "relation",
@@ -214,7 +217,8 @@ page.table(
     "hazard-ratios",
     shown,
     caption=f"{adjusted} {kind}{pooling}, with likelihood-ratio tests."
-    + " Each marker is in a model of its own." * several,
+    + " Each marker is in a model of its own." * several
+    + " A category's levels share one test." * (len(effects) > len(patients.markers)),
 )
 page.table(
     "analyses",
@@ -223,13 +227,15 @@ page.table(
     .assign(**{RATIO: ratios(analyses)}, p=analyses["p"])
     .rename_axis(["marker", "Analysis"]),
     caption="The same comparisons under each analysis, with uncorrected p-values."
-    + " Complete cases are adjusted; the other rows are pooled over imputations." * pooled,
+    + f" By ranks is {adjusted.lower()}, per SD of normal scores." * bool(study.long_tailed)
+    + f" Complete cases are {adjusted.lower()}; the other rows are pooled." * pooled,
 )
+main = analyses.query("analysis in ['Unadjusted', 'Adjusted', 'By ranks']")
 page.figure(
     "forest",
-    forest(analyses.set_axis([f"{term}, {how.lower()}" for term, how in analyses.index])),
+    forest(main.set_axis([f"{term}, {how.lower()}" for term, how in main.index])[:100]),
     caption=f"The {kind} with 95% intervals: per SD of a measurement, or against the first level.",
-    alt="Forest plot of each marker's hazard ratio under each analysis.",
+    alt="Forest plot of each marker's hazard ratio before and after adjustment.",
 )
 if patients.clinical or several:
     page.table(
@@ -313,25 +319,26 @@ groups = {
 }
 
 # %% tags=["hide-input"]
-panels = {name: (patients.outcome.take(own.notna()), own.dropna()) for name, own in groups.items()}
-drawn = {name: panel for name, panel in panels.items() if 1 < len(panel[1].categories) <= 12}
-log_rank = {name: compare_groups(*panel).p for name, panel in drawn.items()}
-notes = {name: f"Log-rank {written_p(p)}" for name, p in log_rank.items() if not np.isnan(p)}
 curves = "Aalen-Johansen cumulative incidence" if has_competing else "Kaplan-Meier"
-if drawn:
-    only = next(iter(drawn))
+curve_figures = []
+for name, own in groups.items():
+    if not 1 < len(own.categories) <= 12:
+        continue
+    outcome, own = patients.outcome.take(own.notna()), own.dropna()
+    p = compare_groups(outcome, own).p
+    how = "at the given cut-offs" if name in cuts else "in thirds, as nearly as ties allow"
+    curve_figures.append(f"curves {name}")
     page.figure(
-        "curves",
-        kaplan_meier_panels(drawn, notes=notes)
-        if len(drawn) > 1
-        else kaplan_meier(*drawn[only], title=only, note=notes.get(only)),
-        caption=f"{curves} curves with 95% bands. "
-        + (f"The cut-offs for {named(*cuts)} were given. Any other" if cuts else "A")
-        + " measurement is cut into thirds, as nearly as ties allow."
-        + " The log-rank test is of the cause-specific hazard." * has_competing,
-        alt="The outcome over time in each group of each marker, with numbers at risk.",
+        curve_figures[-1],
+        kaplan_meier(outcome, own, title=name, note=f"Log-rank {written_p(p)}" if p >= 0 else None),
+        caption=f"{curves} curves with 95% bands, by {named(name)}"
+        + (f" {how}." if own.categories[0].startswith("≤ ") else ".")
+        + " The log-rank test is of the cause-specific hazard." * has_competing
+        + " The test compares patients within strata; the curves pool them."
+        * bool(patients.strata),
+        alt=f"The outcome over time in each group of {name}, with numbers at risk.",
     )
-    page.record("log-rank p", log_rank)
+    page.record(f"log-rank p, {name}", p)
 
 # %%
 searches = {name: best_cut(patients, name, seed=seed) for name in shapes if find_cut}
@@ -463,7 +470,7 @@ else:
 least = study.detectable
 page.table(
     "detectable",
-    pd.DataFrame({"Comparison": effects["per"], "Below": 1 / least, "Or above": least}),
+    pd.DataFrame({"Comparison": study.verdicts["per"], "Below": 1 / least, "Or above": least}),
     caption=f"The {adjusted.lower()} hazard ratios that {events:,} events had 80% power to detect "
     f"at the 5% level{allowing}. A ratio nearer to 1 could easily have been missed.",
     digits=2,
@@ -490,24 +497,26 @@ sentences = [
     + (f", stratified by {named(*blocks)}" if blocks else "")
     + (f", alone and then with {named(*patients.clinical)}." if patients.clinical else "."),
     has_competing and "Competing events were censored, so hazard ratios are cause-specific.",
-    patients.batch and "Measured markers were brought to the same mean and SD in each batch.",
+    patients.batch and "Continuous markers were brought to the same mean and SD in each batch.",
     logs
     and f"We took logs of {named(*logs)}, with zeros set to about half the least positive value.",
-    shapes and "Measured markers entered as straight lines, with hazard ratios per SD.",
+    shapes and "Continuous markers entered as straight lines, with hazard ratios per SD.",
+    study.long_tailed
+    and f"Because of extreme values, we judged {named(*study.long_tailed)} by normal scores.",
     study.knots
-    and f"Clinical measurements entered as restricted cubic splines of their normal scores, with "
+    and f"Continuous clinical variables entered as restricted cubic splines of their normal scores, with "
     f"{study.knots} knots"
     + (f", except that {named(*straight)} entered linearly." if straight else "."),
     "Intervals are Wald's, and tests are likelihood-ratio tests"
     + (", corrected for the number of markers by Holm's method." if several else "."),
     f"Missing values were imputed {study.imputations} times, compatibly with a Cox model of all "
     "the variables. Estimates were pooled by Rubin's rules and tests by Meng and Rubin's, and "
-    "complete cases were analysed too. The checks and subgroups used only measured markers."
+    "complete cases were analysed too. Checks and subgroups left out imputed marker values."
     if pooled
     else "No value was missing.",
-    shapes and "We checked linearity with a restricted cubic spline of each measured marker.",
+    shapes and "We checked linearity with a restricted cubic spline of each continuous marker.",
     "We checked proportional hazards by Grambsch and Therneau's score test.",
-    drawn
+    curve_figures
     and f"{curves} curves show groups at "
     + (f"given cut-offs for {named(*cuts)}, and otherwise at " if cuts else "")
     + "a marker's thirds or levels.",
@@ -531,7 +540,7 @@ topics = {
     "sample_size": "detectable",
     "forms": "methods",
     "relation": "relation",
-    "unadjusted": ["analyses", "curves"],
+    "unadjusted": ["analyses", *curve_figures],
     "effects": "full-model" if patients.clinical or several else "hazard-ratios",
     "adjusted": "hazard-ratios" if patients.clinical else [],
     "checks": ["checks", "shapes", "early-and-late"],
@@ -539,7 +548,7 @@ topics = {
 page.checklist("REMARK", topics)
 tables = ["flow", "cohort", "relation", "hazard-ratios", "analyses", "full-model", "checks"]
 extras = ["early-and-late", "best-cut", "subgroups", "detectable"]
-figures = ["distributions", "forest", "shapes", "curves", *subgroup_figures]
+figures = ["distributions", "forest", "shapes", *curve_figures, *subgroup_figures]
 page.manuscript([*tables, *extras, *figures])
 
 # %% [markdown]

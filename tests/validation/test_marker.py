@@ -144,3 +144,13 @@ def test_thirds_survive_a_pile_at_either_end_and_a_gap_joins_no_subgroup():
     assert list(value_groups(cohort, "low").categories) == ["≤ 0", "> 0"]
     assert list(value_groups(cohort, "high").categories) == ["≤ 4", "> 4"]
     assert named_groups(cohort, ["low > 3"])["low > 3"].codes[[0, 1, 19]].tolist() == [-1, 0, 1]
+
+
+def test_one_outlier_hides_a_marker_from_the_straight_line_but_not_from_the_verdict():
+    cohort = simulated(Case(1, effects=(0.5,)), np.random.default_rng(0))
+    values = cohort.values.copy()
+    values[1, np.argmax(cohort.time)] = 1000
+    clean, spoilt = MarkerStudy(cohort), MarkerStudy(cohort.with_values(values))
+    assert (clean.long_tailed, spoilt.long_tailed) == ([], ["m0"])
+    assert spoilt.effects["hazard_ratio"].item() < 1 < spoilt.verdicts["low"].item()
+    assert spoilt.verdicts["coef"].item() == pytest.approx(clean.effects["coef"].item(), abs=0.1)

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from survmark.plots.theme import GREY, PALETTE, figure_text, new_figure
+from survmark.plots.theme import GREY, PALETTE, WIDTH, figure_text, new_figure
 
 _MOST_ROWS = 100
 _WIDEST = 1000.0
@@ -32,7 +32,9 @@ def forest(table: pd.DataFrame, *, xlabel: str = "Hazard ratio (95% CI)") -> Fig
             names[row] += f" (per SD, {sd:,.{0 if sd >= 100 else 1}f})"
     ratio, low, high = np.clip(numbers, 1 / _WIDEST, _WIDEST).T
     rows = np.arange(len(table))
-    figure, axes = new_figure(height=0.9 + 0.3 * len(table))
+    notes = [f"   {note}" if note else "" for note in table.get("note", [""] * len(table))]
+    letters = max(map(len, names)) + max(map(len, notes))
+    figure, axes = new_figure(height=0.9 + 0.3 * len(table), width=max(WIDTH, 4 + 0.08 * letters))
     axes.axvline(1, color=GREY, linewidth=0.9, linestyle="--")
     axes.hlines(rows, low, high, color=PALETTE[0])
     axes.plot(ratio, rows, "s", color=PALETTE[0], markersize=5)
@@ -45,7 +47,6 @@ def forest(table: pd.DataFrame, *, xlabel: str = "Hazard ratio (95% CI)") -> Fig
     axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
     axes.xaxis.set_minor_locator(NullLocator())
     axes.set_yticks(rows, names)
-    notes = [f"   {note}" if note else "" for note in table.get("note", [""] * len(table))]
     beside = axes.secondary_yaxis("right")
     beside.set_yticks(
         rows, [written_ratio(*row) + note for row, note in zip(numbers, notes, strict=True)]

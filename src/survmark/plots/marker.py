@@ -11,7 +11,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 from survmark.cohort.cohort import Cohort
 from survmark.model.clinical import FEW_VALUES
 from survmark.plots.forest import ratio_ticks
-from survmark.plots.theme import GREY, PALETTE, WIDTH, figure_text, new_figure
+from survmark.plots.theme import GREY, PALETTE, figure_text, new_figure
 from survmark.validation.marker.groups import value_groups
 
 _WIDEST = 20.0  # a band is cut off at this hazard ratio, unless the curve itself goes further
@@ -68,8 +68,8 @@ def marker_shapes(cohort: Cohort, shapes: Mapping[str, pd.DataFrame]) -> Figure:
 
 def _panels(names: Sequence[str], height: float) -> tuple[Figure, Iterator[tuple[str, Axes]]]:
     columns = min(len(names), 2 if len(names) == 4 else 3)
-    rows, width = -(-len(names) // columns), WIDTH * (1 if columns > 1 else 0.7)
-    figure, grid = new_figure(rows, columns, height * rows, width=width, squeeze=False)
+    rows = -(-len(names) // columns)
+    figure, grid = new_figure(rows, columns, height * rows, squeeze=False)
     for spare in grid.flat[len(names) :]:
         spare.remove()
     return figure, zip(names, grid.flat, strict=False)

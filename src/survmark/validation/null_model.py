@@ -5,6 +5,7 @@ import numpy as np
 from survmark.cohort.cohort import Cohort
 from survmark.cox.redraw import null_residuals
 from survmark.model.clinical import clinical_design, within_batches
+from survmark.selection.panel import centred
 
 FEWEST_EVENTS = 5
 _RIDGE = 0.5  # on terms of unit variance: keeps a sparse level finite, and barely moves the rest
@@ -28,10 +29,10 @@ class NullModel:
         outcome = within_batches(cohort)
         self._group = outcome.stratum
         terms = clinical_design(cohort).x
-        centred = self._centred(terms)
-        lengths = np.linalg.norm(centred, axis=1)
+        within = centred(terms, self._group)
+        lengths = np.linalg.norm(within, axis=1)
         varying = lengths > 1e-12 * np.linalg.norm(terms, axis=1)
-        _, sizes, basis = np.linalg.svd(centred[varying] / lengths[varying, None], False)
+        _, sizes, basis = np.linalg.svd(within[varying] / lengths[varying, None], False)
         # Orthonormal, so that the ridge treats every shape of curve alike.
         self._basis = basis[sizes > 1e-7]
         x = self._basis * np.sqrt(len(cohort))
@@ -60,13 +61,7 @@ class NullModel:
         return squares * (squares.mean(axis=1, keepdims=True) > 1e-12)
 
     def _unexplained(self, rows: np.ndarray) -> np.ndarray:
-        return self._centred(rows - rows @ self._basis.T @ self._basis)
-
-    def _centred(self, rows: np.ndarray) -> np.ndarray:
-        """Each row less its mean in each stratum and batch."""
-        group, sizes = self._group, np.bincount(self._group)
-        ordered = rows if len(sizes) == 1 else rows[:, np.argsort(group, kind="stable")]
-        return rows - (np.add.reduceat(ordered, sizes.cumsum() - sizes, axis=1) / sizes)[:, group]
+        return centred(rows - rows @ self._basis.T @ self._basis, self._group)
 
 
 def standardised(squares: np.ndarray) -> np.ndarray:

@@ -11,15 +11,18 @@ from scipy.special import ndtri
 from survmark.cohort.cells import label
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.design import Design
+from survmark.cohort.ranks import normal_scores
 from survmark.cox.risk_sets import risk_sets
 from survmark.cox.trends import trend_tests
 from survmark.imputation.fits import Fits
+from survmark.imputation.skewed import skewness
 from survmark.model.clinical import FEW_VALUES, spline
 from survmark.validation.added import LEVEL
 from survmark.validation.marker.completed import Completed
 from survmark.validation.marker.groups import named_groups
 
 POWER = 0.8
+_LONG_TAIL = 2.0  # a skewness at which a few patients would decide a straight line
 _EVENTS_FOR_FOUR_KNOTS = 50
 
 
@@ -57,6 +60,7 @@ class MarkerStudy:
         cohort: The patients, with the markers of all batches on one scale.
         imputations: How many copies are pooled; 1 if there are no gaps.
         clinical_terms: The size of the clinical model.
+        long_tailed: The markers with a long tail or an outlier, and no ``transform``.
         knots: The knots in each of its curves; 0 if it has none.
     """
 
@@ -68,28 +72,43 @@ class MarkerStudy:
             sum(f"{c}{primes}" in columns for primes in ("'", "''")) for c in cohort.variables
         )
         self.knots = bends and bends + 2
+        self.long_tailed = [
+            name
+            for name in cohort.markers
+            if name not in cohort.levels | cohort.transform
+            and (values := self.cohort.column(name).dropna()).nunique() > FEW_VALUES
+            and abs(skewness(values.to_numpy())) > _LONG_TAIL
+        ]
         self._steps = {name: _step(self.cohort, data.marker(name), name) for name in cohort.markers}
 
     def terms(self, marker: str) -> pd.Index:
         """A marker's rows in the tables: its name, or its levels if it has more than two."""
-        columns = self._data.marker(marker).columns
-        return pd.Index(columns if len(columns) > 1 else [marker], name="marker")
+        levels = [f"{marker}: {level}" for level in self.cohort.levels.get(marker, ())[1:]]
+        return pd.Index(levels if len(levels) > 1 else [marker], name="marker")
 
     @cached_property
     def effects(self) -> pd.DataFrame:
         """The table of `marker_effects`."""
         parts = {name: self._effect(name, [self._data.adjusters(name)]) for name in self._steps}
-        corrected = holm(pd.Series({name: part["p"].iloc[0] for name, part in parts.items()}))
         for name, part in parts.items():
             size, words = self._steps[name]
             doubling = np.log(2) / size if self.cohort.transform.get(name) == "log" else np.nan
-            part["p_holm"], part["per"] = corrected[name], words
+            part["per"] = words
             part[["per_doubling", "doubling_low", "doubling_high"]] = (
                 part[["hazard_ratio", "low", "high"]] ** doubling
             )
-        table = pd.concat(parts.values())
+        table = _corrected(parts)
         first = ["hazard_ratio", "low", "high", "p", "p_holm"]
         return table[[*first, *table.columns.difference(first, sort=False)]]
+
+    @cached_property
+    def verdicts(self) -> pd.DataFrame:
+        """``effects``, but with a long-tailed marker by its ranks, which no outlier can sway."""
+        parts = {name: self.effects.loc[self.terms(name)] for name in self._steps}
+        for name in self.long_tailed:
+            ranked = self.analyses.loc[[(name, "By ranks")]].droplevel("analysis")
+            parts[name] = ranked.assign(per="per SD of its normal scores", per_doubling=np.nan)
+        return _corrected(parts)
 
     @cached_property
     def analyses(self) -> pd.DataFrame:
@@ -101,6 +120,8 @@ class MarkerStudy:
             found = {"Unadjusted": self._effect(name, [])}
             if adjusters.shape[1]:
                 found["Adjusted"] = self._effect(name, [adjusters])
+            if name in self.long_tailed:
+                found["By ranks"] = self._effect(name, [adjusters], ranks=True)
             if others:
                 found["With the other markers"] = self._effect(name, [adjusters, *others])
             own = self.cohort.keep({name, *self.cohort.clinical})
@@ -131,7 +152,7 @@ class MarkerStudy:
     def detectable(self) -> pd.Series:
         """The adjusted hazard ratio, or its inverse, that this cohort had 80% power to find."""
         errors = ndtri(1 - LEVEL / 2 / len(self._steps)) + ndtri(POWER)
-        return pd.Series(np.exp(errors * self.effects["se"]), name="detectable")
+        return pd.Series(np.exp(errors * self.verdicts["se"]), name="detectable")
 
     @cached_property
     def relation(self) -> pd.DataFrame:
@@ -140,7 +161,13 @@ class MarkerStudy:
         matrix = pd.DataFrame(design.x.T, columns=design.columns).corr(method="spearman")
         own = [column for name in self._steps for column in self._data.marker(name).columns]
         clinical = design.variable < len(self.cohort.clinical)
-        return matrix.loc[clinical, own].set_axis(self.effects.index, axis=1)
+        names = [
+            f"{name}: {column[len(name) + 1 : -1]}" if column != name else name
+            for name, column in zip(
+                np.array(self.cohort.variables)[design.variable], matrix, strict=True
+            )
+        ]
+        return matrix[own].set_axis(names)[clinical].set_axis(self.effects.index, axis=1)
 
     def shape(self, marker: str) -> pd.DataFrame | None:
         """The adjusted hazard ratio against the median, by the marker's value as modelled.
@@ -221,10 +248,18 @@ class MarkerStudy:
         return pd.concat(rows, names=["marker", "by", "subgroup"])
 
     def _effect(
-        self, name: str, others: list[np.ndarray], among: np.ndarray | None = None
+        self,
+        name: str,
+        others: list[np.ndarray],
+        among: np.ndarray | None = None,
+        ranks: bool = False,
     ) -> pd.DataFrame:
         data, rows = self._data, np.ones(len(self.cohort), bool) if among is None else among
-        fits = data.fit([*others, data.filled(name)], among)
+        x = data.filled(name)
+        if ranks:
+            x = normal_scores(x, axis=2)
+            x *= self._steps[name][0] / x.std(axis=2, ddof=1, keepdims=True)
+        fits = data.fit([*others, x], among)
         return self._ratios(name, fits).assign(
             p=fits.test(data.fit(others, among)),
             patients=rows.sum(),
@@ -240,6 +275,12 @@ def holm(p: pd.Series) -> pd.Series:
     """Holm's correction for the number of tests. A NaN is no test."""
     rising = p.dropna().sort_values(kind="stable")
     return (rising * np.arange(len(rising), 0, -1)).cummax().clip(upper=1).reindex(p.index)
+
+
+def _corrected(parts: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """Each marker's rows as one table, with ``p_holm``."""
+    p = holm(pd.Series({name: part["p"].iloc[0] for name, part in parts.items()}))
+    return pd.concat([part.assign(p_holm=p[name]) for name, part in parts.items()])
 
 
 def _step(cohort: Cohort, marker: Design, name: str) -> tuple[float, str]:
