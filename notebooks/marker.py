@@ -127,6 +127,11 @@ def answer(name):
                 "That does not show that it has no effect: the cohort could be counted on to "
                 f"detect only a ratio below {1 / least:.2f} or above {least:.2f}."
             ]
+    if name not in shapes:
+        fewest = (
+            pd.Series(patients.event).groupby(value_groups(patients, name), observed=True).sum()
+        )
+        words += ["One group has under five events, so p is only rough."] * bool(fewest.min() < 5)
     among = study.analyses.loc[own.index[0], "p"].get("With the other markers", 0)
     if found and not ranked and among > 0.05:
         words += [f"Whether it adds to the other markers is unclear ({written_p(among)})."]
@@ -504,14 +509,15 @@ sentences = [
     study.long_tailed
     and f"Because of extreme values, we judged {named(*study.long_tailed)} by normal scores.",
     study.knots
-    and f"Continuous clinical variables entered as restricted cubic splines of their normal scores, with "
-    f"{study.knots} knots"
+    and "Continuous clinical variables entered as restricted cubic splines of their normal "
+    f"scores, with {study.knots} knots"
     + (f", except that {named(*straight)} entered linearly." if straight else "."),
     "Intervals are Wald's, and tests are likelihood-ratio tests"
     + (", corrected for the number of markers by Holm's method." if several else "."),
     f"Missing values were imputed {study.imputations} times, compatibly with a Cox model of all "
     "the variables. Estimates were pooled by Rubin's rules and tests by Meng and Rubin's, and "
-    "complete cases were analysed too. Checks and subgroups left out imputed marker values."
+    "complete cases were analysed too. "
+    "Checks and subgroups used no imputed marker."
     if pooled
     else "No value was missing.",
     shapes and "We checked linearity with a restricted cubic spline of each continuous marker.",

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtrc
 
-from survmark.cox.engine import ALIASED, FITTED, newton
+from survmark.cox.engine import ALIASED, FITTED, UNBOUNDED, newton
 from survmark.cox.inference import ChiSquareTest
 from survmark.cox.likelihood import partial_loglik
 from survmark.cox.risk_sets import RiskSets
@@ -20,7 +20,9 @@ class Fits:
     def __init__(self, copies: Sequence[np.ndarray], risk: RiskSets) -> None:
         self.copies, self.risk = copies, risk
         columns, zeros = np.arange(len(copies[0])), np.zeros(len(copies[0]))
-        self.fits = [newton(x, risk, columns, zeros, zeros) for x in copies]
+        first = newton(copies[0], risk, columns, zeros, zeros)
+        start = zeros if UNBOUNDED in first.status else first.coef
+        self.fits = [first, *(newton(x, risk, columns, start, zeros) for x in copies[1:])]
 
     def ratios(self, contrasts: np.ndarray) -> pd.DataFrame:
         """The ``coef``, ``se``, ``hazard_ratio``, ``low`` and ``high`` of each row of weights.
@@ -49,7 +51,7 @@ class Fits:
 
         Copies are pooled by Meng and Rubin's (1992) rule. It is NaN if the models do not differ.
         """
-        df, count = self._size() - without._size(), len(self.fits)
+        df, count = self._size() - without._size(), max(len(self.fits), len(without.fits))
         if df < 1:
             return np.nan
         own = 2 * (self._loglik() - without._loglik())

@@ -67,9 +67,12 @@ class Completed:
         """Fit blocks of terms, each with or without copies, to everyone or to a mask."""
         blocks = [np.broadcast_to(part, (len(self), *part.shape[-2:])) for part in parts]
         copies = np.concatenate([self.clinical[:, :0], *blocks], axis=1)
+        risk = self.risk
         if among is not None and not among.all():
-            return Fits(list(np.where(among, copies, 0.0)), subset(self.risk, among))
-        return Fits(list(copies), self.risk)
+            copies[..., ~among], risk = 0.0, subset(risk, among)
+        # Terms that have no gaps among these patients need only one fit.
+        alike = all(np.array_equal(copy, copies[0]) for copy in copies[1:])
+        return Fits(list(copies[: 1 if alike else None]), risk)
 
     def _row(self, name: str) -> int:
         if name not in self.cohort.markers:
