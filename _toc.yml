@@ -16,11 +16,13 @@ parts:
     chapters:
       - file: book/chapters/nested-cv
         sections:
-          - file: book/chapters/nested-cv-twin
+          - file: book/chapters/nested-cv-metabric
           - file: book/chapters/nested-cv-rotterdam
+          - file: book/chapters/nested-cv-twin
       - file: book/chapters/imputation
         sections:
-          - file: book/chapters/imputation-twin
+          - file: book/chapters/imputation-rotterdam
+          - file: book/chapters/imputation-metabric
       - file: book/chapters/imputation-simulation
       - file: book/chapters/microarray
       - file: book/chapters/gene-signature

@@ -18,6 +18,7 @@ import pandas as pd
 from pydantic import NonNegativeInt, PositiveInt
 
 from survmark.imputation.multiple import FORMS
+from survmark.metrics.estimate import Estimate
 from survmark.publish.page import Page
 from survmark.studies.emerson.coverage import coverage_study
 from survmark.studies.emerson.figures import bias_and_coverage, picks_by_rule
@@ -81,28 +82,27 @@ page = Page(scheduler=scheduler)
 rules = published_rules(allocations) | {"Bayesian": bayesian_rule(chains=2, sweeps=sweeps)}
 design = dict(datasets=datasets, patients=patients, missing=missing, seed=seed, n_jobs=n_jobs)
 example = simulated_cohort(effects, patients=patients, seed=seed)
-correlation = np.abs(np.corrcoef(example.values) - np.eye(len(example.markers)))
 
-# %%
+# %% tags=["hide-input"]
+correlation = np.abs(np.corrcoef(example.values) - np.eye(len(example.markers)))
 page.say(
     f"Each scenario has {datasets} cohorts of {patients:,} patients with {missing:.0%} of values "
     f"missing. To save time the search uses {allocations} allocations, and the Bayesian rule two "
     f"chains of {sweeps} sweeps. In one such cohort, a typical marker correlates at "
-    f"{np.median(correlation.max(axis=1)):.2f} (in size) with its closest neighbour, so a true "
-    "marker usually has a look-alike."
+    f"{np.median(correlation.max(axis=1)):.2f} (in size) with its closest neighbour."
 )
 
 # %% [markdown]
-# ## The paper's Table 4
+# ## Strong effects
 #
-# The paper's log hazard ratios are 4, 2, 1 and 0.5 per standard deviation. One more row follows its
-# text to the letter, averaging $t$ only over the fits that retained the marker; the others count a
-# dropped marker as zero.
+# This is the design of the paper's Table 4. One more row follows its text to the letter, averaging
+# $t$ only over the fits that retained the marker; the others count a dropped marker as zero.
 
 # %%
-literal = {"stepMI, t when retained": blocks_rule(allocations=allocations, by="mean_t_retained")}
-strong = marker_recovery(rules | literal, effects=effects, **design)
+literal = blocks_rule(allocations=allocations, missing="multiple", by="mean_t_retained")
+strong = marker_recovery(rules | {"stepMI, t when retained": literal}, effects=effects, **design)
 
+# %% tags=["hide-input"]
 printed = pd.DataFrame(
     [[50, 50, 50, 6, 159], [9, 4, 2, 0, 35], [50, 50, 50, 43, 572], [50, 50, 50, 37, 512]],
     ["stepMI", "Drop", "Median", "KNN"],
@@ -110,7 +110,6 @@ printed = pd.DataFrame(
 )
 
 
-# %% tags=["hide-input"]
 def counts(recovery):
     table = recovery.table.drop(columns=["true picks", "data sets with a pick"])
     return table.rename(columns={"false picks": "False picks"}).rename_axis("Rule")
@@ -120,21 +119,11 @@ def total(recovery, rule, column):
     return int(recovery.table.loc[rule, column])
 
 
-def compared(recovery, column, rule, other, factor=1.0):
-    """Has `rule` clearly under `factor` times the picks of `other`, on the same cohorts?"""
-    picks = recovery.picks[column].unstack()
-    excess = picks[rule] - factor * picks[other]
-    if excess.mean() + 2 * excess.sem() < 0:
-        return "holds"
-    return "does not hold" if excess.mean() - 2 * excess.sem() > 0 else "unclear"
-
-
 def record(name, recovery):
     for column in ("true picks", "false picks"):
         page.record(f"{name}, {column}", recovery.table[column], recovery.errors[column].fillna(0))
 
 
-# %% tags=["hide-input"]
 as_printed = list(effects) == [4, 2, 1, 0.5] and (patients, missing) == (236, 0.2)
 shown = counts(strong)
 if as_printed and datasets == 50:
@@ -150,12 +139,13 @@ page.table(
     f"in all of them together.{key}",
 )
 record("strong", strong)
-
-# %%
 false = strong.table["false picks"] / datasets
 page.say(
     f"In an average cohort stepMI makes {false['stepMI']:.1f} false picks and Median "
-    f"{false['Median']:.1f}, where the paper's table has 3.2 and 11.4. With no gaps at all the "
+    f"{false['Median']:.1f}"
+    + ", where the paper's table has 3.2 and 11.4"
+    * as_printed
+    + ". With no gaps at all the "
     f"search makes {false['Complete data']:.1f}. That is the control: the paper blames false picks "
     "on single imputation, but those that remain with complete data belong to the search. The "
     f"Bayesian rule makes {false['Bayesian']:.1f}, and finds "
@@ -171,20 +161,22 @@ page.say(
 # makes that mistake more precise, not smaller.
 #
 # Imputing without the outcome shrinks every $t$, true or false. So it can trim false picks just as
-# a higher threshold would, and lose true ones with them. The first exercise tries that.
+# a higher threshold would, and lose true ones with them.
 #
 # The paper also disagrees with itself. Its text gives five or six false picks a run for Median and
 # KNN, and its table ten or eleven.
 #
 # ## Realistic effects, and none
 #
-# A log hazard ratio of 4 multiplies the hazard by 55 for each standard deviation. A useful tissue
-# marker multiplies it by something nearer 1.5. And a rule should also be tried where there is
-# nothing to find, since some studies are like that.
+# The paper's largest log hazard ratio, 4, multiplies the hazard by 55 for each standard deviation.
+# A useful tissue marker multiplies it by something nearer 1.5. And a rule should also be tried
+# where there is nothing to find, since some studies are like that.
 
 # %%
 realistic = marker_recovery(rules, effects=realistic_effects, **design)
 null = marker_recovery(rules, effects=[], **design)
+
+# %% tags=["hide-input"]
 page.figure(
     "picks",
     picks_by_rule({"Strong effects": strong, "Realistic effects": realistic, "No effects": null}),
@@ -192,8 +184,6 @@ page.figure(
     "have different scales. A good rule has a long first bar and a short second one.",
     alt="Bars of true and false picks for six rules in three scenarios.",
 )
-
-# %%
 page.table(
     "realistic and null",
     counts(realistic).assign(
@@ -239,6 +229,8 @@ study = coverage_study(
     seed=seed,
     n_jobs=n_jobs,
 )
+
+# %% tags=["hide-input"]
 page.figure(
     "bias and coverage",
     bias_and_coverage(study),
@@ -246,8 +238,6 @@ page.figure(
     "dashed lines are the ideal. Negative bias means that effects look smaller than they are.",
     alt="Bias and interval coverage of seven ways to handle gaps, at each true effect.",
 )
-
-# %% tags=["hide-input"]
 shown = pd.DataFrame(
     {
         "Bias, %": 100 * study["bias"],
@@ -278,61 +268,62 @@ for measure in ("bias", "coverage"):
 
 # %% [markdown]
 # ## Published against found
+#
+# The paper's correlations and its choice of true markers are unknown, and the counts depend on
+# both, so a claim that fails here may have been true of that one arrangement.
 
 
 # %% tags=["hide-input"]
-def per_fifty(rule, column):
-    return f"{total(strong, rule, column) * 50 / datasets:.0f}"
+def saving(column, rule, other):
+    """How many fewer picks `rule` makes than `other`, as a share of the latter's."""
+    ratio = strong.ratio(column, rule, other)
+    return 1 - ratio.value, 1 - ratio.high, 1 - ratio.low
 
 
 if as_printed:
     page.claim(
         "fewer false picks",
-        claim="stepMI makes under half the false picks of median imputation",
-        published="159 v 572",
-        found=f"{per_fifty('stepMI', 'false picks')} v {per_fifty('Median', 'false picks')}",
-        verdict=compared(strong, "false picks", "stepMI", "Median", 0.5),
+        claim="stepMI makes fewer false picks than median imputation",
+        published="72% fewer (159 against 572)",
+        found=saving("false picks", "stepMI", "Median"),
+        gain=1 - 159 / 572,
+        spec=".0%",
     )
     page.claim(
         "single imputation to blame",
-        claim="Single imputation causes most false picks: complete data would halve them",
-        published="Not tried",
-        found=f"{per_fifty('Complete data', 'false picks')} v {per_fifty('Median', 'false picks')}",
-        verdict=compared(strong, "false picks", "Complete data", "Median", 0.5),
+        claim="Single imputation causes most false picks, so complete data would remove them",
+        published="Argued, and not tried",
+        found=saving("false picks", "Complete data", "Median"),
+        at_least=0.5,
+        measure="Removed:",
+        spec=".0%",
     )
     page.claim(
         "nearly as many true",
-        claim="stepMI finds over three-quarters as many true markers as median imputation",
-        published="156 v 193",
-        found=f"{per_fifty('stepMI', 'true picks')} v {per_fifty('Median', 'true picks')}",
-        verdict=compared(strong, "true picks", "Median", "stepMI", 4 / 3),
+        claim="stepMI finds nearly as many true markers as median imputation",
+        published="81% as many (156 against 193)",
+        found=strong.ratio("true picks", "stepMI", "Median"),
+        at_least=0.75,
+        spec=".0%",
     )
-    top_three = strong.picks.xs("stepMI", level="rule")[printed.columns[:3]].to_numpy()
+    top_three = strong.picks.xs("stepMI", level="rule")[printed.columns[:3]].mean(axis=1)
     page.claim(
         "strong markers found",
-        claim="stepMI always finds the three strongest markers",
-        published="150 of 150",
-        found=f"{top_three.sum()} of {top_three.size}",
-        verdict="holds"
-        if top_three.all()
-        else "unclear"
-        if top_three.mean() > 0.95
-        else "does not hold",
+        claim="stepMI all but always finds the three strongest markers",
+        published="100% (150 of 150)",
+        found=Estimate.normal(top_three.mean(), top_three.sem(), (0, 1)),
+        at_least=0.95,
+        spec=".0%",
     )
     page.claim(
         "deletion is worst",
         claim="Casewise deletion finds fewer true markers than stepMI",
-        published="15 v 156",
-        found=f"{per_fifty('Drop', 'true picks')} v {per_fifty('stepMI', 'true picks')}",
-        verdict=compared(strong, "true picks", "Drop", "stepMI"),
+        published="90% fewer (15 against 156)",
+        found=saving("true picks", "Drop", "stepMI"),
+        gain=1 - 15 / 156,
+        spec=".0%",
     )
     page.claims()
-    page.say(
-        "Counts are per 50 cohorts. A comparison holds, or does not, when it is over two Monte "
-        "Carlo errors from its boundary; the boundaries put the paper's words into numbers. Its "
-        "correlations and its choice of true markers are unknown, and the counts depend on both, "
-        "so a claim that fails here may have been true of that one arrangement."
-    )
 else:
     page.warn("The paper's claims are judged only at its own effects, size and share of gaps.")
 
@@ -344,7 +335,16 @@ else:
 # - **Simulate effects that you could meet, and none.** Huge effects favour different rules.
 # - **Place the true markers at random,** so that the result does not hang on one arrangement.
 # - **Put the outcome in the imputation model** whenever the aim is to estimate an effect.
+
+# %% [markdown] tags=["example"]
+# ## The paper's tables and figures
 #
+# **Table 4** is under *Strong effects*, with the printed counts beside ours. It cannot be matched
+# count for count, as the paper gives neither its correlations nor its true markers. Only a
+# simulation can test its claims, since nobody knows a real cohort's true markers. The
+# [previous chapter](imputation.ipynb) lists the other tables and figures.
+
+# %% [markdown]
 # ## Exercises
 
 # %% [markdown] tags=["exercise"]
@@ -359,12 +359,22 @@ stricter = {
     for limit in (2, 2.2, 2.4, 2.6)
 }
 medians = marker_recovery(stricter, effects=effects, **design)
-pd.concat([strong.table.loc[["stepMI"]], medians.table])[["true picks", "false picks"]]
+both = pd.concat([strong.table.loc[["stepMI"]], medians.table])[["true picks", "false picks"]]
+both
 
-# %% [markdown] tags=["solution"]
-# The seed is the same, so these are the same cohorts. Find the threshold at which Median's false
-# picks are closest to stepMI's. Whatever difference remains in true picks is all that multiple
-# imputation has contributed; the rest was a stricter threshold in disguise.
+# %% tags=["solution", "hide-input"]
+closest = (both["false picks"] - both.loc["stepMI", "false picks"]).abs().drop("stepMI").idxmin()
+(true_mi, false_mi), (true_median, false_median) = both.loc[["stepMI", closest]].to_numpy()
+page.say(
+    f"The seed is the same, so these are the same cohorts. The row *{closest}* comes closest to "
+    f"stepMI in false picks, with {false_median} against {false_mi}, and finds {true_median} true "
+    f"markers against {true_mi}. "
+    + (
+        "So a stricter threshold does all that multiple imputation did."
+        if true_median >= true_mi and false_median <= 1.1 * false_mi
+        else "Only the difference that remains is multiple imputation's own."
+    )
+)
 
 # %% [markdown] tags=["exercise"]
 # Rerun with `patients` set to 1,000. Will the search in blocks make fewer false picks with
@@ -372,9 +382,12 @@ pd.concat([strong.table.loc[["stepMI"]], medians.table])[["true picks", "false p
 
 # %% tags=["solution"]
 search = {"Complete data": rules["Complete data"]}
-for count in (236, 1000):
-    picks = marker_recovery(search, patients=count, datasets=10).picks
-    print(f"{count:,} patients: {picks['false picks'].mean():.1f} false picks a cohort")
+small, large = (
+    marker_recovery(search, patients=count, datasets=10, seed=seed).picks["false picks"].mean()
+    for count in (236, 1000)
+)
+assert large > small
+print(f"False picks in a cohort: {small:.1f} with 236 patients, and {large:.1f} with 1,000.")
 
 # %% [markdown] tags=["solution"]
 # It makes more. A look-alike's association is real in any block that lacks the true marker, so its
@@ -382,18 +395,26 @@ for count in (236, 1000):
 # wrong question.
 
 # %% [markdown] tags=["exercise"]
-# Complete cases looked unbiased above. Make values likelier to be missing for patients who
-# had the event, as when tissue from aggressive tumours has been used up, and look again.
+# Above, the complete cases were a random sample. Make values likelier to be missing for patients
+# who had the event, as when tissue from aggressive tumours has been used up, and look again.
 
 # %% tags=["solution"]
 by_event = coverage_study([0.5], replicates=replicates // 2 + 1, depends_on="event", seed=seed)
-by_event.loc[0.5, ["bias", "bias_se", "coverage", "width"]].round(2)
+by_event.loc[0.5, ["bias", "bias_se", "coverage", "width"]]
 
-# %% [markdown] tags=["solution"]
-# The complete patients are now mostly those without an event, so they are no longer a random
-# sample, and few events remain: set their bias and width beside the table above. The gaps still
-# depend only on something that was recorded, which is what *missing at random* means, so
-# imputation that uses the outcome stays valid.
+# %% tags=["solution", "hide-input"]
+whole, cases, imputed = (
+    by_event.loc[(0.5, way), :] for way in ("Complete data", "Complete cases", FORMS["cox"])
+)
+page.say(
+    "The complete patients are now mostly those without an event, so few events remain. Their "
+    f"interval is {cases['width'] / whole['width']:.1f} times as wide as with complete data, and "
+    f"their bias is {cases['bias']:+.0%} (SE {cases['bias_se']:.0%}). The gaps still depend only "
+    "on something that was recorded, which is what *missing at random* means, so imputation that "
+    "uses the outcome is valid: the Cox-compatible form has "
+    f"{imputed['width'] / whole['width']:.1f} times the width, and a bias of "
+    f"{imputed['bias']:+.0%} (SE {imputed['bias_se']:.0%})."
+)
 
 # %% [markdown] tags=["exercise"]
 # How many cohorts are needed to tell a coverage of 93% from 95%?

@@ -19,21 +19,17 @@ import numpy as np
 import pandas as pd
 from pydantic import PositiveFloat, PositiveInt
 
+from survmark import bayesian_selection, block_selection, pooled_cox, validate
+from survmark.assays.repeats import find_repeats
 from survmark.cohort.simulate import mask
-from survmark.datasets.bundled import load_cohort
-from survmark.imputation.multiple import FORMS
-from survmark.metrics.calibration import observed_over_expected
-from survmark.model.pooled import pooled_cox
 from survmark.model.step import prepared
 from survmark.plots.survival import kaplan_meier
 from survmark.plots.theme import readable
 from survmark.publish.page import Page, text
 from survmark.publish.primer import written_p
 from survmark.resampling.seeds import derive
-from survmark.selection.bayesian.inclusion import bayesian_selection
 from survmark.selection.blocks.forward import forward_selection, without_comparator
 from survmark.selection.blocks.panel import blocks_panel, imputed_model, marker_scaling
-from survmark.selection.blocks.ranking import block_selection
 from survmark.studies.emerson.figures import block_ranking, panel_frequency, validation_gains
 from survmark.studies.emerson.imputation_figures import (
     chain_traces,
@@ -57,15 +53,13 @@ from survmark.studies.emerson.split_table import split_table
 cohort: str = "emerson-public"
 from survmark.publish.shared import *
 
-# When to compare predicted with observed risk; by default, the median training event time.
-predict_at: PositiveFloat | None = None
 # A column to set the markers against, such as positive nodes; it stays out of the baseline model.
 comparator: str | None = None
 # A second file, of validation patients, with the same columns and time unit.
 validation_cohort: str | None = None
 # The second file's markers, if they are not in marker_file too.
 validation_marker_file: str | None = None
-# Or a column that marks the split; the study's two bundled cohorts bring their own.
+# Or a column that marks the split; bundled cohorts that have one call it "set".
 split_column: str | None = None
 # The value of split_column for training patients, unless it is "train", "discovery" or the like.
 training_value: str | int | None = None
@@ -102,27 +96,33 @@ repeats: PositiveInt = 20
 # The split comes first. Nothing about the validation patients may steer the choice of markers.
 
 # %% [markdown] tags=["example"]
-# The study's Yale cohorts are not public. In their place the book uses two public series that
-# measured the same genes as mRNA, already logged, and [a simulated twin](imputation-twin.ipynb) of
-# the study's size. Other patients and another assay make this a test of the method, not a
-# replication. With your own cohort, give a second file as `validation_cohort`, name a
-# `split_column`, or let `validation_share` hold patients out at random.
+# The study's Yale cohorts are not public. This page uses two small series that measured the same
+# genes as mRNA, already logged. Other patients and another assay make this a test of the method,
+# not a replication. Two more pages have few markers, but enough events to settle the validation:
+# [Rotterdam tested in GBSG](imputation-rotterdam.ipynb), and [METABRIC](imputation-metabric.ipynb).
+# With your own cohort, give a second file as `validation_cohort`, name a `split_column`, or let
+# `validation_share` hold patients out at random.
 
-# %% tags=["hide-input"]
+# %%
 page = Page(globals())
-patients = mask(page.cohort(cohort, **page.keywords), masked, seed=seed)
-patients = without_comparator(patients, comparator)
 
+
+def opened(source, seed, **changes):
+    found = page.cohort(source, **page.keywords | changes)
+    found = found.where(find_repeats(found).first, "Counting a repeated patient once")
+    return mask(without_comparator(found, comparator), masked, seed=seed)
+
+
+patients = opened(cohort, seed)
 if validation_cohort and split_column:
     raise ValueError("Give either validation_cohort or split_column, not both.")
 if validation_cohort:
     raw_training = patients
-    its_markers = {"marker_file": validation_marker_file or marker_file}
-    second = page.cohort(validation_cohort, **page.keywords | its_markers)
-    raw_validation = mask(second, masked, seed=derive(seed, "second file"))
+    its_markers = validation_marker_file or marker_file
+    raw_validation = opened(validation_cohort, derive(seed, "second file"), marker_file=its_markers)
     require_separate(raw_training, raw_validation)
     how = "come from the second file"
-elif split_column or cohort in ("emerson-public", "emerson-twin"):
+elif split_column or cohort in ("emerson-public", "emerson-twin", "lymphoma"):
     raw_training, raw_validation = split_by_column(patients, split_column or "set", training_value)
     how = f"are marked by the column {text(split_column or 'set')}"
 else:
@@ -137,6 +137,7 @@ def listed(names):
     return ", ".join(text(name) for name in names) or "none"
 
 
+page.patients(patients)
 page.say(
     f"There are {len(raw_training):,} training patients ({raw_training.event.sum():,} events). "
     f"The {len(raw_validation):,} validation patients ({raw_validation.event.sum():,} events) "
@@ -158,27 +159,30 @@ if (events := raw_validation.event.sum()) < 100:
         f"With {events} validation events, only a large effect can be confirmed. "
         "A test that finds nothing is weak evidence that there is nothing."
     )
-
-# %%
+if patients.batch not in (None, patients.strata):
+    page.warn(
+        "The published procedure rescales no batch, so neither does this chapter. Name the batches "
+        "as `strata`, or run `compare` with the strategy `blocks`."
+    )
 page.table(
     "cohorts",
     split_table(raw_training, raw_validation, [*patients.clinical, *filter(None, [comparator])]),
-    caption="The two cohorts (the paper's Table 2). Each hazard ratio is for one unit of one "
+    caption="The two sets of patients. Each hazard ratio is for one unit of one "
     "variable alone. Where the columns differ, a model may not carry from one to the other.",
 )
 
 # %% [markdown]
-# Protein scores are skewed, and the imputation model assumes normal values, so the study took
-# logs. Each marker is then standardised, so that its hazard ratio is for one standard deviation.
+# The imputation model assumes normal values, so skewed markers need logs, as the study's
+# did. Each marker is then standardised, so that its hazard ratio is for one standard deviation.
 
 # %%
 scaling = marker_scaling(raw_training, log=log)
 training = prepared(raw_training, scaling)
 gaps = np.isnan(training.values)
 
-# %%
+# %% tags=["hide-input"]
 page.say(
-    f"The markers were {'logged and standardised' if log else 'standardised, without logs'}. "
+    f"The markers were {'logged and standardised' if log else 'standardised'}. "
     f"In training, {gaps[len(training.clinical) :].mean():.0%} of their values are missing, and "
     f"{(~gaps.any(axis=0)).sum():,} of {len(training):,} patients have every variable."
 )
@@ -194,20 +198,34 @@ if gaps.any():
 # %% [markdown]
 # ## A shortlist from random blocks
 #
-# A normal model of 42 markers has 945 means and covariances, too many for 236 patients. The study's
-# answer was never to look at more than nine markers at once:
+# A normal model of the study's 42 markers has 945 means and covariances, too many for its 236
+# patients. Its answer was never to look at more than a few markers at once:
 #
-# 1. Deal the markers at random into blocks of at most nine.
-# 2. Impute each block ten times, from its markers and the clinical variables, without the outcome.
+# 1. Deal the markers at random into small blocks.
+# 2. Impute each block several times, from its markers and the clinical variables, without the
+#    outcome.
 # 3. On each completed set, drop markers from the Cox model while AIC falls, and note the
 #    $t$ statistic (coefficient over standard error) of those that stay.
-# 4. Repeat for 1,000 deals, so that each marker is judged beside many different others.
-#
-# That is 50,000 stepwise searches, which took the authors two hours.
+# 4. Deal again and again, so that each marker is judged beside many different others.
+
+# %% [markdown] tags=["example"]
+# The study made 1,000 deals into five blocks and imputed each ten times: 50,000 stepwise searches,
+# which took two hours. It limits an imputation to nine "variables" and makes blocks of eight or
+# nine markers, so it does not say whether the clinical variables were counted, or imputed with
+# them. We read the limit as nine markers, and add the clinical variables. It shortlists 15 markers,
+# although its Table 1 stars only 13.
 
 # %%
 blocks = dict(allocations=allocations, block_size=block_size, seed=seed, n_jobs=n_jobs)
 ranking = block_selection(training, imputations=imputations, **blocks)
+
+# %% tags=["hide-input"]
+searched = -(-len(ranking.table) // block_size)
+page.say(
+    f"This run makes {allocations:,} deals into {searched} blocks of at most {block_size} markers."
+    if searched > 1
+    else f"All {len(ranking.table)} markers fit in one block, so every deal is the same."
+)
 page.figure(
     "ranking",
     block_ranking(ranking, shortlist),
@@ -215,6 +233,48 @@ page.figure(
     "line, or all if there is none, are shortlisted. Dotted lines mark $t = \\pm 2$.",
     alt="For each marker, a bar for how often it was retained and two points for its mean t.",
 )
+
+# %% [markdown] tags=["example"]
+# ### One deal by hand
+#
+# The package runs the searches in compiled code, which skips the fits that cannot win. Here is one
+# deal written plainly, on this book's training series. It gives the same mean $t$ for every marker.
+
+# %% tags=["example"]
+from survmark import fit_cox, load_cohort
+from survmark.imputation.normal import impute_normal
+from survmark.resampling.seeds import generator
+
+unmasked, _ = split_by_column(load_cohort("emerson-public"), "set")
+gappy = mask(unmasked, 0.2, seed=0)
+
+
+def fit(completed, names):
+    return fit_cox(completed.select(markers=names))
+
+
+def backward(completed, kept):
+    while kept:
+        smaller = [[name for name in kept if name != dropped] for dropped in kept]
+        best = max(smaller, key=lambda names: fit(completed, names).loglik)
+        if fit(completed, kept).loglik - fit(completed, best).loglik >= 1:  # AIC would not fall
+            break
+        kept = best
+    return fit(completed, kept)
+
+
+block_of = generator(0, "blocks", 0).permutation(len(gappy.markers)) % 5  # step 1
+draws, mean_t = generator(0, "block imputations", 0), pd.Series(0.0, gappy.markers)
+for number in range(5):
+    block = gappy.select(markers=list(mean_t.index[block_of == number]))
+    for values in impute_normal(block.values, 0.0, 10, 5, draws):  # step 2: ten, five steps apart
+        last = backward(block.with_values(values), block.markers)  # step 3
+        kept = list(last.cohort.markers)
+        mean_t[kept] += (last.coef / last.se)[kept] / 10
+
+compiled = block_selection(gappy, allocations=1, seed=0).table["mean_t_zero"]
+assert np.allclose(mean_t[compiled.index], compiled, atol=1e-5)
+pd.DataFrame({"By hand": mean_t[compiled.index], "Compiled": compiled}).head(5)
 
 # %% [markdown]
 # The paper's text averages $t$ over the fits that retained the marker. AIC retains a marker only
@@ -266,7 +326,7 @@ page.record("mean t", best["mean_t_zero"], error=best["mean_t_se"].fillna(0))
 # ## From shortlist to panel
 #
 # Markers that rank high may all say the same thing. So the panel is built one marker at a time,
-# each step taking the one that adds most to the log-likelihood, averaged over 100 imputations of
+# each step taking the one that adds most to the log-likelihood, averaged over imputations of
 # the shortlist. A marker that repeats an earlier one adds little and is passed over.
 
 # %%
@@ -287,7 +347,7 @@ names |= {"loglik": "Gain in log-likelihood", "loglik_sd": "SD of log-likelihood
 page.table(
     "forward selection",
     forward.table.rename(columns=names).rename_axis("Model"),
-    caption="Gains on the baseline clinical model in training (the paper's Table 3): mean and SD "
+    caption="Gains on the baseline clinical model in training: mean and SD "
     "over imputations. The markers were chosen to make these large, so they flatter the panel.",
 )
 page.say(f"The panel is **{listed(panel)}**.")
@@ -306,11 +366,13 @@ page.record("panel", list(panel))
 # rest, and so pulls every coefficient towards zero. For the final model the gaps are therefore
 # drawn to suit the Cox model itself
 # ([Bartlett et al. 2015](https://doi.org/10.1177/0962280214521348)), and the fits are pooled by
-# Rubin's rules. The saved model fills a new patient's gaps from her own other values.
+# Rubin's rules. The saved model fills a new patient's gaps from their other values.
 
 # %%
 fitting = dict(imputations=max(model_imputations, 2), seed=seed)
 model = imputed_model(training, panel, **fitting)
+
+# %% tags=["hide-input"]
 page.model(model)
 try:
     pooled = pooled_cox(training.select(markers=panel), **fitting)
@@ -318,8 +380,6 @@ try:
 except ValueError as problem:
     pooled = None
     page.warn(f"The saved model needed a penalty or lost a term. {text(problem)}")
-
-# %% tags=["hide-input"]
 names = {"hazard_ratio": "Hazard ratio", "low": "Lower 95%", "high": "Upper 95%"}
 names |= {"missing_information": "Missing information"}
 if pooled:
@@ -332,7 +392,7 @@ if pooled:
         .rename_axis("Term"),
         caption="Pooled hazard ratios in training, per SD of a marker and per unit of a clinical "
         "variable, beside those from the published form of imputation. The intervals allow for the "
-        "gaps but not for selection, so the markers' ratios are too far from 1.",
+        "gaps but not for selection, so the markers' ratios tend to be too far from 1.",
         digits=2,
     )
     if (per_term := training.event.sum() / len(pooled.coef)) < 10:
@@ -376,10 +436,12 @@ def validated(chosen, against=None):
 
 
 validation = validated(panel, comparator)
+
+# %% tags=["hide-input"]
 page.figure(
     "validation",
     validation_gains(validation, comparator),
-    caption="Gains on the baseline model in validation (the paper's Figure 3): a point for each "
+    caption="Gains on the baseline model in validation: a point for each "
     "imputed pair, and a bar at the median. The spread shows what the gaps leave unknown, not "
     "sampling error. Below zero, a model does worse than the baseline.",
     alt="Points for each model's gain in log-likelihood and in R squared over the imputed pairs.",
@@ -392,8 +454,11 @@ page.figure(
 # true null and misses many real effects.
 #
 # The default test asks the question directly. The frozen marker coefficients give each validation
-# patient one score, with her gaps filled by their expected values. Is that score's coefficient,
-# its *slope*, above zero in a Cox model whose other terms are refitted?
+# patient one score, with gaps filled by their expected values. Is that score's coefficient, its
+# *slope*, above zero in a Cox model whose other terms are refitted? A marker that merely follows a
+# clinical variable looks useful if that variable is badly modelled, so the test uses the clinical
+# model of `added_value`: a curve for each measurement, in the patients who have them all. No
+# curve follows a sharp step, so enter a variable that is known to act by a threshold as two groups.
 
 
 # %% tags=["hide-input"]
@@ -410,6 +475,7 @@ additions = [("Markers", "Baseline"), (name, "Baseline"), ("Markers", name), (na
 shown = {
     "Published test": tests["published_p"].map(written_p).to_list(),
     "Default test": tests["p"].map(written_p).to_list(),
+    "Patients in it": tests["patients"].to_list(),
     "Slope": with_limits(tests, "slope", "slope_low", "slope_high"),
     "Gain in C": with_limits(tests, "c_gain", "c_gain_low", "c_gain_high", 3),
 }
@@ -430,13 +496,16 @@ page.table(
     caption="The frozen models in validation. A calibration slope below 1 means that predicted "
     "risks are too extreme, the usual price of choosing markers on few events.",
 )
-
-# %%
 main = tests.loc["Markers", "Baseline"]
+evidence = "too little evidence to say"
+if main["p"] < 0.05:
+    evidence = "clear evidence" if main["p"] < 0.01 else "some evidence"
 page.say(
-    f"The validation patients give **{'' if main['p'] < 0.05 else 'no clear '}evidence that the "
-    f"panel adds to the baseline model** ({written_p(main['p'])}). It changes C by "
-    f"{main['c_gain']:+.3f}."
+    f"The validation patients give **{evidence} that the panel adds to the baseline model** "
+    f"({written_p(main['p'])})."
+    + ("" if main["p"] < 0.05 else " That does not show that it adds nothing.")
+    + f" Frozen, it changes C by {main['c_gain']:+.3f} (95% CI {main['c_gain_low']:+.3f} to "
+    f"{main['c_gain_high']:+.3f})."
     + (" Their markers were standardised by their own mean and SD." if rescale_validation else "")
 )
 if ((tests["p"] < 0.05) & (tests["c_gain"] < 0)).any():
@@ -447,41 +516,41 @@ if ((tests["p"] < 0.05) & (tests["c_gain"] < 0)).any():
 page.record("validation p", main["p"], error=0.1 * min(main["p"], 1 - main["p"]) + 1e-4)
 page.record("validation C", validation.models["c_index"], error=0.002)
 
+# %% [markdown]
+# The study stopped at ranking. A model that is to be used must also get absolute risks right, and
+# [validating it](validate.ipynb) measures both.
+
 # %%
 frozen = model.calibrated_to(raw_validation) if rescale_validation else model
-outcome = raw_validation.outcome.unstratified()
-page.figure(
-    "risk groups",
-    kaplan_meier(outcome, frozen.risk_group(raw_validation)),
-    caption="Validation patients, divided at the training median of the saved model's score. The "
-    "score includes any clinical variables, so a gap between the curves is not the markers' alone.",
-    alt="Survival curves of the low and high risk groups among the validation patients.",
-)
+try:
+    checked = validate(frozen, raw_validation, at=predict_at, seed=seed)
+except ValueError as problem:
+    checked = None
+    page.warn(f"The saved model cannot be measured in these patients. {text(problem)}")
 
 # %% tags=["hide-input"]
-at = predict_at or float(np.median(training.time[training.event == 1]))
-risk = frozen.absolute_risk(raw_validation, at)
-when = f"{at:.3g} {text(patients.time_unit)}" if patients.time_unit else f"time {at:.3g}"
-if risk.isna().any():
-    page.say(
-        f"The model gives no absolute risk by {when} for {risk.isna().sum():,} of these patients: "
-        "training followed nobody in their stratum for that long, or at all."
+if checked:
+    when = (
+        f"{checked.at:.3g} {text(checked.time_unit)}" if checked.time_unit else f"{checked.at:.3g}"
     )
-else:
-    try:
-        ratio = observed_over_expected(outcome, risk, at)
-        page.say(
-            f"By {when} the model predicts a mean risk of {risk.mean():.0%}, ignoring competing "
-            f"causes. Observed over predicted risk is {ratio:.2f}."
-        )
-    except ValueError as problem:
-        page.warn(f"Predicted and observed risk cannot be compared. {text(problem)}")
+    caption = f"The saved model in the validation patients, with follow-up stopped at {when}."
+    page.table("measures", checked.table.drop(columns="se"), caption=caption)
+    for note in checked.notes:
+        page.warn(text(note))
+    page.record("measures", checked.table["value"])
+page.figure(
+    "risk groups",
+    kaplan_meier(raw_validation.outcome.unstratified(), frozen.risk_group(raw_validation)),
+    caption="Validation patients, in the risk groups that the saved model learnt in training. Its "
+    "score includes any clinical variables, so a gap between the curves is not the markers' alone.",
+    alt="Outcome over time in the low and high risk groups of the validation patients.",
+)
 
 # %% [markdown]
 # ## A Bayesian rule
 #
 # Random blocks have a blind spot. A marker that only correlates with a real one looks real in
-# every block that lacks the real one, which is most of them. Judging all markers together removes
+# every block that lacks the real one. Judging all markers together removes
 # it. One sampler alternates between redrawing the gaps to suit the current Cox model and proposing
 # to add, drop or swap a marker. The share of its time that a marker spends in the model is its
 # *probability of inclusion*, and the panel is the markers above one half. The rule chooses its own
@@ -489,6 +558,8 @@ else:
 
 # %%
 bayesian = bayesian_selection(training, chains=chains, sweeps=sweeps, seed=seed, n_jobs=n_jobs)
+
+# %% tags=["hide-input"]
 page.figure(
     "inclusion",
     inclusion_by_chain(bayesian),
@@ -502,8 +573,6 @@ page.figure(
     caption="The chains' paths. After the shaded warm-up they should overlap and show no trend.",
     alt="Model size and log-likelihood at each step of each chain.",
 )
-
-# %% tags=["hide-input"]
 if not bayesian.converged:
     page.warn(f"The chains disagree (R-hat {bayesian.r_hat:.2f}). Raise `sweeps` and run again.")
 else:
@@ -540,7 +609,7 @@ page.record("inclusion", likeliest["inclusion"], error=likeliest["mc_error"])
 # %% [markdown]
 # ## How stable is each panel?
 #
-# A rule that must return four names returns four names, whatever the evidence. To see how much to
+# A rule that must return a set number of names does so, whatever the evidence. To see how much to
 # read into them, leave out a random fifth of the training patients and choose again.
 
 # %%
@@ -551,30 +620,39 @@ rules = {
     ),
     "Bayesian rule": bayesian_rule(chains=2, sweeps=sweeps).select,
 }
-stability = panel_stability(training, rules, repeats=repeats, seed=seed, n_jobs=n_jobs)
-page.figure(
-    "stability",
-    panel_frequency(stability),
-    caption=f"The markers chosen most often on {repeats} subsamples, with lighter settings: "
-    f"{light['allocations']} allocations and {imputations} imputations, or two chains.",
-    alt="Bars for the share of subsamples in which each rule chose each marker.",
-)
+stability = None
+if training.event.sum() >= 10:
+    resampled = dict(repeats=repeats, seed=seed, n_jobs=n_jobs)
+    stability = panel_stability(training.as_recorded(), rules, **resampled)
 
 # %% tags=["hide-input"]
-names = {"distinct": "Different panels", "empty": "Empty panels", "size": "Mean size"}
-page.table(
-    "stability",
-    stability.summary.rename(columns=names | {"overlap": "Overlap"}).rename_axis("Rule"),
-    caption="Overlap is the share of two panels' markers that both hold, averaged over the pairs "
-    "that hold any. Subsamples share most of their patients, so a new cohort would agree less.",
-    digits=2,
-)
-page.say(
-    f"The published rule chose its own panel again on "
-    f"{stability.panels['Published rule'].count(frozenset(panel))} of {repeats} subsamples, and "
-    "the Bayesian rule repeated its answer on "
-    f"{stability.panels['Bayesian rule'].count(frozenset(bayesian.panel))}."
-)
+if stability:
+    published_rule, other_rule = stability.panels.values()
+    page.figure(
+        "stability",
+        panel_frequency(stability),
+        caption=f"The markers chosen most often on {len(other_rule)} subsamples, with lighter "
+        f"settings: {light['allocations']} allocations and {imputations} imputations, or two "
+        "chains.",
+        alt="Bars for the share of subsamples in which each rule chose each marker.",
+    )
+    page.table(
+        "stability",
+        stability.table,
+        caption="Overlap is the share of two panels' markers that both hold, averaged over the "
+        "pairs that hold any. Subsamples share most of their patients, so a new cohort would agree "
+        "less. C is that of the whole model, in the fifth that was left out.",
+        digits=2,
+    )
+    page.say(
+        f"The published rule chose its own panel again on {published_rule.count(frozenset(panel))} "
+        f"of {len(other_rule)} subsamples, and the Bayesian rule repeated its answer on "
+        f"{other_rule.count(frozenset(bayesian.panel))}."
+    )
+    page.record("different panels", stability.table["Different panels"])
+    page.record("held-out C", stability.c_index)
+else:
+    page.warn("There are too few training events to choose again on subsamples.")
 
 # %% [markdown] tags=["example"]
 # ## Gaps that are real
@@ -585,6 +663,7 @@ page.say(
 # standardised $\log(1 + x)$.
 
 # %% tags=["example"]
+from survmark.imputation.multiple import FORMS
 from survmark.model.steps import Log
 
 liver = load_cohort("hepatoCellular", markers=["CXCL17T", "CD4T", "CD8T", "CD68T"])
@@ -595,6 +674,8 @@ fits = {
     FORMS["no-outcome"]: pooled_cox(liver, form="no-outcome", imputations=60, seed=seed).table(),
     FORMS["cox"]: (liver_fit := pooled_cox(liver, imputations=60, seed=seed)).table(),
 }
+
+# %% tags=["example", "hide-input"]
 page.table(
     "liver",
     pd.DataFrame(
@@ -604,8 +685,6 @@ page.table(
     caption="Hazard ratios for death in `hepatoCellular`, with 95% intervals.",
     digits=2,
 )
-
-# %% tags=["example", "hide-input"]
 whole = ~np.isnan(liver.values).any(axis=0)
 narrowing = liver_fit.se / fits["Complete cases"]["se"]
 counted, died = narrowing[["CD4T", "CD8T", "CD68T"]].mean(), liver.event
@@ -620,74 +699,53 @@ page.say(
 
 # %% [markdown]
 # ## Published against found
+#
+# Every comparison includes the clinical variables. *Information* is the default test's slope, and
+# *prediction* is the frozen model's C. A claim is listed only if this run has the variables for it.
+
 
 # %% tags=["hide-input"]
-published = {
-    ("Markers", "Baseline"): ("markers add", "The panel adds information", "p = 0.028"),
-    ("Comparator", "Baseline"): ("nodes add", "Nodes add information", "p < 0.001"),
-    ("Combined", "Comparator"): (
-        "markers add to nodes",
-        "The panel adds information to nodes",
-        "p = 0.043",
-    ),
-    ("Combined", "Markers"): (
-        "nodes add to markers",
-        "Nodes add information to the panel",
-        "p < 0.001",
-    ),
-}
-for pair, test in tests.iterrows():
-    name, claim, printed = published[pair]
-    page.claim(
-        name,
-        claim=f"{claim} in validation",
-        published=printed,
-        found=f"{written_p(test['p'])}; C {test['c_gain']:+.3f}",
-        verdict="holds"
-        if test["p"] < 0.05
-        else "does not hold"
-        if test["slope"] <= 0
-        else "unclear",
+def claim_of(test, measure, name, claim, published, note=""):
+    found = tuple(test[[measure, f"{measure}_low", f"{measure}_high"]])
+    shown = dict(measure="Slope", spec=".2f") if measure == "slope" else dict(measure="C")
+    page.claim(name, claim=claim, published=published, found=found, at_least=0, note=note, **shown)
+
+
+claim_of(main, "slope", "markers add", "The panel carries information in new patients", "p = 0.028")
+claim_of(main, "c_gain", "markers predict", "The frozen panel improves prediction", "Figure 3")
+if "node" in (comparator or "").lower():
+    claim = "The panel carries information beyond the lymph nodes"
+    claim_of(
+        tests.loc["Combined", "Comparator"], "slope", "markers add to nodes", claim, "p = 0.043"
     )
-if (lead := validation.against_comparator) is not None:
+    claim = "Nodes improve prediction"
+    claim_of(tests.loc["Comparator", "Baseline"], "c_gain", "nodes add", claim, "p < 0.001")
+    claim = "Nodes improve on the panel's prediction"
+    claim_of(tests.loc["Combined", "Markers"], "c_gain", "nodes add to markers", claim, "p < 0.001")
     page.claim(
         "as good as nodes",
-        claim="The panel predicts as well as nodes (C at most 0.02 lower)",
+        claim="The panel predicts about as well as nodes",
         published="Similar gains",
-        found=f"C {lead.value:+.3f} ({lead.low:+.3f} to {lead.high:+.3f})",
-        verdict="holds"
-        if lead.low > -0.02
-        else "does not hold"
-        if lead.high < -0.02
-        else "unclear",
+        found=validation.against_comparator,
+        at_least=-0.02,
+        measure="C",
     )
+THEIRS = ("COX6C", "GATA3", "ESR1", "NAT1")
+if set(THEIRS) <= set(ranking.table.index) & set(raw_validation.markers) and not training.simulated:
+    claim = "COX6C, GATA3, ESR1 and NAT1 carry information"
+    note = f"This run's own panel holds {len(set(THEIRS) & set(panel))} of them"
+    claim_of(validated(THEIRS).tests.iloc[0], "slope", "their panel", claim, "p = 0.028", note)
 if gaps.any() and len(shortlisted) < len(ranking.table):
-    lost = len(set(panel) & set(overlooked))
     page.claim(
         "deletion overlooks",
         claim="Casewise deletion would have overlooked markers of the panel",
         published="2 of 4",
-        found=f"{lost} of {len(panel)}",
-        verdict="holds" if lost else "does not hold",
-    )
-if (theirs := {"COX6C", "GATA3", "ESR1", "NAT1"}) <= set(training.markers):
-    shared = len(theirs & set(panel))
-    page.claim(
-        "same panel",
-        claim="The best four markers are COX6C, GATA3, ESR1 and NAT1",
-        published="4 of 4",
-        found="Effects are simulated" if training.simulated else f"{shared} of 4",
-        verdict="not testable"
-        if training.simulated
-        else {4: "holds", 0: "does not hold"}.get(shared, "unclear"),
+        found=len(set(panel) & set(overlooked)),
+        at_least=1,
+        spec=".0f",
+        measure=f"Of {len(panel)}, exactly",
     )
 page.claims()
-page.say(
-    "Every comparison includes the clinical variables. A claim of added information holds if the "
-    "default test gives $p < 0.05$, does not hold if the slope is zero or less, and is otherwise "
-    "unclear."
-    + (f" The column {text(comparator)} stands for the paper's nodes." if comparator else "")
-)
 
 # %% [markdown]
 # ## What to do differently today
@@ -701,6 +759,47 @@ page.say(
 # - **Publish the stability with the panel.** A score can validate even when the names in it are
 #   largely chance.
 
+# %% [markdown] tags=["example"]
+# ## On the whole of METABRIC
+#
+# The full study, which you can
+# [download from cBioPortal](https://www.cbioportal.org/study/summary?id=brca_metabric), has
+# genome-wide expression, the cause of death, and the Nottingham Prognostic Index (NPI), which
+# includes the nodes. In its folder, run:
+#
+# ```text
+# cat > emerson.yml <<'END'
+# cohort: data_clinical_patient.txt
+# marker_file: data_mrna_illumina_microarray.txt
+# id: PATIENT_ID
+# time: OS_MONTHS
+# time_unit: months
+# event: VITAL_STATUS
+# event_value: Died of Disease
+# censored: [Living, Died of Other Causes]
+# markers: [BCL2, ESR1, GATA3, ERBB2, MYC]
+# clinical: [AGE_AT_DIAGNOSIS]
+# comparator: NPI
+# masked: 0.2
+# END
+# survmark run imputation -f emerson.yml -p n_jobs -1 --out emerson
+# ```
+#
+# We tried this on cBioPortal's patient table with the expression of these five genes. Add the rest
+# of `survmark.datasets.panels.EMERSON_MARKERS`, and use the name that the expression file has in
+# your download.
+#
+# ## The paper's tables and figures
+#
+# - **Table 1** lists antibodies, which is laboratory work. The markers that it stars are the
+#   shortlist: *A shortlist from random blocks*, which also tries casewise deletion.
+# - **Figure 1**, the scheme of selection: the steps of that section, and *One deal by hand*.
+# - **Table 2**, the two cohorts: *The patients*.
+# - **Table 3**, the gains in training: *From shortlist to panel*. The study also consulted its
+#   doctors on the final four, which no program can repeat.
+# - **Figure 2**, the scheme of validation, and **Figure 3**, its results: *Validation*.
+# - **Table 4**, the simulation: the [next chapter](imputation-simulation.ipynb).
+
 # %% [markdown]
 # ## Exercises
 
@@ -710,9 +809,10 @@ page.say(
 # that say about reading biology into one of them?
 
 # %% tags=["solution"]
-unmasked, _ = split_by_column(load_cohort("emerson-public"), "set")
 panels = [blocks_panel(mask(unmasked, 0.2, seed=k), k, allocations=20) for k in range(10)]
-print(f"{len({frozenset(chosen) for chosen in panels})} different panels from ten masks")
+different = len({frozenset(chosen) for chosen in panels})
+assert different > 3
+print(f"{different} different panels from ten masks")
 pd.DataFrame(panels, columns=["First", "Second", "Third", "Fourth"]).rename_axis(columns="Seed")
 
 # %% [markdown] tags=["solution"]
@@ -737,12 +837,12 @@ for k in range(10):
             "Panel's gain in log-likelihood": built.table["loglik"].iloc[-1],
         }
     )
-pd.DataFrame(shuffles).agg(["min", "mean", "max"]).round(1)
+pd.DataFrame(shuffles).agg(["min", "mean", "max"])
 
 # %% [markdown] tags=["solution"]
 # Whatever passes is false, and the mean over retained fits can never pass fewer. Forward selection
-# still returns four markers and a gain in fit. Set that gain beside the real one above: only the
-# excess is evidence, which is why the panel needs new patients.
+# still returns four markers and a gain in fit. Set that gain beside the real one above: only an
+# excess would be evidence, which is why the panel needs new patients.
 
 # %% [markdown] tags=["exercise"]
 # Rerun with `masked` set to 0.4. Before you do, work out how many training patients
@@ -758,8 +858,8 @@ for share in (0.2, 0.4):
 
 # %% [markdown] tags=["solution"]
 # A patient survives deletion with probability $(1 - m)^8$ when a share $m$ is missing: 17% at
-# $m = 0.2$ and under 2% at 0.4. That leaves fewer events than coefficients, so a model either
-# orders the few events perfectly or cannot be fitted at all.
+# $m = 0.2$ and under 2% at 0.4. With few events for its coefficients, a model tends to order them
+# perfectly; with none, it cannot be fitted at all.
 
 # %% [markdown] tags=["exercise"]
 # A colleague suggests imputing all the patients together in the Cox-compatible way, "since
@@ -767,9 +867,8 @@ for share in (0.2, 0.4):
 # half the values hidden. What C does the held-out half give, and what should it give?
 
 # %% tags=["solution"]
+from survmark import concordance
 from survmark.imputation.multiple import impute
-from survmark.metrics.concordance import concordance
-from survmark.model.cox import fit_cox
 
 found = {"no-outcome": [], "cox": []}
 for k in range(40):
@@ -780,7 +879,10 @@ for k in range(40):
         first, second = split_at_random(completed, 0.5, k)
         score = fit_cox(first, strict=False).predict(second.frame)
         scores.append(concordance(second.time, second.event, score))
-pd.DataFrame(found).rename(columns=FORMS).agg(["mean", "sem"]).set_axis(["C", "SE"]).round(3)
+held_out_c = pd.DataFrame(found).agg(["mean", "sem"]).set_axis(["C", "SE"])
+honest, leaky = (held_out_c.loc["C"] - 0.5) / held_out_c.loc["SE"]
+assert abs(honest) < 3 and leaky > 2
+held_out_c.rename(columns=FORMS)
 
 # %% [markdown] tags=["solution"]
 # The outcomes are noise, so an honest C is 0.5. Imputing everyone together with their outcomes

@@ -76,7 +76,8 @@ def test_inner_cross_validation_keeps_the_models_that_refitting_everything_keeps
     cohort = CASES[name]
     design, risk = checked_design(cohort, "efron")
     fold = np.arange(len(cohort)) % 4
-    scores, held, _ = best_reduced_models(design.x, risk, design.variable, fold, 4, 0.5)
+    half = np.array([0.5])
+    (scores,), (held,), _ = best_reduced_models(design.x, risk, design.variable, fold, 4, half)
     assert_allclose(scores, [inner["score"] for inner in R[name]["inner"]], rtol=1e-9)
     kept = [list(np.array(cohort.variables)[row > 0]) for row in held]
     assert kept == [inner["terms"] for inner in R[name]["inner"]]

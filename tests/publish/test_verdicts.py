@@ -12,6 +12,7 @@ from survmark.publish.verdicts import judged
     [
         ((0.03, 0.01, 0.05), {"gain": 0.034}, "holds"),
         ((0.009, 0.003, 0.015), {"gain": 0.034}, "does not hold"),  # real, but far too small
+        ((0.012, 0.003, 0.021), {"gain": 0.034}, "unclear"),  # real, but perhaps too small
         ((0.0, -0.01, 0.01), {"gain": 0.034}, "does not hold"),
         ((-0.01, -0.05, 0.03), {"gain": 0.034}, "unclear"),
         ((1.8, 1.1, 2.9), {"at_least": 1}, "holds"),

@@ -12,11 +12,15 @@ from survmark.model.model import load_model
 from survmark.model.pooled import pooled_cox
 from survmark.model.step import prepared
 from survmark.resampling.noise import noise_check
-from survmark.selection.blocks.panel import blocks_model, imputed_model, marker_scaling
+from survmark.selection.blocks.panel import blocks_panel, imputed_model, marker_scaling
 from survmark.studies.emerson.split import split_at_random
 
 SPEC = Spec(markers=20, correlation=0.2, effects={"M3": 1, "M11": -1}, missing=0.2)
 LIGHT = {"allocations": 2, "imputations": 2}
+
+
+def blocks_model(cohort, seed=0, **settings):
+    return imputed_model(cohort, blocks_panel(cohort, seed, **settings), imputations=5, seed=seed)
 
 
 def test_the_saved_model_scores_raw_patients_with_gaps_one_at_a_time(tmp_path):

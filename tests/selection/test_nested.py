@@ -5,7 +5,7 @@ from survmark import fit_cox, mean_auc, nested_cv
 from survmark.resampling.folds import balanced_folds
 from survmark.resampling.noise import noise_check
 from survmark.resampling.seeds import generator
-from survmark.selection.nested.outer import stable_variables
+from survmark.selection.nested.outer import nested_cv_by_rule, stable_variables
 from tests.cox.cohorts import cohort_of, random_frame
 
 
@@ -106,3 +106,12 @@ def test_bad_settings_are_refused(cohort, settings, message):
 def test_one_variable_is_refused(cohort):
     with pytest.raises(ValueError, match="2 to 200 variables"):
         nested_cv(cohort.select(["m1"], ()))
+
+
+def test_two_tie_rules_at_once_give_what_each_gives_alone(cohort):
+    graded = cohort.with_values(cohort.values.round())
+    both = nested_cv_by_rule(graded, ["half", "staircase"], repeats=2)
+    for rule, result in both.items():
+        alone = nested_cv(graded, ties=rule, repeats=2)
+        assert result.folds.equals(alone.folds) and result.stability.equals(alone.stability)
+    assert not both["half"].stability.equals(both["staircase"].stability)

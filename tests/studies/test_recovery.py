@@ -7,6 +7,7 @@ from survmark.datasets.spec import Spec
 from survmark.model.cox import fit_cox
 from survmark.studies.emerson.panel_stability import PanelStability, panel_stability
 from survmark.studies.emerson.recovery import (
+    Recovery,
     Rule,
     bayesian_rule,
     marker_recovery,
@@ -61,18 +62,29 @@ def test_an_effect_of_zero_is_refused():
         marker_recovery(published_rules(), effects=[1, 0])
 
 
+def test_a_ratio_of_picks_is_paired_by_data_set():
+    index = pd.MultiIndex.from_product([range(3), ["a", "b"]], names=["dataset", "rule"])
+    found = Recovery(pd.DataFrame({"picks": [1, 2, 2, 4, 6, 6]}, index)).ratio("picks", "a", "b")
+    # The residuals a - 0.75 b are -0.5, -1 and 1.5, and b's mean is 4.
+    assert (found.value, found.se) == pytest.approx((0.75, (3.5 / 2 / 3) ** 0.5 / 4))
+
+
 def test_stability_by_hand():
-    found = PanelStability({"rule": [frozenset(p) for p in ("ab", "ab", "ac", "")]})
+    panels = {"rule": [frozenset(p) for p in ("ab", "ab", "ac", "")]}
+    found = PanelStability(panels, pd.Series({"rule": 0.6}))
     assert found.frequency["rule"].to_dict() == {"a": 0.75, "b": 0.5, "c": 0.25}
-    expected = pd.Series({"distinct": 3, "empty": 1, "size": 1.5, "overlap": (1 + 2 / 3) / 6})
-    pd.testing.assert_series_equal(found.summary.loc["rule"], expected, check_names=False)
+    assert found.table.loc["rule"].to_list() == pytest.approx([3, 1, 1.5, (1 + 2 / 3) / 6, 0.6])
 
 
-def test_stability_gives_every_rule_the_same_four_fifths():
-    def patients(cohort, seed):
-        return cohort.column("id").astype(str).to_list()
+def test_stability_chooses_on_four_fifths_and_scores_on_the_rest():
+    sizes = []
 
-    cohort = simulate(Spec(patients=50), seed=0)
-    found = panel_stability(cohort, {"one": patients, "two": patients}, repeats=3)
-    assert found.panels["one"] == found.panels["two"]
-    assert found.summary.loc["one", ["distinct", "size"]].to_list() == [3, 40]
+    def true(cohort, seed):
+        sizes.append(len(cohort))
+        return ["M1"]
+
+    cohort = simulate(Spec(patients=100, effects={"M1": 1.5}, missing=0.1), seed=0)
+    found = panel_stability(cohort, {"true": true, "none": lambda cohort, seed: []}, repeats=3)
+    assert sizes == [80] * 5
+    assert found.panels == {"true": [frozenset(["M1"])] * 5, "none": [frozenset()] * 5}
+    assert found.c_index["true"] > 0.7 and found.c_index["none"] == 0.5

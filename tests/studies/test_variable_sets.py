@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
-from scipy.stats import ttest_1samp
+from scipy.stats import spearmanr, ttest_1samp
 
+from survmark.cohort.cohort import Cohort
+from survmark.studies.parisi.describe import index_groups, rank_correlations
 from survmark.studies.parisi.variable_sets import (
-    comparison_table,
     false_positive_rates,
     nested_cv_by_set,
     nested_cv_in_subgroup,
@@ -42,12 +43,42 @@ def test_default_sets_overlap_and_named_ones_may_add_columns():
 
 def test_sets_share_their_folds():
     sets = {"A": ["m0", "m1"], "B": ["m0", "m1"], "Alone": ["m2"]}
-    results, notes = nested_cv_by_set(COHORT, sets, repeats=2)
-    assert comparison_table(results, against="B").loc["B − A", ["difference", "p"]].tolist() == [
-        0,
-        1,
-    ]
-    assert notes == ["Alone is skipped: elimination needs two or more variables."]
+    found = nested_cv_by_set(COHORT, sets, repeats=2)
+    assert found.comparisons().loc["B − A, full", ["difference", "p"]].tolist() == [0, 1]
+    assert found.notes == ("Alone is skipped: elimination needs two or more variables.",)
+
+
+def test_reduced_models_meet_reduced_models_and_the_staircase_costs_graded_ones():
+    sets = {"A": ["m4", "stage"], "B": ["m0", "m1", "m2"]}
+    found = nested_cv_by_set(COHORT, sets, repeats=2, both_rules=True)
+    scores, lost = found.table(), found.ties().iloc[:, -1]
+    for model in ("Full", "Reduced"):
+        difference = found.comparisons().loc[f"B − A, {model.lower()}", "difference"]
+        assert difference == pytest.approx(scores.loc["B", model] - scores.loc["A", model])
+    assert lost["A", "Full"] > 0.03 and lost["B", "Full"] == pytest.approx(0)
+
+
+def test_rank_correlation_is_spearmans_within_strata():
+    frame = COHORT.frame.assign(
+        site=np.arange(240) % 2, ihc=lambda f: (f["m0"] + f["m1"] + 9).round()
+    )
+    roles = dict(time="time", event="event", markers="m0")
+    plain = rank_correlations(Cohort(frame, **roles), {"ihc": "m0"}).iloc[0]
+    assert plain["rho"] == pytest.approx(spearmanr(frame["ihc"], frame["m0"]).statistic)
+    assert plain["low"] < plain["rho"] < plain["high"] < 1
+    shifted = frame.assign(m0=frame["m0"] + 9 * frame["site"])
+    within = rank_correlations(Cohort(shifted, strata="site", **roles), {"ihc": "m0"}).iloc[0]
+    assert within["rho"] == pytest.approx(plain["rho"], abs=0.03)
+
+
+def test_index_groups_hold_their_upper_limit():
+    frame = COHORT.frame.assign(npi=np.resize([3.4, 3.41, 5.4, 5.5, np.nan, 2], 240))
+    groups = index_groups(Cohort(frame, time="time", event="event", markers=()), "npi", [3.4, 5.4])
+    assert groups["Patients"].to_dict() == {
+        "up to 3.4": 80,
+        "over 3.4, up to 5.4": 80,
+        "over 5.4": 40,
+    }
 
 
 @pytest.mark.parametrize(
@@ -55,16 +86,16 @@ def test_sets_share_their_folds():
     [("npi > 4.4", "no column 'npi'"), ("m1 > 2.5", "the analysis needs 30")],
 )
 def test_a_subgroup_is_skipped_with_its_reason(condition, reason):
-    results, notes = nested_cv_in_subgroup(COHORT, "Few", [condition], {"A": ["m0", "m1"]})
-    assert not results
-    assert reason in notes[0]
+    found = nested_cv_in_subgroup(COHORT, "Few", [condition], {"A": ["m0", "m1"]})
+    assert not found.results
+    assert reason in found.notes[0]
 
 
 def test_a_variable_that_defines_the_subgroup_is_left_out():
     sets = {"All": COHORT.variables}
-    results, notes = nested_cv_in_subgroup(COHORT, "Half", ["m4 == 0"], sets, repeats=1)
-    assert "m4" not in results["All"].stability.index
-    assert "m4 does not vary" in notes[0]
+    found = nested_cv_in_subgroup(COHORT, "Half", ["m4 == 0"], sets, repeats=1)
+    assert "m4" not in found.results["All"].stability.index
+    assert "m4 does not vary" in found.notes[0]
 
 
 def test_on_null_data_mann_whitney_rejects_far_more_often_than_the_corrected_test():

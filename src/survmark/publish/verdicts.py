@@ -11,9 +11,10 @@ Found = Estimate | tuple[float, float, float] | float | None
 
 RULE = (
     "Each claim has a *bar*: half of the published gain or, where no size was published, the limit "
-    "in its row. A claim **does not hold** if the whole 95% interval misses the bar. Otherwise it "
-    "**holds** if the interval lies above zero gain or, with a limit, keeps wholly within it. "
-    "Anything else is **unclear**: the evidence is too little, which does not make the claim false."
+    "in its row. A claim **does not hold** if the whole 95% interval misses the bar. It **holds** "
+    "if the estimate reaches the bar, and the interval is wholly above zero gain, or within "
+    "the limit. Anything else is **unclear**: the evidence is too little, which does not make the "
+    "claim false."
 )
 
 
@@ -56,7 +57,7 @@ def judged(
     verdict: Verdict = "unclear"
     if high < bar or low > at_most:
         verdict = "does not hold"
-    elif low >= floor and high <= at_most:
+    elif value >= bar and low >= floor and high <= at_most:
         verdict = "holds"
 
     shown = f"{measure} {value:{spec}}"

@@ -31,9 +31,9 @@ TAKEAWAYS = {
             "It is not settled whether a panel could stand in for the lymph nodes",
         ),
         ("imputation-simulation", "fewer false picks"): (
-            "Multiple imputation picks under half as many false markers as a median fill",
-            "Multiple imputation does not halve the false picks of a median fill",
-            "It is not settled whether multiple imputation halves the false picks",
+            "Multiple imputation picks far fewer false markers than a median fill",
+            "Multiple imputation saves far fewer false picks than was published",
+            "It is not settled how many false picks multiple imputation saves",
         ),
         ("imputation-simulation", "single imputation to blame"): (
             "Filling each gap once causes most of the false picks",

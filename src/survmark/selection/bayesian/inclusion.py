@@ -101,6 +101,10 @@ def bayesian_selection(
         ties: ``"efron"`` or ``"breslow"``.
         seed: Fixes the result, whatever ``n_jobs`` is.
         n_jobs: Cores to run the chains on.
+
+    >>> from survmark import bayesian_selection, load_cohort
+    >>> bayesian_selection(load_cohort("gbsg"), sweeps=40).panel
+    ('pr',)
     """
     events = int(cohort.event.sum())
     largest = min(_MAX_MARKERS, max(events // 2, 1)) if max_markers is None else max_markers

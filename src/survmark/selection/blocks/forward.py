@@ -34,9 +34,6 @@ class ForwardSelection:
     def __repr__(self) -> str:
         return self.table.to_string(float_format="{:.4f}".format)
 
-    def _repr_html_(self) -> str:
-        return self.table.to_html(float_format="{:.4f}".format)
-
 
 def forward_selection(
     cohort: Cohort,

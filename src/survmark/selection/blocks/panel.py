@@ -41,12 +41,6 @@ def blocks_panel(
     return forward_selection(shortlisted, size=size, imputations=imputations, seed=seed).panel
 
 
-def blocks_model(cohort: Cohort, seed: int = 0, *, imputations: int = 10, **settings: int) -> Model:
-    """The :func:`imputed_model` of the markers that :func:`blocks_panel` chooses."""
-    panel = blocks_panel(cohort, seed, imputations=imputations, **settings)
-    return imputed_model(cohort, panel, imputations=imputations, seed=seed)
-
-
 def imputed_model(
     cohort: Cohort, panel: Sequence[str], *, imputations: int = 20, seed: int = 0
 ) -> Model:

@@ -108,6 +108,10 @@ def block_selection(
             the ten nearest patients. One seed gives all four the same blocks.
         seed: The result depends on this alone.
         n_jobs: Cores to use.
+
+    >>> from survmark import block_selection, load_cohort
+    >>> block_selection(load_cohort("gbsg"), allocations=5).top(1)
+    ('pr',)
     """
     require_positive(allocations=allocations, imputations=imputations, block_size=block_size)
     if missing not in get_args(Missing):

@@ -10,20 +10,25 @@ from survmark.metrics.auc import average_auc
 
 @kernel
 def best_reduced_models(
-    x: np.ndarray, risk: RiskSets, variable: np.ndarray, fold: np.ndarray, folds: int, credit: float
+    x: np.ndarray,
+    risk: RiskSets,
+    variable: np.ndarray,
+    fold: np.ndarray,
+    folds: int,
+    credits: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each inner fold, the model on the elimination path that scores best on that fold.
 
     ``fold`` labels each patient in ``risk``. The full model is not a candidate, and of two equal
-    scores the smaller model wins.
+    scores the smaller model wins. One path serves each of the ``credits`` for a tie.
 
     Returns:
-        Each fold's score (NaN if it has no event to score), which variables its model holds,
-        and each column's status in its full model.
+        For each credit, each fold's score (NaN if it has no event to score) and which variables
+        its model holds; and each column's status in each fold's full model.
     """
     size, patients = variable.size, fold.size
-    scores = np.full(folds, np.nan)
-    held = np.zeros((folds, variable[-1] + 1))
+    scores = np.full((credits.size, folds), np.nan)
+    held = np.zeros((credits.size, folds, variable[-1] + 1))
     status = np.empty((folds, size), np.int64)
     training, testing = np.empty(patients, np.bool_), np.empty(patients, np.bool_)
     for k in range(folds):
@@ -41,13 +46,14 @@ def best_reduced_models(
         )
         for j in range(size):
             status[k, j] = fits[0].status[j]
-        best = len(path) - 1  # the model with no variables
-        for step in range(1, len(path) - 1):
-            score = held_out_auc(x, test, path[step], fits[step].coef, credit)
-            if not (np.isnan(score) or score < scores[k] - 1e-12):
-                scores[k], best = score, step
-        for column in path[best]:
-            held[k, variable[column]] = 1.0
+        for rule in range(credits.size):
+            best = len(path) - 1  # the model with no variables
+            for step in range(1, len(path) - 1):
+                score = held_out_auc(x, test, path[step], fits[step].coef, credits[rule])
+                if not (np.isnan(score) or score < scores[rule, k] - 1e-12):
+                    scores[rule, k], best = score, step
+            for column in path[best]:
+                held[rule, k, variable[column]] = 1.0
     return scores, held, status
 
 

@@ -1,14 +1,15 @@
 """Nested cross-validation with backward elimination (Parisi et al. 2010)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.design import Design
-from survmark.cox.engine import ALIASED, UNBOUNDED, newton
+from survmark.cox.engine import ALIASED, UNBOUNDED, Fit, newton
 from survmark.cox.inputs import checked_design
 from survmark.cox.risk_sets import RiskSets, subset
 from survmark.metrics.auc import Ties, tie_credit
@@ -78,15 +79,8 @@ class _Problem(NamedTuple):
     stratum: np.ndarray
     folds: int
     inner_folds: int
-    credit: float
+    credits: np.ndarray
     seed: int
-
-
-class _Choice(NamedTuple):
-    chosen: np.ndarray  # for each variable, whether the reduced model holds it
-    frequency: np.ndarray
-    weighted: np.ndarray
-    status: np.ndarray  # inner folds by columns
 
 
 def nested_cv(
@@ -117,13 +111,37 @@ def nested_cv(
         ties: Credit for tied scores, as in :func:`mean_auc`.
         seed: Fixes the result, whatever ``n_jobs`` is.
         n_jobs: Cores to use.
+
+    >>> from survmark import load_cohort, nested_cv
+    >>> nested_cv(load_cohort("gbsg"), repeats=2).stability.index[0]
+    'nodes'
     """
+    settings = dict(repeats=repeats, folds=folds, inner_folds=inner_folds, seed=seed, n_jobs=n_jobs)
+    return nested_cv_by_rule(cohort, [ties], **settings)[ties]
+
+
+def nested_cv_by_rule(
+    cohort: Cohort,
+    rules: Sequence[Ties],
+    *,
+    repeats: int = 100,
+    folds: int = 10,
+    inner_folds: int = 10,
+    seed: int = 0,
+    n_jobs: int = 1,
+) -> dict[Ties, NestedCV]:
+    """:func:`nested_cv` under each tie rule. They share their fits, so two cost little more."""
     require_positive(repeats=repeats)
-    problem = _problem(cohort, folds, inner_folds, ties, seed)
+    problem = _problem(cohort, folds, inner_folds, rules, seed)
     tasks = [(repeat, fold) for repeat in range(repeats) for fold in range(folds)]
     results = run_tasks(
         _outer_fold, problem, tasks, n_jobs=n_jobs, label="Nested cross-validation", threads=True
     )
+    by_rule = zip(rules, zip(*results, strict=True), strict=True)
+    return {rule: _summary(cohort, tasks, own) for rule, own in by_rule}
+
+
+def _summary(cohort: Cohort, tasks: list[tuple[int, int]], results: Sequence[Any]) -> NestedCV:
     scores, shares, flags = (np.array(part) for part in zip(*results, strict=True))
     table = pd.DataFrame(
         scores,
@@ -143,12 +161,14 @@ def nested_cv(
 
 def stable_variables(cohort: Cohort, *, inner_folds: int = 10, seed: int = 0) -> Cohort:
     """The cohort with the variables that one round of the inner cross-validation chooses."""
-    problem = _problem(cohort, inner_folds, inner_folds, "half", seed)
-    choice = _choose(problem, np.ones(len(cohort), dtype=bool), generator(seed, "inner folds"))
-    return cohort.keep([cohort.variables[j] for j in np.flatnonzero(choice.chosen)])
+    problem = _problem(cohort, inner_folds, inner_folds, ["half"], seed)
+    votes, _ = _choose(problem, np.ones(len(cohort), dtype=bool), generator(seed, "inner folds"))
+    return cohort.keep([cohort.variables[j] for j in np.flatnonzero(votes[0][0])])
 
 
-def _problem(cohort: Cohort, folds: int, inner_folds: int, ties: Ties, seed: int) -> _Problem:
+def _problem(
+    cohort: Cohort, folds: int, inner_folds: int, rules: Sequence[Ties], seed: int
+) -> _Problem:
     require_positive(folds=folds, inner_folds=inner_folds)
     if not 2 <= len(cohort.variables) <= MAX_VARIABLES:
         raise ValueError(
@@ -161,36 +181,45 @@ def _problem(cohort: Cohort, folds: int, inner_folds: int, ties: Ties, seed: int
             f"Use from 2 folds up to one for each of the cohort's {cohort.event.sum()} events, "
             f"not {folds} outer and {inner_folds} inner folds."
         )
-    credit = tie_credit(ties)
-    return _Problem(design, risk, cohort.event, cohort.stratum, folds, inner_folds, credit, seed)
+    credits = np.array([tie_credit(rule) for rule in rules])
+    return _Problem(design, risk, cohort.event, cohort.stratum, folds, inner_folds, credits, seed)
 
 
 def _outer_fold(
     problem: _Problem, task: tuple[int, int]
-) -> tuple[list[float], np.ndarray, np.ndarray]:
-    """Test and training scores, each variable's stability, and its count of flagged fits."""
+) -> list[tuple[list[float], np.ndarray, np.ndarray]]:
+    """For each tie rule: test and training scores, stability, and counts of flagged fits."""
     repeat, fold = task
     x, variable = problem.design.x, problem.design.variable
     rng = generator(problem.seed, "outer folds", repeat)
     training = balanced_folds(problem.event, problem.stratum, problem.folds, rng) != fold
-    choice = _choose(problem, training, generator(problem.seed, "inner folds", repeat, fold))
-
+    votes, status = _choose(problem, training, generator(problem.seed, "inner folds", repeat, fold))
     train, test = subset(problem.risk, training), subset(problem.risk, ~training)
-    models = [np.arange(len(variable)), np.flatnonzero(choice.chosen[variable])]
-    fits = [newton(x, train, c, np.zeros(len(c)), np.zeros(len(c))) for c in models]
-    scores = [
-        held_out_auc(x, patients, columns, fit.coef, problem.credit)
-        for patients in (test, train)
-        for columns, fit in zip(models, fits, strict=True)
-    ]
-    status = np.vstack([choice.status, fits[0].status])
-    firsts = np.searchsorted(variable, np.arange(len(choice.chosen)))
+
+    def fitted(columns: np.ndarray) -> tuple[np.ndarray, Fit]:
+        return columns, newton(x, train, columns, np.zeros(len(columns)), np.zeros(len(columns)))
+
+    full = fitted(np.arange(len(variable)))
+    status = np.vstack([status, full[1].status])
+    firsts = np.searchsorted(variable, np.arange(variable[-1] + 1))
     sat_out = np.logical_and.reduceat(status == ALIASED, firsts, axis=1)
     unbounded = np.logical_or.reduceat(status == UNBOUNDED, firsts, axis=1)
-    return scores, np.array(choice[:3]), np.array([sat_out.sum(axis=0), unbounded.sum(axis=0)])
+    flags, results = np.array([sat_out.sum(axis=0), unbounded.sum(axis=0)]), []
+    for vote, credit in zip(votes, problem.credits, strict=True):
+        models = full, fitted(np.flatnonzero(vote[0, variable]))
+        scores = [
+            held_out_auc(x, patients, columns, fit.coef, credit)
+            for patients in (test, train)
+            for columns, fit in models
+        ]
+        results.append((scores, vote, flags))
+    return results
 
 
-def _choose(problem: _Problem, training: np.ndarray, rng: np.random.Generator) -> _Choice:
+def _choose(
+    problem: _Problem, training: np.ndarray, rng: np.random.Generator
+) -> tuple[list[np.ndarray], np.ndarray]:
+    """Each tie rule's vote, and each column's status in each inner fold."""
     fold = np.full(len(training), -1)
     fold[training] = balanced_folds(
         problem.event[training], problem.stratum[training], problem.inner_folds, rng
@@ -201,16 +230,21 @@ def _choose(problem: _Problem, training: np.ndarray, rng: np.random.Generator) -
         problem.design.variable,
         fold,
         problem.inner_folds,
-        problem.credit,
+        problem.credits,
     )
+    return list(map(_vote, scores, held)), status
+
+
+def _vote(scores: np.ndarray, held: np.ndarray) -> np.ndarray:
+    """For each variable: 1 if it is chosen, its plain stability, and its weighted stability."""
     held, scores = held[scores >= 0], scores[scores >= 0]
     if not len(scores):
         raise ValueError("No inner fold has an event to score. Use fewer folds or larger strata.")
     weights = scores if scores.any() else np.ones(len(scores))
     weighted = (held * weights[:, None]).sum(axis=0) / weights.sum()
-    chosen = np.zeros(len(weighted), dtype=bool)
-    chosen[np.argsort(-weighted, kind="stable")[: _rounded(weighted.sum())]] = True
-    return _Choice(chosen, held.mean(axis=0), weighted, status)
+    chosen = np.zeros(len(weighted))
+    chosen[np.argsort(-weighted, kind="stable")[: _rounded(weighted.sum())]] = 1.0
+    return np.array([chosen, held.mean(axis=0), weighted])
 
 
 def _rounded(size: float) -> int:

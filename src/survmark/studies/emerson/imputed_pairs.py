@@ -56,9 +56,6 @@ class PanelValidation:
     def __repr__(self) -> str:
         return self.tests.to_string(float_format="{:.3g}".format)
 
-    def _repr_html_(self) -> str:
-        return self.tests.to_html(float_format="{:.3g}".format)
-
 
 def validate_panel(
     training: Cohort,
@@ -97,7 +94,7 @@ def validate_panel(
     fitted = ImputedFits(training, imputations, derive(seed, "training"))
     tested = ImputedFits(validation, imputations, derive(seed, "validation"))
     loglik, coef, score, models = {}, {}, {}, {}
-    outcome = validation.outcome
+    outcome = validation.outcome.cause_specific()
     for name, own in added.items():
         variables = {*clinical, *own}
         loglik[name] = tested.frozen_loglik(variables, fitted.fit(variables))
@@ -146,10 +143,13 @@ def _coded_like(validation: Cohort, training: Cohort) -> Cohort:
     validation = validation.select(markers=training.markers, clinical=training.clinical)
     if validation.levels == training.levels:
         return validation
-    frame = validation.frame
+    values, names = validation.values.copy(), list(training.levels)
+    rows = [training.variables.index(name) for name in names]
+    values[rows] = encode(validation.frame, names, training.levels)
     time, event, strata = validation.time_column, validation.event_column, validation.strata
-    outcome = frame[[time, event, *filter(None, [strata])]]
-    values = encode(frame, training.variables, training.levels)
+    outcome = pd.DataFrame({time: validation.time, event: validation.event})
+    if strata:
+        outcome[strata] = validation.column(strata)
     bare = Cohort(outcome, time=time, event=event, markers=(), strata=strata)
     coded = bare.with_markers(training.variables, values, training.levels)
     return coded.select(markers=training.markers, clinical=training.clinical)

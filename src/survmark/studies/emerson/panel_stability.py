@@ -3,16 +3,19 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
+from math import ceil
 
 import numpy as np
 import pandas as pd
 
 from survmark.cohort.cohort import Cohort
-from survmark.resampling.folds import balanced_folds
-from survmark.resampling.loops import require_positive, run_tasks
-from survmark.resampling.seeds import derive, generator
-from survmark.selection.blocks.panel import measured_markers
+from survmark.model.model import Model
+from survmark.model.strategy import Strategy
+from survmark.resampling.loops import require_positive
+from survmark.selection.blocks.panel import imputed_model, measured_markers
+from survmark.validation.cross_validation import cross_validate
 
 Select = Callable[[Cohort, int], Sequence[str]]
 _FOLDS = 5
@@ -20,9 +23,10 @@ _FOLDS = 5
 
 @dataclass(frozen=True, repr=False, eq=False)
 class PanelStability:
-    """The panels that each rule chose on the subsamples."""
+    """The panels that each rule chose on the subsamples, and their C in the patients left out."""
 
     panels: dict[str, list[frozenset[str]]]
+    c_index: pd.Series
 
     @property
     def frequency(self) -> pd.DataFrame:
@@ -36,8 +40,8 @@ class PanelStability:
         return table.iloc[np.argsort(-table.sum(axis=1).to_numpy(), kind="stable")]
 
     @property
-    def summary(self) -> pd.DataFrame:
-        """For each rule: ``distinct`` panels, ``empty`` ones, their mean ``size``, and ``overlap``.
+    def table(self) -> pd.DataFrame:
+        """For each rule: its different and empty panels, their size, overlap and held-out C.
 
         Overlap is the share of two panels' markers that both hold (Jaccard's index), averaged
         over the pairs that hold any.
@@ -46,18 +50,16 @@ class PanelStability:
         for rule, panels in self.panels.items():
             overlaps = [len(a & b) / len(a | b) for a, b in combinations(panels, 2) if a | b]
             rows[rule] = {
-                "distinct": len(set(panels)),
-                "empty": panels.count(frozenset()),
-                "size": np.mean([len(panel) for panel in panels]),
-                "overlap": np.mean(overlaps) if overlaps else np.nan,
+                "Different panels": len(set(panels)),
+                "Empty panels": panels.count(frozenset()),
+                "Mean size": np.mean([len(panel) for panel in panels]),
+                "Overlap": np.mean(overlaps) if overlaps else np.nan,
+                "Held-out C": self.c_index[rule],
             }
-        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("rule")
+        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("Rule")
 
     def __repr__(self) -> str:
-        return self.summary.to_string(float_format="{:.2f}".format)
-
-    def _repr_html_(self) -> str:
-        return self.summary.to_html(float_format="{:.2f}".format)
+        return self.table.to_string(float_format="{:.2f}".format)
 
 
 def panel_stability(
@@ -75,21 +77,24 @@ def panel_stability(
     Args:
         cohort: The training patients.
         rules: By name, functions that take a cohort and a seed and return markers' names.
-        repeats: Subsamples, the same for every rule.
+        repeats: Subsamples, the same for every rule, rounded up to a multiple of five.
         seed: The result depends on this alone.
         n_jobs: Cores to use.
     """
     require_positive(repeats=repeats)
-    shared = (cohort, list(rules.values()), seed)
-    chosen = run_tasks(_choose, shared, range(repeats), n_jobs=n_jobs, label="Subsamples")
-    return PanelStability({rule: [row[k] for row in chosen] for k, rule in enumerate(rules)})
-
-
-def _choose(shared: tuple[Cohort, list[Select], int], repeat: int) -> list[frozenset[str]]:
-    cohort, rules, seed = shared
-    folds = balanced_folds(
-        cohort.event, cohort.stratum, _FOLDS, generator(seed, "stability", repeat)
+    strategies = [
+        Strategy(name, partial(_model, select), candidates=measured_markers)
+        for name, select in rules.items()
+    ]
+    rounds = ceil(repeats / _FOLDS)
+    found = cross_validate(
+        cohort, strategies, repeats=rounds, folds=_FOLDS, seed=seed, n_jobs=n_jobs
     )
-    # The first fold is dealt the first event, so leaving out the last never loses them all.
-    subsample = measured_markers(cohort.take(folds < _FOLDS - 1))
-    return [frozenset(select(subsample, derive(seed, "stability", repeat))) for select in rules]
+    panels = {
+        name: list(map(frozenset, own)) for name, own in zip(rules, found.panels, strict=True)
+    }
+    return PanelStability(panels, found.c_index)
+
+
+def _model(select: Select, cohort: Cohort, seed: int) -> Model:
+    return imputed_model(cohort, select(cohort, seed), imputations=5, seed=seed)

@@ -5,7 +5,7 @@ The design is that of Emerson et al. (2009), Table 4.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -15,10 +15,11 @@ from survmark.cohort.cohort import Cohort
 from survmark.cohort.simulate import mask, simulate
 from survmark.datasets.panels import EMERSON_MARKERS
 from survmark.datasets.spec import Spec
+from survmark.metrics.estimate import Estimate
 from survmark.resampling.loops import require_positive, run_tasks
 from survmark.resampling.seeds import derive, generator
 from survmark.selection.bayesian.inclusion import bayesian_selection
-from survmark.selection.blocks.ranking import block_selection
+from survmark.selection.blocks.ranking import BlockSelection, block_selection
 
 _EVENT_SHARE = 110 / 236
 _TOTALS = ["true picks", "false picks", "data sets with a pick"]
@@ -60,11 +61,15 @@ class Recovery:
         by_rule = self.picks.groupby("rule", sort=False)
         return by_rule.std() * np.sqrt(by_rule.count())
 
+    def ratio(self, column: str, rule: str, other: str) -> Estimate:
+        """One rule's picks over another's, with the delta method's interval for paired counts."""
+        picks = self.picks[column].unstack()
+        scale = picks[other].mean() or np.nan
+        ratio = picks[rule].mean() / scale
+        return Estimate.normal(ratio, (picks[rule] - ratio * picks[other]).sem() / scale)
+
     def __repr__(self) -> str:
         return self.table.to_string()
-
-    def _repr_html_(self) -> str:
-        return self.table.to_html()
 
 
 def marker_recovery(
@@ -141,7 +146,12 @@ def bayesian_rule(**settings: Any) -> Rule:
 def _blocks_picks(
     cohort: Cohort, seed: int, *, threshold: float, by: str, **settings: Any
 ) -> Sequence[str]:
-    return block_selection(cohort, seed=seed, **settings).picks(threshold, by=by)
+    return _searched(cohort, seed, **settings).picks(threshold, by=by)
+
+
+@lru_cache(maxsize=8)  # rules that differ only in how they read one search share it
+def _searched(cohort: Cohort, seed: int, **settings: Any) -> BlockSelection:
+    return block_selection(cohort, seed=seed, **settings)
 
 
 def _bayesian_picks(cohort: Cohort, seed: int, **settings: Any) -> Sequence[str]:

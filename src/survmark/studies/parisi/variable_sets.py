@@ -1,18 +1,23 @@
 """Run Parisi's procedure on several sets of variables, and compare the results fold by fold."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 from scipy.stats import mannwhitneyu
 
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.conditions import constant_variables, subgroup
 from survmark.metrics.auc import Ties
+from survmark.plots.theme import readable
 from survmark.resampling.loops import require_positive, run_tasks
 from survmark.resampling.seeds import derive, generator
-from survmark.selection.nested.outer import NestedCV, nested_cv
+from survmark.selection.nested.outer import NestedCV, nested_cv_by_rule
+from survmark.studies.parisi.figures import nested_panels
 from survmark.validation.paired import corrected_test
 
 MIN_SUBGROUP_EVENTS = 30
@@ -40,100 +45,131 @@ def with_variable_sets(cohort: Cohort, sets: Sets | None) -> tuple[Cohort, dict[
     return cohort.select(markers, clinical), spelt
 
 
+@dataclass(frozen=True, repr=False, eq=False)
+class BySet:
+    """Nested cross-validation of named sets of variables.
+
+    Attributes:
+        results: Each set's result.
+        notes: What was left out, and why.
+        by_rule: Each set's result under every tie rule that was run.
+    """
+
+    results: dict[str, NestedCV]
+    notes: tuple[str, ...] = ()
+    by_rule: dict[Ties, dict[str, NestedCV]] = field(default_factory=dict)
+
+    def __or__(self, other: "BySet") -> "BySet":
+        return BySet(self.results | other.results, self.notes + other.notes)
+
+    def __repr__(self) -> str:
+        return "\n".join([self.table().to_string(float_format="{:.3f}".format), *self.notes])
+
+    def table(self) -> pd.DataFrame:
+        """A row for each set: its patients, its mean test scores and its final model."""
+        rows = {
+            label: {
+                "Patients": len(result.model.cohort),
+                "Events": int(result.model.cohort.event.sum()),
+                "Full": result.folds["full"].mean(),
+                "Reduced": result.folds["reduced"].mean(),
+                "Kept": f"{result.size} of {len(result.stability)}",
+                "Final model": ", ".join(map(readable, result.stability.index[: result.size])),
+            }
+            for label, result in self.results.items()
+        }
+        return pd.DataFrame.from_dict(rows, orient="index")
+
+    def plot(self) -> Figure:
+        """The study's figure: scores, model sizes and stability, in a column for each set."""
+        return nested_panels(self.results)
+
+    def comparisons(self, *, between: bool = True) -> pd.DataFrame:
+        """Differences in test score, with the corrected test and the published Mann-Whitney test.
+
+        Each reduced model meets its own full model. With ``between``, which needs the same
+        patients and seed, each set meets each earlier one: full with full, reduced with reduced.
+        """
+        pairs = {
+            f"{label}: reduced − full": (result, result.folds["reduced"], result.folds["full"])
+            for label, result in self.results.items()
+        }
+        for model in ("full", "reduced") if between else ():
+            for (b, earlier), (a, later) in combinations(self.results.items(), 2):
+                pairs[f"{a} − {b}, {model}"] = (later, later.folds[model], earlier.folds[model])
+        rows = {}
+        for label, (result, scores, others) in pairs.items():
+            test = corrected_test(scores - others, result.test_share)
+            published = mannwhitneyu(scores.dropna(), others.dropna(), method="asymptotic").pvalue
+            rows[label] = (test.mean, test.low, test.high, test.p, published)
+        columns = ["difference", "low", "high", "p", "p (Mann-Whitney)"]
+        return pd.DataFrame.from_dict(rows, orient="index", columns=columns)
+
+    def ties(self) -> pd.DataFrame:
+        """Each model's mean test score under both tie rules, and the difference."""
+        scores = {
+            name: BySet(self.by_rule[rule]).table()[["Full", "Reduced"]].stack()
+            for rule, name in TIE_RULES.items()
+        }
+        table = pd.DataFrame(scores).rename_axis(["Variables", "Model"])
+        return table.assign(**{"Half credit − staircase": table.iloc[:, 0] - table.iloc[:, 1]})
+
+
 def nested_cv_by_set(
-    cohort: Cohort, sets: Sets, **settings: Any
-) -> tuple[dict[str, NestedCV], list[str]]:
-    """:func:`nested_cv` on each set, with the same folds; and a note on anything left out."""
+    cohort: Cohort, sets: Sets, *, ties: Ties = "half", both_rules: bool = False, **settings: Any
+) -> BySet:
+    """``nested_cv`` on each set, with the same folds; under the other tie rule too, on request."""
     constant = constant_variables(cohort)
     notes = [f"{name} does not vary among these patients, so it is left out." for name in constant]
-    results = {}
+    by_rule: dict[Ties, dict[str, NestedCV]] = {
+        r: {} for r in (TIE_RULES if both_rules else [ties])
+    }
     for label, names in sets.items():
         varying = [name for name in names if name not in constant]
         if len(varying) < 2:
             notes.append(f"{label} is skipped: elimination needs two or more variables.")
-        else:
-            results[label] = nested_cv(cohort.keep(varying), **settings)
-    return results, notes
+            continue
+        for rule, result in nested_cv_by_rule(cohort.keep(varying), [*by_rule], **settings).items():
+            by_rule[rule][label] = result
+    return BySet(by_rule[ties], tuple(notes), by_rule)
 
 
 def nested_cv_in_subgroup(
     cohort: Cohort, name: str, conditions: Sequence[str], sets: Sets, **settings: Any
-) -> tuple[dict[str, NestedCV], list[str]]:
+) -> BySet:
     """:func:`nested_cv_by_set` in a subgroup; or no results, and the reason, if it is too small."""
     try:
         patients = subgroup(cohort, name, conditions)
     except ValueError as error:
         cause = str(error).partition(" The columns are")[0]
-        return {}, [f"{name} is skipped, as this cohort cannot form it. {cause}"]
+        return BySet({}, (f"{name} is skipped, as this cohort cannot form it. {cause}",))
     events = int(patients.event.sum())
     if events < MIN_SUBGROUP_EVENTS:
-        return {}, [
-            f"{name} is skipped: its {len(patients):,} patients have {events} events, and the "
-            f"analysis needs {MIN_SUBGROUP_EVENTS}."
-        ]
-    results, notes = nested_cv_by_set(patients, sets, **settings)
-    return results, [f"{name}: {note}" for note in notes]
-
-
-def summary_table(results: Mapping[str, NestedCV]) -> pd.DataFrame:
-    """A row for each result: its patients, its mean test scores and its final model."""
-    rows = {
-        label: {
-            "Patients": len(result.model.cohort),
-            "Events": int(result.model.cohort.event.sum()),
-            "Full": result.folds["full"].mean(),
-            "Reduced": result.folds["reduced"].mean(),
-            "Kept": f"{result.size} of {len(result.stability)}",
-            "Final model": ", ".join(result.stability.index[: result.size]),
-        }
-        for label, result in results.items()
-    }
-    return pd.DataFrame.from_dict(rows, orient="index")
-
-
-def comparison_table(results: Mapping[str, NestedCV], against: str | None = None) -> pd.DataFrame:
-    """Differences in test score, with the corrected test and the published Mann-Whitney test.
-
-    Each reduced model meets its own full model. If ``against`` names a result, its full model
-    also meets each other full model, which must come from the same patients and seed.
-    """
-    pairs = {
-        f"{label}: reduced − full": (result, result.folds["reduced"], result.folds["full"])
-        for label, result in results.items()
-    }
-    if against is not None:
-        first = results[against]
-        for label in (label for label in results if label != against):
-            pairs[f"{against} − {label}"] = (
-                first,
-                first.folds["full"],
-                results[label].folds["full"],
-            )
-    rows = {}
-    for label, (result, scores, others) in pairs.items():
-        test = corrected_test(scores - others, result.test_share)
-        published = mannwhitneyu(scores.dropna(), others.dropna(), method="asymptotic").pvalue
-        rows[label] = (test.mean, test.low, test.high, test.p, published)
-    columns = ["difference", "low", "high", "p", "p (Mann-Whitney)"]
-    return pd.DataFrame.from_dict(rows, orient="index", columns=columns)
+        size = f"its {len(patients):,} patients have {events} events"
+        return BySet(
+            {}, (f"{name} is skipped: {size}, and the analysis needs {MIN_SUBGROUP_EVENTS}.",)
+        )
+    found = nested_cv_by_set(patients, sets, **settings)
+    return BySet(found.results, tuple(f"{name}: {note}" for note in found.notes))
 
 
 def false_positive_rates(
     cohort: Cohort,
     *,
     datasets: int,
-    repeats: int = 100,
     patients: int = 200,
     seed: int = 0,
     n_jobs: int = 1,
+    **settings: int,
 ) -> pd.DataFrame:
     """How often each test says, at 5%, that reduction changes the score when nothing predicts.
 
     Each data set is up to ``patients`` of the cohort with outcomes shuffled within strata, so
     every model's true AUC is 0.5. There is a row for each tie rule, with the mean test scores.
+    ``settings`` are the repeats and folds of ``nested_cv``.
     """
-    require_positive(datasets=datasets, repeats=repeats, patients=patients)
-    shared = (cohort, repeats, patients, seed)
+    require_positive(datasets=datasets, patients=patients)
+    shared = (cohort, settings, patients, seed)
     rows = run_tasks(
         _null_data_set, shared, range(datasets), n_jobs=n_jobs, label="Null data", threads=True
     )
@@ -141,15 +177,17 @@ def false_positive_rates(
     return pd.DataFrame(np.mean(rows, axis=0), list(TIE_RULES.values()), columns)
 
 
-def _null_data_set(shared: tuple[Cohort, int, int, int], index: int) -> list[list[float]]:
-    cohort, repeats, patients, seed = shared
+def _null_data_set(
+    shared: tuple[Cohort, dict[str, int], int, int], index: int
+) -> list[list[float]]:
+    cohort, settings, patients, seed = shared
     rng = generator(seed, "null data", index)
     # Enough patients that rare events still fill every fold.
     size = max(patients, int(2 * MIN_SUBGROUP_EVENTS / cohort.event.mean()))
     null = cohort.permuted(rng).take(rng.permutation(len(cohort))[:size])
+    results = nested_cv_by_rule(null, [*TIE_RULES], seed=derive(seed, "null", index), **settings)
     rows = []
-    for ties in TIE_RULES:
-        result = nested_cv(null, repeats=repeats, ties=ties, seed=derive(seed, "null", index))
-        p_values = comparison_table({"": result})[["p", "p (Mann-Whitney)"]].iloc[0]
+    for result in results.values():
+        p_values = BySet({"": result}).comparisons()[["p", "p (Mann-Whitney)"]].iloc[0]
         rows.append([*result.folds[["full", "reduced"]].mean(), *(p_values < 0.05)])
     return rows
