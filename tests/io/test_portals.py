@@ -193,6 +193,15 @@ def test_predict_scores_each_patient_once(request, write, tmp_path, source, vari
     assert found.dropna().to_dict() == scores
 
 
+def test_predict_takes_a_marker_file(study, write, tmp_path):
+    genes = write("data_cna.txt", "Hugo_Symbol s5 s4 s2 s1\nAR 50 40 20 10\n")
+    published_model({"AR": 1.0, "TMB": 1.0}).save(tmp_path / "model.json")
+    notes = predict_file(tmp_path / "model.json", study, tmp_path / "out.csv", marker_file=genes)
+    found = pd.read_csv(tmp_path / "out.csv", index_col=0)["risk_score"]
+    assert found.to_dict() == {"P1": 22, "P2": 44, "P3": 55}
+    assert "With markers in data_cna.txt (ids there that are not used: 1): 3." in notes
+
+
 BRCA = "cbioportal/brca_tcga_pan_can_atlas_2018/data_clinical_patient.txt.gz"
 PROSTATE = "cbioportal/prostate_msk_2024/data_clinical_patient.txt.gz"
 

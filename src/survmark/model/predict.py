@@ -34,6 +34,7 @@ def predict_file(
     at: float | None = None,
     calibrate: bool = False,
     sheet: str | None = None,
+    marker_file: str | Path | None = None,
     annotation: str | Path | None = None,
 ) -> list[str]:
     """Write each patient's risk score, risk group and absolute risk, in the order of the input.
@@ -49,6 +50,7 @@ def predict_file(
         calibrate: First calibrate the model to these patients' batch or assay. The calibrated
             model is saved beside the output, as ``<output name>.model.json``.
         sheet: Which sheet of a workbook to read, where several would do.
+        marker_file: A second table that holds the markers, as for ``read_cohort``.
         annotation: A GEO platform's annotation, which turns a series matrix's probes into genes.
 
     Returns:
@@ -62,7 +64,13 @@ def predict_file(
     names = [id] if id is not None else [*filter(None, [model.training.id]), *_ID_NAMES]
     labels = [*model.levels, *filter(None, [model.strata, model.batch])]
     patients, own, flow = read_patients(
-        table_path, model.variables, text=(*names, *labels), sheet=sheet, annotation=annotation
+        table_path,
+        model.variables,
+        text=(*names, *labels),
+        sheet=sheet,
+        id=id,
+        marker_file=marker_file,
+        annotation=annotation,
     )
     names += [own] if own and id is None else []
     with naming(table_path):

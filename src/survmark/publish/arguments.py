@@ -56,6 +56,9 @@ def parser() -> ArgumentParser:
     )
     sub.add_argument("--sheet", metavar="NAME", help="which sheet of a workbook to read")
     sub.add_argument(
+        "--marker-file", type=Path, metavar="FILE", help="a second table that holds the markers"
+    )
+    sub.add_argument(
         "--annotation", type=Path, metavar="GPL", help="turn a GEO series' probes into genes"
     )
 
