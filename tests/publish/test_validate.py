@@ -31,10 +31,11 @@ def run(tmp_path, monkeypatch):
 
 
 def test_a_published_model_whose_risks_are_off_is_recalibrated(run, tmp_path):
-    answer, results = run(model=TYPED, against="rival", groups=["10%"])
+    answer, results = run(model=TYPED, against="age", groups=["10%"])
     assert "297 patients" in answer and "risks are too low" in answer
     assert (
-        results.values["difference in harrell_c"].value["low"] > 0 and "better than rival" in answer
+        results.values["difference in harrell_c"].value["low"] > 0
+        and "ranks better than age" in answer
     )
     assert load_model(tmp_path / "recalibrated.json").competing.events > 0
     assert (tmp_path / "manuscript.docx").exists()

@@ -77,6 +77,7 @@ def test_only_one_value_can_be_an_unnamed_reference(gbsg):  # noqa: F811
         ("coefficients: {x: 1}\nsurvival: {2: 0.1, 5: 0.3}", "not the risk"),
         ("coefficients: {x: 1}\ncentres: {y: 1}", "centres names 'y'"),
         ("coefficients: {x: 1, x': 2}", "No spline"),
+        ("coefficients: {x: 1, x: 2}", "'x' is given twice"),
         ("coefficients: [", "paper.yml"),
         ("", "top level"),
     ],
@@ -162,3 +163,24 @@ def test_a_new_baseline_mends_the_level_in_any_unit_and_keeps_the_scores(paper, 
     ratios = [validate(own, gbsg).estimates["observed_expected"].value for own in (wrong, mended)]
     assert ratios[0] > 3 and ratios[1] == approx(1, abs=0.02)
     assert mended.predict(gbsg).equals(wrong.predict(gbsg))
+
+
+def test_tiny_tied_cohorts_with_a_competing_event_give_sound_results_or_a_clear_error():
+    typed = published_model({"x": 0.5}, survival={4: 0.6}, time_unit="years")
+    rng, measured = np.random.default_rng(1), 0
+    for _ in range(60):
+        size, tops = rng.integers(12, 30), {"time": 8, "status": 3, "x": rng.integers(1, 5)}
+        frame = pd.DataFrame({name: rng.integers(top, size=size) for name, top in tops.items()})
+        frame.loc[:2, "status"] = [0, 1, 2]
+        cohort = cohort_of(frame, markers=["x"])
+        mended = typed.recalibrated_to(cohort)
+        chances = mended.chances(cohort, frame["time"].max())
+        assert chances.min(axis=None) >= 0 and chances.sum(axis=1).to_numpy() == approx(1)
+        try:
+            found = validate(mended, cohort, against=typed, at=4, thresholds=0.3)
+        except ValueError as error:
+            assert re.search("Choose an|No pair", str(error))
+            continue
+        measured += 1
+        assert all(0 <= found.estimates[key].value <= 1 for key in ("uno_c", "auc", "brier", "ici"))
+    assert measured > 45

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -41,9 +42,20 @@ def read_published(written: bytes, path: Path) -> dict[str, Any]:
     """:func:`published_fields` of a YAML file. Its name is the model's, unless it gives one."""
     try:
         given = yaml.safe_load(written)
+        _require_distinct_keys(yaml.compose(written))
         return published_fields({"name": path.stem} | given if isinstance(given, dict) else given)
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         raise ValueError(f"{path}: {' '.join(str(error).split())}") from None
+
+
+def _require_distinct_keys(node: yaml.Node | None) -> None:
+    """YAML keeps the last of two, so a spline term that lost its prime would pass unseen."""
+    if isinstance(node, yaml.MappingNode):
+        counts = Counter(name.value for name, _ in node.value)
+        if twice := [name for name, count in counts.items() if count > 1]:
+            raise ValueError(f"{listing(twice)} is given twice.")
+        for _, value in node.value:
+            _require_distinct_keys(value)
 
 
 def published_fields(given: Any) -> dict[str, Any]:

@@ -144,11 +144,13 @@ def benefit_table(result: Validation, thresholds: Sequence[float] | None) -> pd.
 def answer(result: Validation, benefit: pd.DataFrame | None) -> str:
     """The findings in a few plain lines."""
     found, events = result.estimates, result.cohort.censor(result.at).event.sum()
-    ranks = _side(found["harrell_c"], 0.5, "worse than", "better than", "not clearly better than")
+    ranks = _side(
+        found["harrell_c"], 0.5, "ranks worse", "ranks better", "does not clearly rank better"
+    )
     lines = [
         f"**{text(result.name)}**, in {len(result.cohort):,} patients with {events:,} events by "
         f"{horizon_of(result)}:\n",
-        f"- **It ranks patients {ranks} chance.** Harrell's C is {found['harrell_c']:.2f}.",
+        f"- **It {ranks} than chance.** Harrell's C is {found['harrell_c']:.2f}.",
     ]
     if ratio := found.get("observed_expected"):
         level = _side(ratio, 1, "too high", "too low", "not clearly too high or too low")
@@ -168,8 +170,10 @@ def answer(result: Validation, benefit: pd.DataFrame | None) -> str:
         lines[-1] += f" both treating all and treating none (tried: {', '.join(benefit.index)})."
     if result.against:
         gain = result.differences["harrell_c"]
-        ranks = _side(gain, 0, "worse than", "better than", "not clearly better or worse than")
-        line = f"- **It ranks {ranks} {text(result.against.name)}.** C differs by {gain:+.3f}."
+        ranks = _side(
+            gain, 0, "ranks worse", "ranks better", "does not clearly rank better or worse"
+        )
+        line = f"- **It {ranks} than {text(result.against.name)}.** C differs by {gain:+.3f}."
         if brier := result.differences.get("brier"):
             errs = _side(brier, 0, "smaller", "larger", "not clearly different")
             line += f" Its errors are {errs}: the Brier score differs by {brier:+.3f}."

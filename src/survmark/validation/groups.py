@@ -91,8 +91,10 @@ def compare_groups(outcome: Outcome, groups: ArrayLike) -> GroupComparison:
     if df:
         dummies, zero = (codes == np.arange(1, size)[:, None]).astype(float), np.zeros(size - 1)
         fit = newton(dummies, risk_sets(outcome), np.arange(size - 1), zero, zero)
-        coef[1:] = np.where(fit.status == FITTED, fit.coef, np.nan)
-        se[1:] = np.sqrt(np.where(fit.status == FITTED, fit.covariance.diagonal(), np.nan))
+        # Against a reference group that drifts off for ever, a ratio can seem to have settled.
+        finite = (fit.status == FITTED) & (fit.covariance.diagonal() < 1e3)
+        coef[1:] = np.where(finite, fit.coef, np.nan)
+        se[1:] = np.sqrt(np.where(finite, fit.covariance.diagonal(), np.nan))
     table = pd.DataFrame(
         {
             "patients": np.bincount(codes),
