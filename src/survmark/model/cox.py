@@ -132,6 +132,9 @@ class CoxModel(FittedModel):
     def _columns(self) -> pd.Index:
         return pd.Index(self._design.columns, dtype=object)
 
+    def _known(self) -> tuple[np.ndarray, RiskSets]:
+        return self._fit.covariance, self._risk
+
     def _with_status(self, status: int) -> tuple[str, ...]:
         return tuple(self._design.columns[j] for j in np.flatnonzero(self._fit.status == status))
 

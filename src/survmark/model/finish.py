@@ -11,7 +11,7 @@ import pandas as pd
 
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.design import expand
-from survmark.cox.risk_sets import risk_sets
+from survmark.cox.risk_sets import RiskSets, risk_sets
 from survmark.model.arithmetic import weighted_sum
 from survmark.model.batches import run_for_reference
 from survmark.model.competing import CAREFUL, PLAIN, baselines_of, competing_model
@@ -64,12 +64,16 @@ class FittedModel(Model):
         """Steps that new patients need, beyond those that prepared the cohort."""
         return ()
 
+    def _known(self) -> tuple[np.ndarray, RiskSets | None]:
+        """The covariance as an array, and the risk sets if the fit has them at hand."""
+        return np.asarray(self.covariance), None
+
     @cached_property
     def _finished(self) -> Model:
         steps, levels = self._later_steps(), self.cohort.levels
-        covariance = np.asarray(self.covariance)
+        known = self._known()
         return _finished(
-            self.cohort, self.coef, steps, "Cox model", self.ties, levels, PLAIN, covariance
+            self.cohort, self.coef, steps, "Cox model", self.ties, levels, PLAIN, *known
         )
 
 
@@ -86,6 +90,7 @@ def _finished(
     observed: Levels,
     events_per_term: int,
     covariance: Any = None,
+    risk: RiskSets | None = None,
 ) -> Model:
     """``observed`` holds the levels that the fit saw, which may be fewer than the cohort's."""
     if not np.isfinite(coef.to_numpy(float)).all():
@@ -155,7 +160,7 @@ def _finished(
         coefficient_covariance=covariance,
         cut=_median_cut(scores),
         strata=cohort.strata,
-        baselines=baselines_of(cohort.outcome, risk_sets(cohort.outcome, ties), scores),
+        baselines=baselines_of(cohort.outcome, risk or risk_sets(cohort.outcome, ties), scores),
         competing=competing,
         reference=reference,
     )
@@ -163,10 +168,10 @@ def _finished(
         return model
     # Scores compare patients of one stratum only. In strata so small that most have had no event
     # by then, as matched sets are, risks compare nobody.
-    risk = model.absolute_risk(cohort, at).to_numpy()
-    if not np.median(risk) > 0:
+    risks = model.absolute_risk(cohort, at).to_numpy()
+    if not np.median(risks) > 0:
         return model
-    return model.replace(risk_cut=RiskCut(at=at, risk=_median_cut(risk)))
+    return model.replace(risk_cut=RiskCut(at=at, risk=_median_cut(risks)))
 
 
 def _median_cut(values: np.ndarray) -> float:

@@ -20,7 +20,7 @@ from survmark.model.baselines import Baseline, CompetingModel
 from survmark.model.batches import Reference, calibrated_steps
 from survmark.model.fields import Levels, Matrix, Names, Numbers, Part, require_one_each
 from survmark.model.file import read_model, write_model
-from survmark.model.published import published_fields, with_references
+from survmark.model.published import published_fields
 from survmark.model.step import Step, run_steps
 from survmark.model.steps import AnyStep, BatchRescale
 from survmark.model.table import Patients, Table, group_rows, positions_in
@@ -307,8 +307,7 @@ class Model:
                 "This frame is of a prepared cohort, and the model would run its steps again. "
                 "Give it the raw rows, or the cohort itself."
             )
-        levels = with_references(self.levels, patients, self.reading)
-        return Table.of(patients, self.variables, levels, self.reading)
+        return Table.of(patients, self.variables, self.levels, self.reading)
 
     def __repr__(self) -> str:
         shown = ", ".join(self.terms[:8]) + (", ..." if len(self.terms) > 8 else "")

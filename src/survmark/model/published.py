@@ -14,12 +14,10 @@ from survmark.cohort.cells import key
 from survmark.cohort.names import listing
 from survmark.cohort.reading import Reading, declared_levels
 from survmark.cohort.units import unit_name
-from survmark.model.fields import Levels, Part
+from survmark.model.fields import Part
 from survmark.model.steps import AnyStep
-from survmark.model.table import Patients, group_rows
+from survmark.model.table import UNNAMED
 
-#: Stands for the reference level of a category, where a paper's terms do not name it.
-UNNAMED = "(reference)"
 _TERM = re.compile(r"(.+?)\[(.+)\]")
 
 
@@ -101,23 +99,6 @@ def published_fields(given: Any) -> dict[str, Any]:
         "baselines": {"all": _baseline(printed.survival)} if printed.survival else {},
         "reference": {"columns": (), "means": (), "sds": ()},
     }
-
-
-def with_references(levels: Levels, patients: Patients, reading: Reading) -> Levels:
-    """The levels, with each unnamed reference as the one other value that patients have."""
-    found = dict(levels)
-    for name, (first, *named) in levels.items():
-        if first == UNNAMED:
-            held = group_rows(patients, name, named, reading) or {}
-            others = [label for label in held if label is not None and label not in named]
-            if len(others) > 1:
-                raise ValueError(
-                    f"Column {name!r} holds {listing(others)}, which have no coefficient, and only "
-                    f"one can be the reference. The model's terms name {listing(named)}. Mend the "
-                    "spelling, or list every value under the model's levels."
-                )
-            found[name] = (*(others or [first]), *named)
-    return found
 
 
 def _in_order(name: str, declared: Mapping[str, Any], terms: list[str]) -> tuple[str, ...]:

@@ -74,6 +74,7 @@ def recalibrated_fields(model: Any, cohort: Cohort, table: Table, slope: bool) -
         "coefficients": coef,
         "coefficient_covariance": None if slope else model.coefficient_covariance,
         "cut": model.cut and factor * model.cut,
+        "risk_cut": None,  # it was a risk under the old baselines
         "strata": strata,
         "baselines": baselines,
         "competing": other,

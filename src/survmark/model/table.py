@@ -17,6 +17,8 @@ from survmark.cohort.reading import Reading
 from survmark.model.fields import Levels
 
 Patients: TypeAlias = pd.DataFrame | Cohort
+#: Stands for the reference level of a category, where a paper's terms do not name it.
+UNNAMED = "(reference)"
 
 
 @dataclass
@@ -43,6 +45,7 @@ class Table:
         """
         own = patients.reading if isinstance(patients, Cohort) else Reading()
         reading = own if reading is None else reading
+        levels = with_references(levels, patients, reading)
         alike = reading is own or own.of(names) == reading.of(names)
         if not alike:
             own.require_same_merges(reading.of(names))
@@ -88,6 +91,24 @@ class Table:
             raise ValueError(f"A step would make {min(taken)!r}, which is already a variable.")
         self.names += tuple(names)
         self.values = np.concatenate([self.values, values])
+
+
+def with_references(levels: Levels, patients: Patients, reading: Reading) -> Levels:
+    """The levels, with each unnamed reference as the one other value that patients have."""
+    found = dict(levels)
+    for name, own in levels.items():
+        if own[:1] == (UNNAMED,):
+            named = own[1:]
+            held = group_rows(patients, name, named, reading) or {}
+            others = [label for label in held if label is not None and label not in named]
+            if len(others) > 1:
+                raise ValueError(
+                    f"Column {name!r} holds {listing(others)}, which have no coefficient, and only "
+                    f"one can be the reference. The model's terms name {listing(named)}. Mend the "
+                    "spelling, or list every value under the model's levels."
+                )
+            found[name] = (*(others or [UNNAMED]), *named)
+    return found
 
 
 def positions_in(among: tuple[str, ...], names: Sequence[str]) -> np.ndarray:

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.units import written_time
 from survmark.model.model import Model
-from survmark.model.published import with_references
+from survmark.model.table import with_references
 from survmark.plots.theme import GREY, PALETTE, figure_text, new_figure
 
 _MOST_VARIABLES, _MOST_STRATA, _FEW_VALUES = 10, 4, 6
