@@ -351,7 +351,7 @@ searches = {name: best_cut(patients, name, seed=seed) for name in shapes if find
 # %% tags=["hide-input"]
 searches = {name: cut for name, cut in searches.items() if cut}
 if searches:
-    rows = {
+    results = {
         (name, f"> {cut.cut:g}", result): (written_ratio(ratio.value, ratio.low, ratio.high), p)
         for name, cut in searches.items()
         for result, ratio, p in (
@@ -359,10 +359,10 @@ if searches:
             ("Uncorrected: do not quote", cut.naive_hazard_ratio, cut.naive_p),
         )
     }
-    index = pd.MultiIndex.from_tuples(rows, names=["marker", "Best cut-off", "Result"])
+    index = pd.MultiIndex.from_tuples(results, names=["marker", "Best cut-off", "Result"])
     page.table(
         "best-cut",
-        pd.DataFrame(rows.values(), index, [RATIO, "p"]),
+        pd.DataFrame(results.values(), index, [RATIO, "p"]),
         caption=f"The cut-off that separates the patients best, with the {adjusted.lower()} ratio "
         f"of those above it to the rest{', in complete cases' * pooled}. A corrected p-value "
         "comes from 999 simulated searches, so it is never below 0.001.",
@@ -460,18 +460,30 @@ else:
 # them, for patients whom neither model has seen.
 
 # %%
-evidence = added_value(patients, seed=seed)
-race = {"strategies": ["clinical", "smooth"], "repeats": repeats, "bootstraps": 200}
-gain = compare(patients, **race, at=predict_at, seed=seed).gain if events >= 20 else None
+evidence, gains = added_value(patients, seed=seed), pd.DataFrame()
+with page.optional("The gain in prediction"):
+    models = ["clinical", "smooth"]
+    race = compare(
+        patients, strategies=models, repeats=repeats, bootstraps=200, at=predict_at, seed=seed
+    )
+    gains = race.gains
 
 # %% tags=["hide-input"]
-page.say(f"**Evidence.** {text(evidence)}")
+page.say(text(evidence))
 page.record("added value p", evidence.p)
-if gain:
-    page.say(f"**Size.** Held-out Harrell's C changes by {gain:+.3f}.")
-    page.record("gain in C", gain.value)
-else:
-    page.warn("Under 20 events are too few to measure a gain in prediction.")
+if len(gains):
+    horizon = text(written_time(race.at, patients.time_unit))
+    page.table(
+        "gains",
+        gains.rename(columns={"value": "Gain"}).rename_axis("Measure"),
+        caption=f"What the marker{'s add' if several else ' adds'} to "
+        f"{'the clinical model' if patients.clinical else 'knowing nothing'} in held-out patients; "
+        "above zero is better."
+        + f" Risks are by {horizon}, and the threshold is the average risk." * (len(gains) > 1)
+        + " These intervals are wide, and often span zero when the test is clear.",
+        digits=4,
+    )
+    page.record("gains", gains["value"])
 least = study.detectable
 page.table(
     "detectable",
@@ -534,7 +546,7 @@ sentences = [
     evidence.p > 0
     and "Added value was tested by a score test of the markers' normal scores, against outcomes "
     "simulated without them.",
-    gain
+    len(gains)
     and f"The gain in prediction was measured by five-fold cross-validation ({repeats} "
     f"repeat{'s' * (repeats > 1)}) of penalised additive Cox models with and without the markers.",
     f"We used survmark {page.results.versions['survmark']}.",
@@ -549,11 +561,11 @@ topics = {
     "unadjusted": ["analyses", *curve_figures],
     "effects": "full-model" if patients.clinical or several else "hazard-ratios",
     "adjusted": "hazard-ratios" if patients.clinical else [],
-    "checks": ["checks", "shapes", "early-and-late"],
+    "checks": ["checks", "shapes", "early-and-late", "gains"],
 }
 page.checklist("REMARK", topics)
 tables = ["flow", "cohort", "relation", "hazard-ratios", "analyses", "full-model", "checks"]
-extras = ["early-and-late", "best-cut", "subgroups", "detectable"]
+extras = ["early-and-late", "best-cut", "subgroups", "gains", "detectable"]
 figures = ["distributions", "forest", "shapes", *curve_figures, *subgroup_figures]
 page.manuscript([*tables, *extras, *figures])
 
@@ -587,3 +599,20 @@ gappy.analyses.loc[gappy.terms(first)[0], ["patients", "hazard_ratio", "low", "h
 # %% [markdown] tags=["solution"]
 # Compare the standard errors. Complete cases lose a patient for a gap in any variable, while
 # imputation loses only the values themselves.
+
+# %% [markdown] tags=["exercise"]
+# Many papers split a marker at its median. Do so for the first marker, and compare the adjusted
+# p-value with that of the marker left whole.
+
+# %% tags=["solution"]
+values = patients.values[patients.variables.index(first)]
+halves = np.where(np.isnan(values), np.nan, values > np.nanmedian(values))
+both = patients.with_markers(["split at the median"], [halves])
+for version in (first, "split at the median"):
+    p = MarkerStudy(both.select([version]), seed=seed).verdicts["p"].iloc[0]
+    print(f"{version}: p = {p:.2g}")
+
+# %% [markdown] tags=["solution"]
+# For a normally distributed marker with a straight effect, the split keeps 2/π of the information,
+# which is like losing 36% of the patients. One cohort can go either way, and choosing whichever
+# version wins would be another search.
