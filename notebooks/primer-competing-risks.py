@@ -75,6 +75,7 @@ np.testing.assert_allclose(three_risks(six, 5), [3 / 8, 4 / 9, 5 / 24])
 
 # %% tags=["hide-input"]
 patients = small_model(page, page.cohort(cohort, **page.keywords))
+page.patients(patients)
 outcome, horizon = patients.outcome, lesson_horizon(patients, predict_at)
 when = text(written_time(horizon, patients.time_unit))
 if not outcome.competing.any():
