@@ -64,6 +64,7 @@ n_jobs: int = -1
 
 # %% tags=["hide-input"]
 page = Page(globals())
+adjust = "standardise" if adjust == "auto" else adjust  # version 1 of params.yml, under papermill
 patients = page.cohort(cohort, **page.keywords)
 
 # %%
