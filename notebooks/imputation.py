@@ -105,6 +105,8 @@ repeats: PositiveInt = 20
 
 # %%
 page = Page(globals())
+if transform:  # the published procedure has no curves
+    page.keywords["transform"] = {k: v.replace("spline", "linear") for k, v in transform.items()}
 
 
 def opened(source, seed, **changes):
@@ -159,10 +161,10 @@ if (events := raw_validation.event.sum()) < 100:
         f"With {events} validation events, only a large effect can be confirmed. "
         "A test that finds nothing is weak evidence that there is nothing."
     )
-if patients.batch not in (None, patients.strata):
+if patients.batch not in (None, patients.strata) or "spline" in (transform or {}).values():
     page.warn(
-        "The published procedure rescales no batch, so neither does this chapter. Name the batches "
-        "as `strata`, or run `compare` with the strategy `blocks`."
+        "The published procedure rescales no batch and fits no spline, so this chapter does "
+        "neither. Name the batches as `strata`, or run `compare` with the strategy `blocks`."
     )
 page.table(
     "cohorts",

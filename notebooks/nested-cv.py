@@ -83,6 +83,8 @@ null_datasets: NonNegativeInt = 30
 
 # %%
 page = Page(globals())
+if transform:  # the published procedure has no curves
+    page.keywords["transform"] = {k: v.replace("spline", "linear") for k, v in transform.items()}
 everyone, sets = with_variable_sets(page.cohort(cohort, **page.keywords), variable_sets)
 everyone = everyone.where(find_repeats(everyone).first, "Counting a repeated patient once")
 patients = everyone.complete_cases()
@@ -109,7 +111,7 @@ if events < 10 * len(patients.variables):
         f"There are only {events / len(patients.variables):.1f} events for each variable. Expect "
         "the full model to overfit, and the choice of variables to be unstable."
     )
-if patients.batch not in (None, patients.strata) or "spline" in patients.transform.values():
+if patients.batch not in (None, patients.strata) or "spline" in (transform or {}).values():
     page.warn(
         "The published procedure rescales no batch and fits no spline, so this chapter does "
         "neither. Name the batches as `strata`, or run `compare` with the strategy `nested`."
@@ -151,8 +153,8 @@ ratios = hazard_ratios(alone["coef"], alone["se"])[["hazard_ratio", "low", "high
 page.table(
     "univariate",
     ratios.assign(p=alone["p"], q=alone["q"]).rename_axis("Variable"),
-    caption="Each variable alone. A hazard ratio is for one unit of the variable; q is the false "
-    "discovery rate.",
+    caption="Each variable alone. A hazard ratio is for one unit of the variable as it was read; "
+    "q is the false discovery rate.",
 )
 page.record("univariate coefficient", alone["coef"].dropna())
 

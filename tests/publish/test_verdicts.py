@@ -48,6 +48,11 @@ def test_a_claim_needs_one_bar_or_a_reason(found, terms):
         judged("", "", found, **terms)
 
 
+def test_a_gain_that_is_real_but_small_says_so():
+    assert "A real gain" in judged("", "", (0.009, 0.003, 0.015), gain=0.034).found
+    assert "A real gain" not in judged("", "", (0.0, -0.01, 0.01), gain=0.034).found
+
+
 def test_a_page_records_the_figures_behind_a_verdict():
     page = Page()
     page.claim("c", claim="", published="", found=(0.03, 0.01, 0.05), gain=0.04, measure="AUC")

@@ -63,6 +63,8 @@ def judged(
     shown = f"{measure} {value:{spec}}"
     if isinstance(found, Estimate | tuple):
         shown += f" ({low:{spec}} to {high:{spec}})"
+    if gain and low > 0 and value < bar:
+        shown += ". A real gain, but " + ("under" if high < bar else "perhaps under") + " the bar"
     sides = {"at least": bar, "at most": at_most}
     return Claim(
         claim=claim,

@@ -145,10 +145,8 @@ def nested_cv_in_subgroup(
         return BySet({}, (f"{name} is skipped, as this cohort cannot form it. {cause}",))
     events = int(patients.event.sum())
     if events < MIN_SUBGROUP_EVENTS:
-        size = f"its {len(patients):,} patients have {events} events"
-        return BySet(
-            {}, (f"{name} is skipped: {size}, and the analysis needs {MIN_SUBGROUP_EVENTS}.",)
-        )
+        needed = f"the analysis needs {MIN_SUBGROUP_EVENTS} events, and it has {events}"
+        return BySet({}, (f"{name} is skipped: {needed}.",))
     found = nested_cv_by_set(patients, sets, **settings)
     return BySet(found.results, tuple(f"{name}: {note}" for note in found.notes))
 
