@@ -215,3 +215,17 @@ def test_damaged_files_give_only_clear_errors(tmp_path, kind):
 
 def test_a_first_patient_with_only_gaps_is_kept(tmp_path):
     assert read(tmp_path, "a,b\nNA,[Not Available]\n1,2\n").index.tolist() == [2, 3]
+
+
+def test_a_long_file_keeps_its_row_numbers_and_its_checks(tmp_path):
+    lines = ["id,x", *(f"p{row},{row}" for row in range(2, 4000))]
+    lines[1200], lines[1700], lines[2200] = ",", "# a remark", '"p2201",2201'
+    (path := tmp_path / "long.csv").write_text("\n".join(lines))
+    table = read_table(path)
+    assert len(table) == 3996 and (table["x"] == table.index).all()
+    for wide in (slice(699, 700), slice(499, 999)):
+        wrong = lines.copy()
+        wrong[wide] = [f"{line},9" for line in lines[wide]]
+        path.write_text("\n".join(wrong))
+        with pytest.raises(ValueError, match=f"Row {wide.start + 1} .* has 3 cells"):
+            read_table(path)

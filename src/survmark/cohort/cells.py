@@ -20,7 +20,7 @@ MISSING = frozenset(
 )
 YES, NO = {"1", "true", "t", "yes", "y"}, {"0", "false", "f", "no", "n"}
 _DASHES = frozenset("-–—−")
-_PLUS = re.compile(r"\d? ?\++|\+/-|pos(itive)?")
+_PLUS = re.compile(r"\d? ?\++|\+/-")
 _LIMIT = re.compile(r"([<>]=?|[≤≥]) ?")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?inf(inity)?", re.ASCII)
 _WHOLE = re.compile(r"(-?\d+)\.0+")
@@ -93,8 +93,10 @@ def holds(column: pd.Series, values: Sequence[str]) -> np.ndarray:
 
 def gap_spellings(keys: Sequence[str]) -> frozenset[str]:
     """Return what means a gap among these texts: beside a plus, a dash is a negative result."""
-    signs = not _DASHES.isdisjoint(keys) and any(map(_PLUS.fullmatch, keys))
-    return MISSING - _DASHES if signs and "0" not in keys else MISSING
+    if _DASHES.isdisjoint(keys) or "0" in keys:
+        return MISSING
+    worded = {"pos", "positive"} & set(keys) and not {"neg", "negative"} & set(keys)
+    return MISSING - _DASHES if worded or any(map(_PLUS.fullmatch, keys)) else MISSING
 
 
 def categories(column: pd.Series, known: Sequence[str] = ()) -> tuple[np.ndarray, tuple[str, ...]]:

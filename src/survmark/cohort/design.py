@@ -128,6 +128,7 @@ def _numeric_block(
     for start in range(0, len(rows), step):
         part = rows[start : start + step]
         values[part] = frame.take(where[part], axis=1).to_numpy(np.float64, na_value=np.nan).T
+    values[np.isnan(values)] = np.nan  # R's NA is a signalling NaN, on which arithmetic warns
     return values, np.flatnonzero(~plain).tolist()
 
 

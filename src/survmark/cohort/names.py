@@ -10,11 +10,14 @@ from typing import Any
 import pandas as pd
 
 Names = str | Iterable[str]
+# As East Asian keyboards type them. NFKC would do more harm: it makes 103 of ten cubed.
+_FULL_WIDTH = {0xFEE0 + code: code for code in range(0x21, 0x7F)}
 
 
 def fold(text: str) -> str:
     """Return text without the differences of case and spacing that people do not intend."""
-    return unicodedata.normalize("NFC", " ".join(text.split()).casefold())
+    text = " ".join(text.split()).casefold()
+    return text if text.isascii() else unicodedata.normalize("NFC", text.translate(_FULL_WIDTH))
 
 
 def listing(items: Iterable[Any], most: int = 6) -> str:

@@ -60,6 +60,9 @@ def codes_apart(values: np.ndarray, columns: int) -> list[float]:
     """The codes that lie apart from the other values of a column, which is one of so many."""
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     coded, found = looks_like_code(distinct), []
+    small = ~coded | (np.abs(distinct) < 10)
+    if _is_signed_score(distinct[small], counts[small]):
+        coded &= ~small
     # The low end first, then the high end of what is left: a column may have codes at both.
     for side in (-1, 1):
         order = np.argsort(side * distinct)
@@ -73,15 +76,23 @@ def codes_apart(values: np.ndarray, columns: int) -> list[float]:
     return sorted(found)
 
 
+def _is_signed_score(distinct: np.ndarray, counts: np.ndarray) -> bool:
+    """Say whether whole numbers run on below zero, as copy numbers do, and a count does not."""
+    if not len(distinct) or distinct[0] >= 0 or (distinct != np.rint(distinct)).any():
+        return False
+    times = dict(zip(distinct.tolist(), counts.tolist(), strict=True))
+    if times.keys() <= {-2, -1, 0, 1, 2}:
+        return True
+    tail = [times.get(value, 0) for value in (-2, -1, 0, 1)]
+    return min(tail) > 0 and (distinct[-1] <= -2 * distinct[0] or tail == sorted(tail))
+
+
 def _lies_apart(code: float, times: int, plain: np.ndarray, rest: np.ndarray, columns: int) -> bool:
     if len(plain) < 2:
         return False
     few, whole = columns <= _MANY_COLUMNS, (plain == np.rint(plain)).all()
-    if code < 0 <= rest.min():
-        if whole and code >= -2 and plain.max() <= 2:
-            return False  # a signed score, such as a copy number
-        if times > 2 or (few and whole):
-            return True
+    if code < 0 <= rest.min() and (times > 2 or (few and whole)):
+        return True
     if abs(code) < 10 and not (few and (code < 0 or (whole and times > 1 and rest.max() <= 5))):
         return False
     if code > 0 and not few and times < 3:

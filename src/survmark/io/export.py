@@ -40,15 +40,23 @@ def write_csv(frame: pd.DataFrame, path: str | Path) -> None:
     Negative numbers stay numbers.
     """
     columns = [_cells(frame.iloc[:, place]) for place in range(frame.shape[1])]
-    rows = pc.binary_join_element_wise(*columns, ",").to_pylist() if columns else []
-    header = ",".join(_cells(pd.Series(list(map(str, frame.columns)), dtype=object)).to_pylist())
-    write_text("\r\n".join([header, *rows, ""]), path)
+    text = ",".join(_cells(pd.Series(list(map(str, frame.columns)), dtype=object)).to_pylist())
+    if frame.size:
+        rows = pc.binary_join_element_wise(*columns, ",")
+        text += (
+            "\r\n"
+            + pc.binary_join(pa.ListArray.from_arrays([0, len(rows)], rows), "\r\n")[0].as_py()
+        )
+    write_text(f"{text}\r\n", path)
 
 
 def _cells(column: pd.Series) -> pa.Array:
     """A column as CSV text. Arrow spells numbers much faster than pandas does."""
     if column.dtype.kind in "fiu":
         return pa.array(column, from_pandas=True).cast(pa.string()).fill_null("")
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        codes = pa.array(column.cat.codes, mask=column.isna().to_numpy())
+        return _cells(column.cat.categories.to_series()).take(codes).fill_null("")
     text = pa.array(column.astype(str), pa.string(), mask=column.isna().to_numpy()).fill_null("")
     formula = pc.match_substring_regex(pc.utf8_ltrim_whitespace(text), "^[-=+@]")
     if pc.any(formula).as_py():

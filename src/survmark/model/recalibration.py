@@ -7,6 +7,7 @@ import numpy as np
 
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.outcome import Outcome
+from survmark.cohort.reading import Reading
 from survmark.cohort.units import conversion
 from survmark.cox.inputs import require_an_event
 from survmark.cox.risk_sets import risk_sets
@@ -16,9 +17,14 @@ from survmark.model.competing import baselines_of, competing_model
 from survmark.model.table import Table, group_rows
 
 
-def stratified(cohort: Cohort, column: str | None) -> tuple[Outcome, str | None]:
+def stratified(cohort: Cohort, column: str | None, reading: Reading) -> tuple[Outcome, str | None]:
     """The cohort's outcome and column of strata. If it has none, a model's column serves."""
-    groups = group_rows(cohort, column) if column and not cohort.strata else None
+    merged = column == cohort.strata and column in reading.levels
+    groups = (
+        group_rows(cohort, column, (), reading)
+        if column and (merged or not cohort.strata)
+        else None
+    )
     if not groups:
         return cohort.outcome, cohort.strata
     stratum = cohort.stratum.copy()
@@ -30,7 +36,7 @@ def stratified(cohort: Cohort, column: str | None) -> tuple[Outcome, str | None]
 def recalibrated_fields(model: Any, cohort: Cohort, table: Table, slope: bool) -> dict[str, Any]:
     """The fields of a ``Model`` that change. ``table`` holds the cohort after the model's steps."""
     require_an_event(cohort)
-    (outcome, strata), unit = stratified(cohort, model.strata), cohort.time_unit
+    (outcome, strata), unit = stratified(cohort, model.strata, model.reading), cohort.time_unit
     if unit and model.time_unit:
         outcome = replace(outcome, time=outcome.time * conversion(unit, model.time_unit))
         unit = model.time_unit

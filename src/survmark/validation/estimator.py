@@ -55,6 +55,7 @@ class StrategyEstimator(BaseEstimator):
         cohort = Cohort(
             frame.assign(**{_TIME: time, _EVENT: event}),
             time=_TIME,
+            missing={"*": []},  # scikit-learn writes a gap as NaN, so no number is a code
             event=_EVENT,
             markers=[name for name in frame.columns if name not in others],
             clinical=self.clinical,

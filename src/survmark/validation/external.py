@@ -160,8 +160,8 @@ def validate(
     if len(set(names)) < len(names):
         names[1] += " (the other)"
     cohort, notes = _with_scores(models, cohort)
-    strata = next((own.strata for own in models if isinstance(own, Model) and own.strata), None)
-    outcome = stratified(cohort, strata)[0]
+    own = next((own for own in models if isinstance(own, Model) and own.strata), None)
+    outcome = stratified(cohort, own.strata, own.reading)[0] if own else cohort.outcome
     horizon = Horizon(outcome, _usual_time(models, cohort, outcome) if at is None else at)
     outcome, at = horizon.outcome, horizon.at
     if (events := outcome.event.sum()) < _FEW_EVENTS:
