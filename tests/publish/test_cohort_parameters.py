@@ -6,7 +6,7 @@ from symtable import symtable
 import pytest
 
 from survmark import Cohort, read_cohort
-from survmark.publish.cells import tags
+from survmark.publish.cells import tags, without_lessons
 from survmark.publish.chapters import all_chapters
 from survmark.publish.page import Page
 
@@ -40,6 +40,11 @@ def test_no_cell_reuses_a_keywords_name(chapter):
     source = "\n".join(c.source for c in code if "parameters" not in tags(c))
     symbols = symtable(source, chapter.name, "exec").get_symbols()
     assert not KEYWORDS & {s.get_name() for s in symbols if s.is_assigned() or s.is_imported()}
+
+
+@each_chapter
+def test_a_report_says_how_its_columns_were_read(chapter):
+    assert any("page.patients(" in cell.source for cell in without_lessons(chapter.read()).cells)
 
 
 def test_the_page_keeps_the_keywords_that_were_set_when_it_was_made():

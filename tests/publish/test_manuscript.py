@@ -6,8 +6,10 @@ import pandas as pd
 import pytest
 from docx import Document
 
+from survmark import fit_cox, load_cohort
 from survmark.plots.theme import figure_text, new_figure
 from survmark.publish.page import Page, text
+from survmark.validation.equation import equation
 
 NAMES = ["<b>x</b> & y", "=1+1", "$a$ *b* [c](d)", "増殖 größe"]
 AUTHOR = "For the author to write"
@@ -52,6 +54,16 @@ def test_a_table_too_wide_for_the_page_turns_it(page, tmp_path):
     page.manuscript(["flow", "wide", "ratios"])
     pages = Document(tmp_path / "manuscript.docx").sections
     assert [page.page_width > page.page_height for page in pages] == [False, True, False]
+
+
+def test_the_equation_goes_into_word_with_its_rule(page, tmp_path):
+    patients = load_cohort("gbsg")
+    printed = equation(fit_cox(patients), patients, [5])
+    page.equation(printed)
+    page.manuscript(["equation", "baseline"])
+    document = Document(tmp_path / "manuscript.docx")
+    assert any(printed.rule in paragraph.text for paragraph in document.paragraphs)
+    assert rows_of(document.tables[0])[1:] == printed.terms.to_numpy().tolist()
 
 
 def test_a_vector_figure_keeps_its_text_as_text(page, tmp_path):

@@ -235,10 +235,12 @@ class Page:
 
     def equation(self, printed: "Equation") -> None:
         """Show a model's equation: tables ``equation-steps``, ``equation`` and ``baseline``."""
-        self.say(text(printed.rule))
+        # The rule is in a caption, so that it goes into the manuscript with its table.
+        if not len(printed.terms):
+            self.say(text(printed.rule))
         for name, table, caption in (
             ("equation-steps", printed.steps, "What is done to the recorded values, in order."),
-            ("equation", printed.terms, "The terms of the risk score."),
+            ("equation", printed.terms, f"The model's terms. {text(printed.rule)}"),
             ("baseline", printed.baselines, "The baseline, for a risk score of zero."),
         ):
             if len(table):
