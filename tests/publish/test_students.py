@@ -73,8 +73,8 @@ def test_another_cohort_gets_none_of_the_pages_settings(name, labs, used):
 
 def test_a_file_that_a_run_wrote_takes_nothing_from_the_page(used, tmp_path):
     (tmp_path / "p.yml").write_text("# survmark parameters, format version 1\nseed: 1")
-    assert used("nested-cv", "-f", tmp_path / "p.yml")["split_by"] is None
-    assert used("nested-cv", "-p", "seed", 1)["split_by"] == "npi"
+    assert used("nested-cv", "-f", tmp_path / "p.yml")["censor_at"] is None
+    assert used("nested-cv", "-p", "seed", 1)["censor_at"] == 180
 
 
 @each_chapter
