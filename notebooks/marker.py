@@ -414,7 +414,8 @@ if within:
         found[["patients", "events"]]
         .rename(columns=str.capitalize)
         .assign(**{RATIO: ratios(found), "Interaction p": found["p_interaction"].where(opens)})
-        .rename_axis(["marker", "Divided by", "Subgroup"]),
+        .set_axis([f"{readable(term)}, {readable(by)}: {level}" for term, by, level in found.index])
+        .rename_axis("Marker and subgroup"),
         caption="The subgroups, among patients whose marker was measured. The p-values are "
         "uncorrected.",
     )

@@ -11,7 +11,7 @@ from scipy.stats import f as f_distribution
 
 from benchmarks.studies.added_value import Case, simulated
 from benchmarks.studies.marker import STEP, searches
-from survmark import Cohort, fit_cox, load_cohort
+from survmark import Cohort, added_value, fit_cox, load_cohort
 from survmark.cox.likelihood import partial_loglik
 from survmark.cox.risk_sets import risk_sets
 from survmark.imputation.fits import Fits
@@ -154,3 +154,35 @@ def test_one_outlier_hides_a_marker_from_the_straight_line_but_not_from_the_verd
     assert (clean.long_tailed, spoilt.long_tailed) == ([], ["m0"])
     assert spoilt.effects["hazard_ratio"].item() < 1 < spoilt.verdicts["low"].item()
     assert spoilt.verdicts["coef"].item() == pytest.approx(clean.effects["coef"].item(), abs=0.1)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", [*range(6), 13, 46])
+def test_small_untidy_cohorts_give_numbers_or_say_that_there_are_none(seed):
+    rng = np.random.default_rng(seed)
+    size = rng.integers(40, 90)
+    kinds = {
+        "normal": rng.normal(size=size) * 1e-7,
+        "skewed": np.exp(3 * rng.normal(size=size)),
+        "count": rng.poisson(0.4, size) * rng.integers(1, 9, size),
+        "rare": (np.arange(size) < 3) * 1,
+        "score": rng.integers(0, 4, size),
+        "type": rng.choice(list("abcd"), size, p=[0.05, 0.05, 0.4, 0.5]),
+    }
+    frame = pd.DataFrame(kinds).mask(rng.random((size, 6)) < 0.1 * (seed % 3))
+    frame = frame.assign(t=rng.integers(0, 9, size), e=rng.random(size) < 0.6, s=frame.index % 7)
+    names = rng.permutation(list(kinds)).tolist()
+    roles = {"markers": names[:2], "clinical": names[2 : 2 + seed % 4]}
+    roles |= [{}, {"strata": "s"}, {"batch": "s"}][seed // 2 % 3]
+    cohort = Cohort(frame, time="t", event="e", missing={"count": []}, **roles)
+    study = MarkerStudy(cohort, imputations=3)
+    tables = [study.verdicts, study.analyses, study.full_model, study.subgroups(names[-2:])]
+    for name in cohort.markers:
+        tables += [study.shape(name), study.early_and_late(name, 4)]
+        cut = best_cut(cohort, name)
+        assert cut is None or 0 < cut.p <= 1
+    for table in (table.dropna(subset="coef") for table in tables if table is not None):
+        assert (table["low"] <= table["hazard_ratio"]).all()
+        assert (table["hazard_ratio"] <= table["high"]).all()
+    p = [*study.analyses["p"], *study.proportional_hazards, added_value(cohort).p]
+    assert not np.any((np.array(p) < 1e-6) | (np.array(p) > 1))

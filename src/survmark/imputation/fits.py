@@ -54,12 +54,17 @@ class Fits:
         df, count = self._size() - without._size(), max(len(self.fits), len(without.fits))
         if df < 1:
             return np.nan
-        own = 2 * (self._loglik() - without._loglik())
+        each = np.maximum(2 * (self._logliks() - without._logliks()), 0.0)
+        own = float(each.mean())
         if count == 1:
             return ChiSquareTest(own, df).p
         shared = max(2 * (self._shared_loglik() - without._shared_loglik()), 0.0)
         draws = df * (count - 1)
         lost = max((count + 1) * (own - shared) / draws, 1e-6)  # the variance that gaps add
+        if shared > own + 1:
+            # Unbounded coefficients have no mean, so use the spread of the copies' own statistics.
+            lost = max((1 + 1 / count) * np.sqrt(each).var(ddof=1), 1e-6)
+            shared = max(own - lost * draws / (count + 1), 0.0)
         spare = (
             4 + (draws - 4) * (1 + (1 - 2 / draws) / lost) ** 2
             if draws > 4
@@ -70,8 +75,8 @@ class Fits:
     def _size(self) -> int:
         return min(int(np.count_nonzero(fit.status != ALIASED)) for fit in self.fits)
 
-    def _loglik(self) -> float:
-        return float(np.mean([fit.loglik for fit in self.fits]))
+    def _logliks(self) -> np.ndarray:
+        return np.array([fit.loglik for fit in self.fits])
 
     def _shared_loglik(self) -> float:
         """The mean log-likelihood at the pooled coefficients."""

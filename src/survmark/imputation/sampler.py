@@ -48,7 +48,8 @@ class _Group:
         z, mean, precision = self.z, self.mean, self.precision
         if outcome is not None:
             outcome = CoxState(outcome.coef[self.rows], outcome.event, outcome.expected)
-        for variable in (*self.categories, *self.skewed):
+        special: list[Category | Skewed] = [*self.categories, *self.skewed]
+        for variable in special:
             variable.draw(z, mean, precision, outcome, rng)
         if outcome is None:
             fill_gaps(z, self.gaps, mean, precision, rng.standard_normal(self.gaps.columns.size))

@@ -47,14 +47,14 @@ def spline(values: np.ndarray, knots: int) -> np.ndarray:
 
 
 def _design(cohort: Cohort, knots: int) -> Design:
-    rows, columns, variable = [], [], []
-    for position, name in enumerate(cohort.clinical):
-        terms = _terms(cohort, name, cohort.values[position], knots)
-        rows += terms.values()
-        columns += terms
-        variable += [position] * len(terms)
-    x = np.array(rows).reshape(len(rows), len(cohort))
-    return Design(x, tuple(columns), np.array(variable, np.int64))
+    parts = [
+        _terms(cohort, name, cohort.values[j], knots) for j, name in enumerate(cohort.clinical)
+    ]
+    columns = tuple(column for part in parts for column in part)
+    x = np.array([row for part in parts for row in part.values()]).reshape(
+        len(columns), len(cohort)
+    )
+    return Design(x, columns, np.array([j for j, part in enumerate(parts) for _ in part], np.int64))
 
 
 def _terms(cohort: Cohort, name: str, values: np.ndarray, knots: int) -> dict[str, np.ndarray]:

@@ -28,9 +28,8 @@ def marker_distributions(cohort: Cohort) -> Figure:
             axes.tick_params(axis="x", labelrotation=45 * (len(counts) > 4))
             axes.set_xlabel(figure_text(name))
         else:
-            edges = np.linspace(values.min(), values.max(), 26)
-            placed = (_placed(cohort, name, part) for part in (values, edges))
-            axes.hist(*placed, edgecolor="white", linewidth=0.4)
+            edges = _placed(cohort, name, np.linspace(values.min(), values.max(), 26)).tolist()
+            axes.hist(_placed(cohort, name, values), edges, edgecolor="white", linewidth=0.4)
             _value_axis(axes, cohort, name)
         axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
         axes.set_ylabel("Patients")

@@ -104,7 +104,8 @@ def _imputed(
     A complete clinical variable enters the imputation with its whole curve. One with gaps is drawn
     as its level or its first term, and the other terms follow from that.
     """
-    drawn, levels, curves = cohort.values.copy(), {}, {}
+    drawn, levels = cohort.values.copy(), {}
+    curves: dict[str, np.ndarray] = {}
     for row, name in enumerate(cohort.variables):
         terms, known = design.x[design.variable == row], ~np.isnan(drawn[row])
         seen, codes = np.unique(drawn[row, known], return_inverse=True)

@@ -135,10 +135,9 @@ class MarkerStudy:
         """Every variable in one model. A clinical curve is summed up by its quartiles."""
         data, cohort = self._data, self.cohort
         kept = ~np.isin(np.array(cohort.variables)[data.design.variable], cohort.markers)
-        names, weights = [], []
-        for name, row in _clinical_contrasts(cohort, data.design):
-            if row[kept].any():
-                names, weights = [*names, name], [*weights, row[kept]]
+        found = _clinical_contrasts(cohort, data.design)
+        clinical = [(words, row[kept]) for words, row in found if row[kept].any()]
+        names, weights = [words for words, _ in clinical], [row for _, row in clinical]
         size = len(self.effects)
         contrasts = np.zeros((size + len(names), kept.sum() + size))
         contrasts[:size, -size:] = np.eye(size)
