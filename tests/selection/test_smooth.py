@@ -5,9 +5,11 @@ import pandas as pd
 import pytest
 
 from survmark import Cohort, fit_model, load_cohort, load_model
+from survmark.cohort.simulate import mask
 from survmark.metrics.calibration import calibration_slope
 from survmark.metrics.concordance import harrell_c
 from survmark.model.curve import Curve
+from survmark.model.step import prepared
 
 SIX = ["age", "size_class", "grade", "nodes", "er", "pr"]
 
@@ -136,3 +138,20 @@ def test_models_of_few_events_are_calibrated(name):
     ]
     slopes = [calibration_slope(new.outcome, model.predict(new)).value for model in models]
     assert 0.8 < np.median(slopes) < 1.25
+
+
+def test_a_curve_is_linear_interpolation():
+    frame = table(straight).assign(x1=lambda own: np.exp(5 * own["x1"]), x2=np.arange(400) % 3)
+    step, new = Curve.learn(cohort(frame[:100])), mask(cohort(frame), 0.1, seed=0)
+    expected = list(map(np.interp, new.values, step.knots, step.values))
+    np.testing.assert_allclose(prepared(new, [step]).values, expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("name", ["clinical", "full", "nested", "bayesian", "lasso"])
+def test_every_strategy_bends_the_clinical_variables(name):
+    def effect(own):
+        return u_shaped(own) + 0.3 * own["x0"] + 0.5 * own["x1"] * (name != "clinical")
+
+    model = fit_model(mask(cohort(table(effect), clinical="x0"), 0.05, seed=0), name)
+    new = table(effect, seed=1)
+    assert np.corrcoef(model.predict(new), effect(new))[0, 1] > 0.88

@@ -14,6 +14,7 @@ from survmark.model.table import Table, positions_in
 _SHARES = np.array([0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99])  # of the patients, below each knot
 _FENCE = 3.0  # an end knot lies within this many central ranges (10% to 90%) of the next
 _BLOCK = 256  # variables at a time, which keeps temporary arrays small
+_CACHED = 20_000  # values at a time, for the same reason
 
 
 class _Lines(Step):
@@ -29,10 +30,29 @@ class _Lines(Step):
             if not 1 < len(knots) == len(values) or any(map(ge, knots, knots[1:])):
                 raise ValueError(f"{name!r} needs two or more rising knots, and a value for each")
 
-    def _lines(self, table: Table) -> Iterator[tuple[int, np.ndarray]]:
-        rows = positions_in(table.names, self.columns).tolist()
-        for row, knots, values in zip(rows, self.knots, self.values, strict=True):
-            yield row, np.interp(table.values[row], knots, values)
+    def _lines(self, table: Table) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Some rows of the table at a time, and their heights. It outruns ``np.interp``."""
+        rows, most = positions_in(table.names, self.columns), max(map(len, self.knots), default=0)
+        knots, values = (
+            np.array([own + own[-1:] * (most - len(own)) for own in lists])
+            for lists in (self.knots, self.values)
+        )
+        size = max(1, _CACHED // max(table.values.shape[1], 1))
+        for start in range(0, len(rows), size):
+            part = slice(start, start + size)
+            x, at, to = (
+                table.values[rows[part]],
+                knots[part].T[..., None],
+                values[part].T[..., None],
+            )
+            slopes = np.diff(to, axis=0) / np.maximum(np.diff(at, axis=0), np.finfo(float).tiny)
+            heights, rise = to[0].repeat(x.shape[1], axis=1), np.empty_like(x)
+            for low, high, slope in zip(at, at[1:], slopes, strict=False):
+                np.minimum(np.maximum(x, low, out=rise), high, out=rise)
+                rise -= low
+                rise *= slope
+                heights += rise
+            yield rows[part], heights
 
 
 class Curve(_Lines):
@@ -65,8 +85,8 @@ class Curve(_Lines):
         return cls(columns=columns, knots=all_knots, values=all_values) if columns else None
 
     def run(self, table: Table) -> None:
-        for row, heights in self._lines(table):
-            table.values[row] = heights
+        for rows, heights in self._lines(table):
+            table.values[rows] = heights
 
 
 class Bend(_Lines):
@@ -83,7 +103,9 @@ class Bend(_Lines):
         return self.model_copy(update=self._part(keep, levels)) if keep else None
 
     def run(self, table: Table) -> None:
-        table.add(self.makes, np.array([heights for _, heights in self._lines(table)]))
+        table.add(
+            self.makes, np.vstack([table.values[:0], *(own for _, own in self._lines(table))])
+        )
 
 
 def _knots(ordered: np.ndarray) -> np.ndarray:

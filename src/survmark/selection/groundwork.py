@@ -3,6 +3,7 @@
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from survmark.assays.batch import Method
 from survmark.cohort.cohort import Cohort
@@ -10,6 +11,7 @@ from survmark.model.curve import Curve
 from survmark.model.step import prepared
 from survmark.model.steps import BatchRescale, ConditionalFill, Fill
 from survmark.selection.blocks.panel import measured_markers
+from survmark.selection.shrinkage import score_of, shrunk
 from survmark.selection.smooth import Additive, smooth_fit
 
 MOST_FOR_NORMAL_MODEL = 150  # variables; gaps among more take the median
@@ -53,9 +55,38 @@ class Groundwork:
         more = [step.pruned(asked, {}) for step in self.smooth.bends] if asked else []
         return prepared(self.ready, [*self.clinical.bends, *filter(None, more)])
 
+    @cached_property
+    def offered(self) -> Cohort:
+        """The same for a selector: a clinical variable that bends is one column, its curve."""
+        if not self._bent_from:
+            return self.bent
+        offered, coef = self.bent.select(clinical=self.cohort.clinical), self.clinical.coef
+        values = offered.values.copy()
+        for bend, name in self._bent_from.items():
+            row = offered.variables.index(name)
+            values[row] = (
+                coef[name] * values[row] + self.bent.values[self.bent.variables.index(bend)]
+            )
+        return offered.with_values(values)
+
     def with_marker_gaps(self) -> Cohort:
-        """The same with the markers' gaps open again, for a selector that imputes them itself."""
-        bent, first, values = self.bent, len(self.cohort.clinical), self.bent.values.copy()
-        gaps = np.isnan(self.cohort.values[first:])
-        values[len(bent.clinical) :][: len(gaps)][gaps] = np.nan
-        return bent.with_values(values)
+        """``offered`` with the markers' gaps open again, for a selector that imputes them."""
+        values, gaps = self.offered.values.copy(), np.isnan(self.cohort.values)
+        gaps[: len(self.cohort.clinical)] = False
+        values[: len(gaps)][gaps] = np.nan
+        return self.offered.with_values(values)
+
+    def completed(self, coef: pd.Series, *, shrink: bool) -> pd.Series:
+        """Coefficients of ``bent``, from those that a selector found for ``offered``."""
+        clinical, sources = self.clinical.coef, self._bent_from
+        base = clinical.drop(list(sources)).mask(lambda own: own.index.isin(sources.values()), 1.0)
+        guide = score_of(self.smooth_cohort, self.smooth.coef) if shrink else None
+        coef = shrunk(self.offered, coef, base, guide)
+        for bend, name in sources.items():
+            if name in coef:
+                coef[bend], coef[name] = coef[name], coef[name] * clinical[name]
+        return coef
+
+    @property
+    def _bent_from(self) -> dict[str, str]:
+        return {made: name for step in self.clinical.bends for made, name in step.sources.items()}

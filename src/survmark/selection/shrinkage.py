@@ -34,15 +34,9 @@ def shrunk(
         guide: The scores of a penalised model of every variable, which no selection flatters.
             None if the selector has shrunk its markers itself.
     """
-    kept, markers = (
-        coef.index.intersection(clinical.index),
-        coef.drop(clinical.index, errors="ignore"),
-    )
-    x, markers = _terms(cohort, kept), markers[markers != 0]
-    alone, base = (
-        finite_fit(x, checked_risk_sets(cohort, "efron"), np.arange(len(x))),
-        clinical[kept],
-    )
+    kept = coef.index.intersection(clinical.index)
+    markers, x, base = coef.drop(kept)[lambda own: own != 0], _terms(cohort, kept), clinical[kept]
+    alone = finite_fit(x, checked_risk_sets(cohort, "efron"), np.arange(len(x)))
     if len(kept) < len(clinical):
         base = pd.Series(_projection(x, score_of(cohort, clinical)), kept)
     added, share = pd.concat([coef[kept] - alone.coef, markers]), float(len(markers) > 0)
@@ -69,25 +63,33 @@ def reduced(cohort: Cohort, coef: pd.Series, most: int) -> pd.Series:
     if len(np.unique(owner[~is_clinical])) <= most:
         return coef
     x = centred(design.x[rows], cohort.stratum)
-    left, whole = coef.to_numpy() @ x, np.einsum("ij,ij->i", x, x)
-    target, room, basis = left.copy(), whole.copy(), np.empty((0, len(cohort)))
-    chosen, joining = is_clinical.copy(), is_clinical
-    for _ in range(most):
-        for term in x[joining]:  # take it out of the scores and the other terms (Gram-Schmidt)
-            if (
-                length := np.linalg.norm(new := term - basis @ term @ basis)
-            ) > 1e-6 * np.linalg.norm(term):
-                basis = np.vstack([basis, new := new / length])
-                left, room = left - (new @ left) * new, room - (x @ new) ** 2
-        gain = np.bincount(owner, (x @ left) ** 2 / np.maximum(room, 1e-6 * whole + 1e-300))
-        gain[owner[chosen]] = -1
-        joining = owner == np.argmax(gain >= gain.max() * (1 - 1e-9))
-        chosen |= joining
+    target = coef.to_numpy() @ x
+    chosen = _forward(x, target, owner, is_clinical, most)
     fitted, free = _projection(x[chosen], target), is_clinical[chosen]
     base = np.zeros(len(fitted))
     base[free] = _projection(x[is_clinical], target)
     earned = _earned(cohort, x[is_clinical], (fitted - base) @ x[chosen], np.count_nonzero(~free))
     return pd.Series(base + max(earned, 1) * (fitted - base), coef.index[chosen])
+
+
+def _forward(
+    x: np.ndarray, target: np.ndarray, owner: np.ndarray, forced: np.ndarray, steps: int
+) -> np.ndarray:
+    """The rows that forward least squares adds to the ``forced`` ones, an owner's at a time."""
+    whole, overlap = np.einsum("ij,ij->i", x, x), x @ target
+    room, basis, chosen, joining = whole, np.empty((0, len(target))), forced, forced
+    for _ in range(steps):
+        for term in x[joining]:  # take it out of the target and the other rows (Gram-Schmidt)
+            new = term - basis @ term @ basis
+            if (length := np.linalg.norm(new)) > 1e-6 * np.linalg.norm(term):
+                basis = np.vstack([basis, new / length])
+                along = x @ basis[-1]
+                overlap, room = overlap - along * (basis[-1] @ target), room - along**2
+        gain = np.bincount(owner, overlap**2 / np.maximum(room, 1e-6 * whole + 1e-300))
+        gain[owner[chosen]] = -1
+        joining = owner == np.argmax(gain >= gain.max() * (1 - 1e-9))
+        chosen = chosen | joining
+    return chosen
 
 
 def _earned(cohort: Cohort, clinical: np.ndarray, score: np.ndarray, terms: int) -> float:

@@ -21,7 +21,7 @@ from survmark.selection.lasso import lasso_coef
 from survmark.selection.nested.outer import stable_variables
 from survmark.selection.panel import panel_coef
 from survmark.selection.ridge import ridge_coef
-from survmark.selection.shrinkage import reduced, score_of, shrunk
+from survmark.selection.shrinkage import reduced
 from survmark.selection.sign_average import sign_average_coef
 from survmark.selection.stepwise import stepwise
 from survmark.selection.swarm.search import swarm_coef
@@ -155,10 +155,9 @@ class BuiltIn(Strategy):
             if recipe.selector == "smooth":
                 return work.smooth_cohort, work.smooth.coef
             return work.bent, work.clinical.coef
-        given = work.with_marker_gaps() if recipe.imputes else work.bent
+        given = work.with_marker_gaps() if recipe.imputes else work.offered
         coef = recipe.selector(given.as_recorded(), seed, **self.settings)
-        guide = None if recipe.shrinks else score_of(work.smooth_cohort, work.smooth.coef)
-        return work.bent, shrunk(work.bent, coef, work.clinical.coef, guide)
+        return work.bent, work.completed(coef, shrink=not recipe.shrinks)
 
 
 def named_strategy(

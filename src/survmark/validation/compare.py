@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import astuple, dataclass
 from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -236,7 +236,7 @@ def compare(
     gaps, yardstick = np.isnan(cohort.values[: len(cohort.clinical)]).any(), "clinical"
     if gaps and len(cohort.clinical) < len(cohort.variables) <= MOST_FOR_NORMAL_MODEL:
         run[yardstick := Yardstick(adjust).name] = Yardstick(adjust)
-    splits = {"repeats": repeats, "folds": folds, "by_study": by_study}
+    splits: dict[str, Any] = {"repeats": repeats, "folds": folds, "by_study": by_study}
     held_out = cross_validate(cohort, run, **splits, at=at, strict=False, seed=seed, n_jobs=n_jobs)
     names, failed = list(held_out.names), held_out.failed
     if yardstick in failed or chosen.keys() <= failed.keys():

@@ -36,7 +36,7 @@ class Effects:
         if self.others:
             self.shares = self.shares.assign(**{REST: shares.drop(columns=leading).sum(axis=1)})
 
-        batches = batches_of(cohort) if model.batch else {None: np.arange(len(cohort))}
+        batches = batches_of(cohort) if model.batch else {"": np.arange(len(cohort))}
         self.batch = max(batches, key=lambda label: len(batches[label]))
         self.curves: dict[str, pd.Series] = {}
         for name in leading:
@@ -58,7 +58,7 @@ class Effects:
 
     def hazard_ratios(self) -> pd.DataFrame:
         """Each level against the first, and each measurement's upper quartile against its lower."""
-        ratios = {}
+        ratios: dict[str, float] = {}
         for name, curve in self.curves.items():
             if curve.index.dtype == object:
                 first, others = curve.index[0], curve.iloc[1:].items()
