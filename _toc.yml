@@ -58,6 +58,7 @@ parts:
       - file: book/reference/api
       - file: book/reference/input-files
       - file: book/reference/assay-files
+      - file: book/reference/strategies
       - file: book/reference/model-file
       - file: book/reference/results-file
       - file: book/reference/data

@@ -71,7 +71,7 @@ class Curve(_Lines):
         fixed = {name for name, form in cohort.transform.items() if form != "spline"}
         fixed.update(cohort.levels)
         rows = [row for row, name in enumerate(cohort.variables) if name not in fixed]
-        columns, all_knots, all_values = [], [], []
+        lines: dict[str, Any] = {"columns": [], "knots": [], "values": []}
         for start in range(0, len(rows), _BLOCK):
             block = np.array(rows[start : start + _BLOCK])
             ordered = np.sort(cohort.values[block], axis=1)  # gaps sort last
@@ -79,10 +79,12 @@ class Curve(_Lines):
             knots = _knots(ordered[graded])
             values = _heights(ordered[graded], knots)
             rising = np.diff(knots, prepend=-np.inf) > 0
-            columns += [cohort.variables[row] for row in block[graded]]
-            all_knots += [own[keep].tolist() for own, keep in zip(knots, rising, strict=True)]
-            all_values += [own[keep].tolist() for own, keep in zip(values, rising, strict=True)]
-        return cls(columns=columns, knots=all_knots, values=all_values) if columns else None
+            lines["columns"] += [cohort.variables[row] for row in block[graded]]
+            lines["knots"] += [own[keep].tolist() for own, keep in zip(knots, rising, strict=True)]
+            lines["values"] += [
+                own[keep].tolist() for own, keep in zip(values, rising, strict=True)
+            ]
+        return cls(**lines) if lines["columns"] else None
 
     def run(self, table: Table) -> None:
         for rows, heights in self._lines(table):

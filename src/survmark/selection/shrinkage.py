@@ -68,7 +68,7 @@ def reduced(cohort: Cohort, coef: pd.Series, most: int) -> pd.Series:
     fitted, free = _projection(x[chosen], target), is_clinical[chosen]
     base = np.zeros(len(fitted))
     base[free] = _projection(x[is_clinical], target)
-    earned = _earned(cohort, x[is_clinical], (fitted - base) @ x[chosen], np.count_nonzero(~free))
+    earned = _earned(cohort, x[is_clinical], (fitted - base) @ x[chosen], int((~free).sum()))
     return pd.Series(base + max(earned, 1) * (fitted - base), coef.index[chosen])
 
 

@@ -13,12 +13,13 @@ import pandas as pd
 from scipy.special import softmax
 
 from survmark.cohort.cohort import Cohort
+from survmark.cohort.design import Design
 from survmark.cox.inputs import checked_risk_sets
 from survmark.cox.likelihood import expected_events, partial_loglik
 from survmark.model.curve import Bend, Curve
 from survmark.selection.panel import centred
 
-MOST_BENT = 100  # markers; among more, only those whose transform is "spline" may bend
+_MOST_BENT = 100  # markers; among more, only those whose transform is "spline" may bend
 _WAVES = 4
 _SLIGHT = 0.02  # a bend that moves the log hazard by a smaller SD is dropped
 _ROUNDS = 4
@@ -37,63 +38,72 @@ class Additive(NamedTuple):
 def smooth_fit(cohort: Cohort) -> Additive:
     """Fit patients whom :meth:`Curve.learn` has prepared, and whose gaps have been filled."""
     knots, design, forms = _knots(cohort), cohort.design(), cohort.transform
-    measured = knots.keys() | forms.keys()
-    x, spread = centred(design.x, cohort.stratum), np.ptp(design.x, axis=1)
-    sd = np.sqrt(np.einsum("ij,ij->i", x, x) / len(cohort))
-    varies = (spread > 0) & (sd > 1e-9 * spread)
-    # An indicator's prior does not widen as it gets rarer, and a sparse column's only so far.
-    graded = np.array([name in measured for name in design.columns], bool)
-    spread = np.where(varies, np.where(graded, np.maximum(sd, spread / 6), spread / 2), 1 / 2)
-    x *= (varies / spread)[:, None]
-    is_clinical = design.variable < len(cohort.clinical)
-
+    x, spread = _scaled(design, cohort.stratum, knots.keys() | forms.keys())
     # A category's first level gets a term too, so that the choice of reference changes nothing.
     categories = np.flatnonzero(np.bincount(design.variable) > 1)
     members = (design.variable == categories[:, None]).astype(float)
-    first, clinical = -members @ x, categories < len(cohort.clinical)
-    straight = [
-        np.vstack([x[is_clinical], first[clinical]]),
-        np.vstack([x[is_clinical.sum() :], first[~clinical]]),
-    ]
-
-    row = {name: place for place, name in enumerate(design.columns)}
-    able = [name for name, own in knots.items() if len(own) > 2 and varies[row[name]]]
-    markers = [name for name in able if name not in cohort.clinical and name not in forms]
-    sets = [
-        [name for name in able if name in forms],
-        [name for name in able if name in cohort.clinical and name not in forms],
-        markers if len(markers) <= MOST_BENT else [],
-    ]
-    waves = {n: _waves(design.x[row[n]], knots[n]) for names in sets for n in names}
-    bent = [
-        [np.interp(design.x[row[n]], knots[n], wave) for n in names for wave in waves[n]]
-        for names in sets
-    ]
-    groups = [centred(np.reshape(own, (-1, len(cohort))), cohort.stratum) for own in bent]
-    found = _empirical_bayes(cohort, [*straight, *groups], [_WIDE, _WIDE, _WIDE, _NARROW, _NARROW])
-
-    own, firsts = zip(
-        *map(np.split, found, [[is_clinical.sum()], [(~is_clinical).sum()]]), strict=True
+    first = -members @ x
+    columns, firsts = (
+        np.searchsorted(v, len(cohort.clinical)) for v in (design.variable, categories)
     )
-    coef = (np.concatenate(own) - np.concatenate(firsts) @ members) / spread
-    weights = iter(np.concatenate(found[2:]))
-    heights = {n: sum(next(weights) * wave for wave in waves[n]) for n in waves}
-    kept = [
-        name
-        for name in cohort.variables
-        if name in waves
-        and (
-            name in forms
-            or np.interp(design.x[row[name]], knots[name], heights[name]).std() > _SLIGHT
+    straight = np.vstack([x[:columns], first[:firsts]]), np.vstack([x[columns:], first[firsts:]])
+
+    values = {
+        name: design.x[row]
+        for row, name in enumerate(design.columns)
+        if len(knots.get(name, ())) > 2 and x[row].any()
+    }
+    asked = [name for name in values if name in forms]
+    clinical = [name for name in values if name in cohort.clinical and name not in forms]
+    markers = [name for name in values if name not in cohort.clinical and name not in forms]
+    sets = asked, clinical, markers if len(markers) <= _MOST_BENT else []
+    waves = {name: _waves(values[name], knots[name]) for names in sets for name in names}
+
+    def at_patients(name: str, heights: np.ndarray) -> np.ndarray:
+        return np.interp(values[name], knots[name], heights)
+
+    bent = ([at_patients(name, wave) for name in names for wave in waves[name]] for names in sets)
+    groups = [*straight, *(centred(np.reshape(b, (-1, len(cohort))), cohort.stratum) for b in bent)]
+    of_clinical, of_markers, *wavy = _empirical_bayes(
+        cohort, groups, [_WIDE, _WIDE, _WIDE, _NARROW, _NARROW]
+    )
+
+    others = len(x) - columns
+    coef = np.r_[of_clinical[:columns], of_markers[:others]]
+    coef -= np.r_[of_clinical[columns:], of_markers[others:]] @ members
+    weights, bends = iter(np.concatenate(wavy)), {}
+    for name, own in waves.items():
+        heights = np.array([next(weights) for _ in own]) @ own
+        if name in forms or at_patients(name, heights).std() > _SLIGHT:
+            bends[name] = tuple(heights.tolist())
+    steps = tuple(  # clinical variables apart, so that their bends are clinical too
+        Bend(
+            columns=names,
+            knots=tuple(knots[n] for n in names),
+            values=tuple(bends[n] for n in names),
         )
-    ]
-    bends = tuple(
-        Bend(columns=names, knots=[knots[n] for n in names], values=[heights[n] for n in names])
         for role in (True, False)
-        if (names := [name for name in kept if (name in cohort.clinical) == role])
+        if (names := tuple(name for name in bends if (name in cohort.clinical) == role))
     )
-    terms = [*design.columns, *(name for bend in bends for name in bend.makes)]
-    return Additive(pd.Series([*coef, *[1.0] * len(kept)], terms, float, "coef"), bends)
+    terms = [*design.columns, *(name for step in steps for name in step.makes)]
+    return Additive(pd.Series([*coef / spread, *[1.0] * len(bends)], terms, float, "coef"), steps)
+
+
+def _scaled(
+    design: Design, stratum: np.ndarray, measured: set[str]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The columns, centred and divided by their spreads; and those. A constant one becomes zero.
+
+    An indicator's spread is half its range, so that its prior does not widen as it gets rarer.
+    A sparse measurement's widens only so far.
+    """
+    x, width = centred(design.x, stratum), np.ptp(design.x, axis=1)
+    sd = np.sqrt(np.einsum("ij,ij->i", x, x) / len(stratum))
+    varies = (width > 0) & (sd > 1e-9 * width)
+    graded = np.array([name in measured for name in design.columns], bool)
+    spread = np.where(varies, np.where(graded, np.maximum(sd, width / 6), width / 2), 1 / 2)
+    x *= (varies / spread)[:, None]
+    return x, spread
 
 
 def _knots(cohort: Cohort) -> dict[str, tuple[float, ...]]:
