@@ -88,6 +88,10 @@ _PANEL: dict[str, Case] = {
     "Model.save": lambda m: partial(m.model.save, m.folder / "saved.json"),
     "load_model": lambda m: partial(survmark.load_model, m.model_file),
     "validate": lambda m: partial(survmark.validate, m.model, m.cohort, at=AT),
+    "Model.recalibrated_to": lambda m: partial(m.model.recalibrated_to, m.cohort),
+    "published_model": lambda m: partial(survmark.published_model, m.model.coef),
+    "cumulative_incidence": lambda m: partial(survmark.cumulative_incidence, m.cohort, AT),
+    "Outcome.of": lambda m: partial(survmark.Outcome.of, m.cohort.time, m.cohort.event),
     "StrategyEstimator.fit": _estimator,
 }
 

@@ -3,13 +3,14 @@
 Run as ``python -m benchmarks.studies.competing_speed``.
 """
 
+import time
+import timeit
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.clock import measure
 from benchmarks.rscript import run_baseline
 from benchmarks.studies.record import write_study
 from survmark import Cohort, fit_cox
@@ -30,7 +31,15 @@ def row(size: int) -> tuple[str, str, str, str]:
     frame = patients(size)
     cohort = Cohort(frame, time="time", event="status", event_value=1, competing=2, markers="x*")
     risk = fit_cox(cohort).absolute_risk(cohort, AT)
-    ours = measure(lambda: fit_cox(cohort).absolute_risk(cohort, AT), budget=2).seconds
+    timer = timeit.Timer(
+        lambda: fit_cox(cohort).absolute_risk(cohort, AT),
+        "import gc; gc.enable()",
+        time.process_time,
+    )
+    seconds: list[float] = []
+    while sum(seconds) < 2:  # the best single call in two seconds, as in R
+        seconds.append(timer.timeit(1))
+    ours = min(seconds)
     with TemporaryDirectory() as folder:
         data, result = Path(folder, "data.csv"), Path(folder, "result.csv")
         frame.to_csv(data, index=False)

@@ -24,6 +24,10 @@ class Outcome:
             a stratum, and each has its own baseline hazard.
         stratum_labels: The strata's names.
         unit: What the times are measured in, if that is known.
+
+    >>> from survmark import load_cohort
+    >>> load_cohort("rotterdam-relapse").outcome.censor(5)
+    <Outcome: 2,982 patients, 1,181 events, 94 competing>
     """
 
     time: np.ndarray

@@ -109,11 +109,12 @@ def _load(name: str) -> Cohort:
         ).labelled(time_unit=unit, description=description)
     elif name == "rotterdam-relapse":
         ends: dict[str, Any] = {"event_value": "relapse", "competing": "death", "censored": "none"}
+        ends["event"] = "first_event"
         either = "The event is relapse or death."
         apart = "The event is relapse, and death without a relapse competes with it."
         whole = load_cohort("rotterdam")
         frame = read_patients("rotterdam").drop(columns="event")
-        cohort = Cohort(frame, **whole.keywords | ends | {"event": "first_event"})
+        cohort = Cohort(frame, **whole.keywords | ends)
         cohort = cohort.labelled(
             time_unit="years", description=whole.description.replace(either, apart)
         )

@@ -27,6 +27,11 @@ def mean_auc(
     event's stratum. Patients are not weighted for censoring. A time with no control left is left
     out. Time is O(n log n) and memory O(n).
 
+    >>> from survmark import load_cohort
+    >>> patients = load_cohort("gbsg")
+    >>> round(mean_auc(patients.time, patients.event, patients.column("npi")), 3)
+    0.719
+
     Args:
         time: Follow-up times.
         event: 1 for an event, 0 for censoring.

@@ -25,6 +25,11 @@ def concordance(
     other's censoring, and both are in one stratum. Tied scores earn half credit. These are the
     rules of ``concordance`` in R's survival package. Time is O(n log n) and memory O(n).
 
+    >>> from survmark import load_cohort
+    >>> patients = load_cohort("gbsg")
+    >>> round(concordance(patients.time, patients.event, patients.column("npi")), 3)
+    0.659
+
     Raises:
         ValueError: If a value is missing, the lengths differ, or no pair can be compared
             (:class:`NoComparablePairs`).

@@ -93,7 +93,7 @@ def interval(estimate: Estimate, spec: str = ".3f", scale: float = 1) -> str:
 
 
 def measures_table(result: Validation) -> pd.DataFrame:
-    """Each measure of each model, their difference, and what a perfect model would get."""
+    """Each measure of each model, and their difference or else what a perfect model would get."""
     columns = {own.name: own.estimates for own in (result, result.against) if own}
     columns |= {"Difference": result.differences} if result.against else {}
     keys = [key for key in MEASURES if any(key in own for own in columns.values())]
@@ -101,7 +101,8 @@ def measures_table(result: Validation) -> pd.DataFrame:
         name: [interval(own[key]) if key in own else "" for key in keys]
         for name, own in columns.items()
     }
-    cells["Ideal"] = ["0" if key in ("ici", "brier") else "1" for key in keys]
+    if not result.against:
+        cells["Ideal"] = ["0" if key in ("ici", "brier") else "1" for key in keys]
     return pd.DataFrame(cells, pd.Index([MEASURES[key] for key in keys], name="Measure"))
 
 
@@ -130,7 +131,7 @@ def benefit_table(result: Validation, thresholds: Sequence[float] | None) -> pd.
     if result.against and result.benefit_gain is not None:
         theirs = result.against.predictions["absolute_risk"].to_numpy()
         others[f"Gain over {result.against.name}"] = theirs
-    known = ~np.isnan(list(others.values())).any(axis=0)
+    known = np.flatnonzero(~np.isnan(list(others.values())).any(axis=0))
     low, middle, high = np.quantile(risk[known], [0.05, 0.5, 0.95])
     nearest = _ROUND_RISKS[np.abs(_ROUND_RISKS - middle).argmin()]
     cuts = thresholds or [cut for cut in _ROUND_RISKS if low < cut < high] or [nearest]
