@@ -73,7 +73,7 @@ class SecondFile:
             own = Path(self.patients).name
             notes.append(f"Left out, as {own} has such columns too: {listing(repeated)}.")
         step = f"With markers in {source} ({found.counts})", len(cells)
-        joined = pd.concat([frame[matched], cells], axis=1, copy=False)
+        joined = pd.concat([frame[matched], cells], axis=1)  # copy=False would merge blocks, slowly
         flow = [] if self.path == self.patients else [step]
         return Joined(joined, id, [*inside, *cells.columns], flow, " ".join(notes))
 
