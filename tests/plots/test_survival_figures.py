@@ -45,8 +45,8 @@ def test_forest_writes_each_row_even_without_an_estimate():
 
 def test_performance_figures_draw_the_results_given():
     risk = PATIENTS["risk"]
-    curve = calibration_curve(Outcome.of(*OUTCOME), risk, AT)
-    axes = drawn(calibration_plot(curve, time_unit="months"))[0]
+    curve = calibration_curve(Outcome.of(*OUTCOME, unit="months"), risk, AT)
+    axes = drawn(calibration_plot(curve))[0]
     assert axes.get_ylabel() == "Observed risk by 10.5 months"
     assert (axes.lines[1].get_ydata() == curve.curve["observed"]).all()
     axes = drawn(

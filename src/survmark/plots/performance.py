@@ -1,7 +1,5 @@
 """Figures that judge predicted risks: calibration and decision curves."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -13,32 +11,19 @@ from survmark.metrics.net_benefit import TREAT_ALL
 from survmark.plots.theme import GREY, PALETTE, figure_text, new_figure
 
 
-def calibration_plot(
-    calibration: CalibrationCurve | Mapping[str, CalibrationCurve], *, time_unit: str | None = None
-) -> Figure:
-    """Draw observed against predicted risk, above the spread of the predictions.
-
-    Give a mapping from names to curves to overlay several models; their groups are left out.
-    """
-    named = calibration if isinstance(calibration, Mapping) else {"Smooth curve": calibration}
+def calibration_plot(result: CalibrationCurve) -> Figure:
+    """Draw observed against predicted risk, above the spread of the predictions."""
+    curve, groups, colour = result.curve, result.groups, PALETTE[0]
     figure, (axes, spread) = new_figure(2, 1, 5.4, height_ratios=[7, 1], sharex=True)
-    ends = [
-        [c.curve["predicted"].max(), *c.groups["high"], *c.curve["observed"]]
-        for c in named.values()
-    ]
-    top = min(1.0, 1.05 * np.nanmax(np.concatenate(ends)))
+    top = min(1.0, 1.05 * np.nanmax([*curve["predicted"], *curve["observed"], *groups["high"]]))
     axes.plot([0, 1], [0, 1], color=GREY, linewidth=1, linestyle="--", label="Perfect calibration")
-    for number, (name, result) in enumerate(named.items()):
-        colour, curve = PALETTE[number % len(PALETTE)], result.curve
-        axes.plot(curve["predicted"], curve["observed"], color=colour, label=figure_text(name))
-        axes.fill_between("predicted", "low", "high", data=curve, color=colour, alpha=0.15, lw=0)
-        spread.hist(result.predicted, np.linspace(0, top, 51), color=colour, alpha=0.6)
-    if len(named) == 1:
-        groups = result.groups
-        axes.vlines(groups["predicted"], groups["low"], groups["high"], color="black", lw=0.9)
-        words = "Observed, in groups\nof similar predicted risk"
-        axes.plot(groups["predicted"], groups["observed"], "ko", markersize=4, label=words)
-    when = figure_text(written_time(result.at, time_unit or result.unit))
+    axes.plot(curve["predicted"], curve["observed"], color=colour, label="Smooth curve")
+    axes.fill_between("predicted", "low", "high", data=curve, color=colour, alpha=0.15, lw=0)
+    spread.hist(result.predicted, np.linspace(0, top, 51), color=colour, alpha=0.6)
+    axes.vlines(groups["predicted"], groups["low"], groups["high"], color="black", lw=0.9)
+    words = "Observed, in groups\nof similar predicted risk"
+    axes.plot(groups["predicted"], groups["observed"], "ko", markersize=4, label=words)
+    when = figure_text(written_time(result.at, result.unit))
     axes.set(xlim=(0, top), ylim=(0, top), ylabel=f"Observed risk by {when}")
     spread.set(xlabel=f"Predicted risk by {when}", ylabel="Patients")
     axes.legend(loc="upper left", bbox_to_anchor=(1.02, 1))
