@@ -12,6 +12,7 @@ Runs = Mapping[str, Run]
 Key = TypeVar("Key")
 
 _RACES = ("fits", "screen", "nested", "blocks", "swarm", "mice", "penalised", "cores")
+_COMMANDS = ("commands", "compare", "compilation", "quick_book", "book")
 _KINDS = {
     "plain": "Plain",
     "heavy ties": "Ties",
@@ -28,9 +29,9 @@ def speed_page(runs: Runs) -> str:
     sections = [
         "### Targets\n\nEach is judged on its worst input. A size is patients × variables.",
         targets_table(runs),
-        *_peers(_rows(runs, *_RACES)),
+        *_peers([row for row in _rows(runs, "jobs", *_RACES) if row.input in _KINDS]),
         *_functions(_rows(runs, "functions"), _rows(runs, "measures")),
-        *_commands(_rows(runs, "commands", "compare", "compilation", "quick_book", "book")),
+        *_commands(_rows(runs, "jobs", *_COMMANDS)),
         *_chapters(_rows(runs, "quick_book", "book", "chapters")),
         (Path(__file__).parent / "method.md").read_text("utf-8").strip(),
         "### Hardware and versions",
@@ -89,7 +90,9 @@ def _functions(rows: list[Row], measures: list[Row]) -> list[str]:
 
 def _commands(rows: list[Row]) -> list[str]:
     lines = [
-        [r.work, r.input, cell(r), _memory([r])] for r in rows if r.input not in _CHAPTER_INPUTS
+        [r.work, r.input, cell(r), _memory([r])]
+        for r in rows
+        if r.input not in (*_CHAPTER_INPUTS, *_KINDS)
     ]
     return ["### Commands", _table(["Command", "Input", "Time", "MB"], lines, left=2)] * bool(lines)
 

@@ -92,6 +92,16 @@ _ONE_FIT = "`fit_cox`, 236"
 TARGETS = (
     *(
         Faster(
+            f"The whole `{name}` job: 20× a plain R script",
+            "jobs",
+            f"The `{name}`",
+            ["R jobs.R"],
+            20,
+        )
+        for name in ("marker", "compare")
+    ),
+    *(
+        Faster(
             f"Fits in a loop, {size}: 5× {_FITTER}", "fits", f"Fit in a loop, {size}", COMPILED, 5
         )
         for size in ("236 × 12", "412 × 18")
