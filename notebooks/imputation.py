@@ -22,11 +22,11 @@ from pydantic import PositiveFloat, PositiveInt
 from survmark import bayesian_selection, block_selection, pooled_cox, validate
 from survmark.assays.repeats import find_repeats
 from survmark.cohort.simulate import mask
+from survmark.cox.inference import written_p
 from survmark.model.step import prepared
 from survmark.plots.survival import kaplan_meier
 from survmark.plots.theme import readable
 from survmark.publish.page import Page, text
-from survmark.publish.primer import written_p
 from survmark.resampling.seeds import derive
 from survmark.selection.blocks.forward import forward_selection, without_comparator
 from survmark.selection.blocks.panel import blocks_panel, imputed_model, marker_scaling

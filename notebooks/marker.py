@@ -8,12 +8,13 @@ from pydantic import PositiveFloat, PositiveInt
 
 from survmark.cohort.describe import cohort_table
 from survmark.cohort.units import written_time
+from survmark.cox.inference import written_p
 from survmark.plots.forest import forest, written_ratio
 from survmark.plots.marker import marker_distributions, marker_shapes
 from survmark.plots.survival import kaplan_meier
 from survmark.plots.theme import readable
 from survmark.publish.page import Page, text
-from survmark.validation.added import added_value, written_p
+from survmark.validation.added import added_value
 from survmark.validation.compare import compare
 from survmark.validation.groups import compare_groups
 from survmark.validation.marker.cut import best_cut

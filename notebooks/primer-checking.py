@@ -18,6 +18,7 @@ from pydantic import Field
 
 # A bundled cohort's name, or the path of your own table.
 cohort: str = "rotterdam"
+from survmark.cox.inference import written_p
 from survmark.publish.shared import *
 
 # The simulated marker's hazard ratio after year 3; until then it is 2.5.
@@ -41,7 +42,6 @@ from survmark.publish.primer import (
     lifelines_table,
     six_patients,
     small_model,
-    written_p,
 )
 from survmark.resampling.loops import run_tasks
 from survmark.resampling.seeds import generator

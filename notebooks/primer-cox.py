@@ -22,6 +22,7 @@ from pydantic import Field
 
 # A bundled cohort's name, or the path of your own table.
 cohort: str = "gbsg"
+from survmark.cox.inference import written_p
 from survmark.publish.shared import *
 
 # The simulated marker's true hazard ratio, for one standard deviation.
@@ -48,7 +49,6 @@ from survmark.publish.primer import (
     lifelines_table,
     six_patients,
     small_model,
-    written_p,
 )
 from survmark.resampling.loops import run_tasks
 from survmark.resampling.seeds import derive

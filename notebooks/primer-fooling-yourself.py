@@ -20,6 +20,7 @@ from pydantic import Field
 
 # A bundled cohort's name, or the path of your own table.
 cohort: str = "gse7390"
+from survmark.cox.inference import written_p
 from survmark.publish.shared import *
 
 # Columns of random numbers to add to the markers, standing in for irrelevant genes.
@@ -55,7 +56,6 @@ from survmark.publish.primer import (
     require_events,
     six_patients,
     without_gaps,
-    written_p,
 )
 from survmark.resampling.folds import balanced_folds
 from survmark.resampling.loops import run_tasks

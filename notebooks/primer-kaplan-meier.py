@@ -18,6 +18,7 @@ from pydantic import Field, PositiveFloat
 
 # A bundled cohort's name, or the path of your own table.
 cohort: str = "gbsg"
+from survmark.cox.inference import written_p
 from survmark.publish.shared import *
 
 # The column whose groups are compared (a measurement is split at its median); by default the
@@ -40,7 +41,7 @@ from survmark.cohort.units import written_time
 from survmark.plots.primer import line_chart
 from survmark.plots.survival import kaplan_meier
 from survmark.publish.page import Page, text
-from survmark.publish.primer import as_groups, lesson_horizon, six_patients, written_p
+from survmark.publish.primer import as_groups, lesson_horizon, six_patients
 from survmark.resampling.loops import run_tasks
 from survmark.resampling.seeds import generator
 from survmark.validation.groups import compare_groups

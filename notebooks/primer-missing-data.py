@@ -19,6 +19,7 @@ from pydantic import Field
 
 # A bundled cohort's name, or the path of your own table.
 cohort: str = "gbsg"
+from survmark.cox.inference import written_p
 from survmark.publish.shared import *
 
 # The share of the first marker's values to hide.
@@ -51,7 +52,6 @@ from survmark.publish.primer import (
     lifelines_table,
     six_patients,
     small_model,
-    written_p,
 )
 from survmark.resampling.loops import run_tasks
 from survmark.resampling.seeds import derive, generator

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from survmark import Cohort, fit_cox
+from survmark.cox.inference import written_p
 from survmark.publish.cells import tags
 from survmark.publish.chapters import all_chapters
 from survmark.publish.page import Page
@@ -14,7 +15,6 @@ from survmark.publish.primer import (
     lifelines_table,
     small_model,
     without_gaps,
-    written_p,
 )
 from survmark.publish.run import checked_parameters
 

@@ -134,8 +134,8 @@ def columns_table(cohort: Cohort, most: int = 30) -> pd.DataFrame:
 def _range(values: np.ndarray) -> str:
     distinct = np.unique(values[~np.isnan(values)])
     if len(distinct) <= _FEW_VALUES:  # so that codes which were taken for amounts stand out
-        return ", ".join(map(_rounded, distinct)) or "no values"
-    return f"{_rounded(distinct[0])} to {_rounded(distinct[-1])}"
+        return ", ".join(map(written_number, distinct)) or "no values"
+    return f"{written_number(distinct[0])} to {written_number(distinct[-1])}"
 
 
 def _tally(codes: np.ndarray, levels: Sequence[str]) -> str:
@@ -144,14 +144,15 @@ def _tally(codes: np.ndarray, levels: Sequence[str]) -> str:
     return ", ".join(held[:12]) + (f" and {len(held) - 12:,} more" if len(held) > 12 else "")
 
 
-def _rounded(value: float) -> str:
+def written_number(value: float) -> str:
+    """Three significant digits, or a whole number from 100 up."""
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
 def _spread(values: np.ndarray) -> str:
     if not len(values):
         return "no values"
-    low, middle, high = map(_rounded, np.percentile(values, [25, 50, 75]))
+    low, middle, high = map(written_number, np.percentile(values, [25, 50, 75]))
     return f"{middle} ({low} to {high})"
 
 
@@ -160,4 +161,4 @@ def _follow_up(time: np.ndarray, event: np.ndarray) -> str:
     times, leaving = np.unique(time[event == 0], return_counts=True)
     followed = np.cumprod(1 - leaving / (len(time) - np.sort(time).searchsorted(times)))
     reached = times[followed <= 0.5 + 1e-12]
-    return _rounded(reached[0]) if len(reached) else "not reached"
+    return written_number(reached[0]) if len(reached) else "not reached"

@@ -30,6 +30,13 @@ def two_sided_p(z: ArrayLike) -> np.ndarray:
     return 2 * ndtr(-np.abs(z))
 
 
+def written_p(p: float) -> str:
+    """A p-value for a sentence."""
+    if not 0.001 <= p <= 0.99:
+        return "p < 0.001" if p < 0.001 else "p > 0.99" if p > 0.99 else "no p value"
+    return f"p = {p:.3f}" if p < 0.1 else f"p = {p:.2f}"
+
+
 def hazard_ratios(coef: pd.Series, se: pd.Series, level: float = 0.95) -> pd.DataFrame:
     """Coefficients with their hazard ratios, Wald intervals (``low``, ``high``) and p-values."""
     if not 0 < level < 1:

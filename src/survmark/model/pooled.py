@@ -113,6 +113,11 @@ def pooled_cox(
 
     Raises:
         ValueError: A column is empty, constant or collinear, or the events are too few.
+
+    >>> from survmark import load_cohort, pooled_cox
+    >>> cohort = load_cohort("parisi-public")
+    >>> len(pooled_cox(cohort, imputations=5).cohort) > len(cohort.complete_cases())
+    True
     """
     require_positive(imputations=imputations)
     require_poolable(imputations)

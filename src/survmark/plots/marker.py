@@ -1,6 +1,6 @@
 """A marker's distribution, and the shape of its effect."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 from survmark.cohort.cohort import Cohort
 from survmark.model.clinical import FEW_VALUES
 from survmark.plots.forest import ratio_ticks
-from survmark.plots.theme import GREY, PALETTE, figure_text, new_figure
+from survmark.plots.theme import GREY, PALETTE, figure_text, new_panels
 from survmark.validation.marker.groups import value_groups
 
 _WIDEST = 20.0  # a band is cut off at this hazard ratio, unless the curve itself goes further
@@ -19,8 +19,8 @@ _WIDEST = 20.0  # a band is cut off at this hazard ratio, unless the curve itsel
 
 def marker_distributions(cohort: Cohort) -> Figure:
     """A histogram of each marker on the scale on which it is modelled; bars for a few values."""
-    figure, panels = _panels(cohort.markers, 2.3)
-    for name, axes in panels:
+    figure, panels = new_panels(len(cohort.markers), 3)
+    for name, axes in zip(cohort.markers, panels, strict=True):
         values = _measured(cohort, name)
         if name in cohort.levels or len(np.unique(values)) <= FEW_VALUES:
             counts = value_groups(cohort, name).value_counts()
@@ -38,9 +38,9 @@ def marker_distributions(cohort: Cohort) -> Figure:
 
 def marker_shapes(cohort: Cohort, shapes: Mapping[str, pd.DataFrame]) -> Figure:
     """Draw the tables of ``MarkerStudy.shape``: each curve, its band and the straight line."""
-    figure, panels = _panels(list(shapes), 3.0)
-    for name, axes in panels:
-        shape, values = shapes[name], _measured(cohort, name)
+    figure, panels = new_panels(len(shapes), 2, 2.7)
+    for (name, shape), axes in zip(shapes.items(), panels, strict=True):
+        values = _measured(cohort, name)
         x = _placed(cohort, name, shape.index.to_numpy())
         axes.axhline(1, color=GREY, linewidth=0.7)
         if len(shape) <= FEW_VALUES:
@@ -63,15 +63,6 @@ def marker_shapes(cohort: Cohort, shapes: Mapping[str, pd.DataFrame]) -> Figure:
         _value_axis(axes, cohort, name)
     figure.axes[0].legend()
     return figure
-
-
-def _panels(names: Sequence[str], height: float) -> tuple[Figure, Iterator[tuple[str, Axes]]]:
-    columns = min(len(names), 2 if len(names) == 4 else 3)
-    rows = -(-len(names) // columns)
-    figure, grid = new_figure(rows, columns, height * rows, squeeze=False)
-    for spare in grid.flat[len(names) :]:
-        spare.remove()
-    return figure, zip(names, grid.flat, strict=False)
 
 
 def _measured(cohort: Cohort, name: str) -> np.ndarray:

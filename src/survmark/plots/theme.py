@@ -91,6 +91,16 @@ def new_figure(
     return figure, figure.subplots(rows, columns, **subplots)
 
 
+def new_panels(count: int, across: int, row_height: float = 2.0) -> tuple["Figure", list[Any]]:
+    """A themed figure of so many panels, at most ``across`` to a row, and their axes."""
+    across = min(across, count)
+    rows = -(-count // across)
+    figure, grid = new_figure(rows, across, 0.5 + row_height * rows, squeeze=False)
+    for unused in grid.flat[count:]:
+        unused.remove()
+    return figure, list(grid.flat[:count])
+
+
 def readable(name: object) -> str:
     """A column's name for a reader: ``grade[3]`` becomes ``Grade: 3``. Others stay as typed."""
     text = str(name)

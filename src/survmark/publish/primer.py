@@ -125,13 +125,6 @@ def as_groups(column: pd.Series) -> pd.Series:
     return pd.Series(pd.Categorical.from_codes(codes, labels), name=name)
 
 
-def written_p(p: float) -> str:
-    """A p value for a sentence."""
-    if not 0.001 <= p <= 0.99:
-        return "p < 0.001" if p < 0.001 else "p > 0.99" if p > 0.99 else "no p value"
-    return f"p = {p:.3f}" if p < 0.1 else f"p = {p:.2f}"
-
-
 def _without(page: Page, cohort: Cohort, names: set[str], reason: str) -> Cohort:
     if not names:
         return cohort

@@ -8,6 +8,7 @@ from survmark.assays.matrix import batches_of
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.design import expand
 from survmark.cohort.ranks import normal_scores
+from survmark.cox.inference import written_p
 from survmark.resampling.seeds import generator
 from survmark.validation.null_model import (
     FEWEST_EVENTS,
@@ -61,7 +62,7 @@ class AddedValue:
         if np.isnan(self.p):
             lack = f"there are only {basis}" if self.markers else "no marker varies on its own"
             return f"Whether {claim} could not be tested: {lack}."
-        figure = written_p(self.p)
+        figure = written_p(self.p) if self.p > 0.001 else "p ≤ 0.001"  # the simulations' floor
         if self.evidence:
             strength = "clear" if self.p <= 0.01 else "some"
             return f"There is {strength} evidence that {claim} ({figure}; {basis})."
@@ -106,13 +107,6 @@ def added_value(cohort: Cohort, *, seed: int = 0) -> AddedValue:
         if (p := float(np.mean(rank <= rank[0]))) > _PLAINLY_LARGE:
             break
     return replace(result, p=p)
-
-
-def written_p(p: float) -> str:
-    """A p-value for a sentence. One from 999 simulations can be no less than 0.001."""
-    if p <= 0.001:
-        return "p < 0.001" if p < 0.001 else "p ≤ 0.001"
-    return f"p = {p:.{2 if p >= 0.1 else 3}f}"
 
 
 def _summaries(cohort: Cohort, null: NullModel) -> tuple[np.ndarray, np.ndarray]:

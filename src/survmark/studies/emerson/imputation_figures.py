@@ -1,11 +1,9 @@
 """Figures that show a cohort's gaps, and whether their imputation can be trusted."""
 
 from collections.abc import Sequence
-from math import ceil
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
@@ -15,7 +13,7 @@ from survmark.cohort.cohort import Cohort
 from survmark.cohort.names import absent_column
 from survmark.imputation.gaps import discrete_values, missingness
 from survmark.imputation.multiple import Imputations
-from survmark.plots.theme import GREY, PALETTE, figure_text, new_figure
+from survmark.plots.theme import GREY, PALETTE, figure_text, new_figure, new_panels
 from survmark.selection.bayesian.inclusion import BayesianSelection
 
 _OBSERVED, _IMPUTED = PALETTE[:2]
@@ -64,7 +62,7 @@ def observed_against_imputed(
             raise absent_column(name, cohort.variables)
     if not names or not counts[names].all():
         raise ValueError("Only a variable with gaps has imputed values to show.")
-    figure, panels = _panels(len(names), 2 if len(names) == 4 else 3)
+    figure, panels = new_panels(len(names), 2 if len(names) == 4 else 3)
     for axes, name in zip(panels, names, strict=True):
         variable = cohort.variables.index(name)
         gap = np.isnan(cohort.values[variable])
@@ -97,7 +95,7 @@ def chain_traces(trace: pd.DataFrame) -> Figure:
     if trace.empty:
         raise ValueError("The cohort has no gaps, so there is no chain to show.")
     chains = trace.groupby("chain") if "chain" in trace.index.names else [(1, trace)]
-    figure, panels = _panels(trace.shape[1], 2)
+    figure, panels = new_panels(trace.shape[1], 2)
     colours = {}
     for k, (number, chain) in enumerate(chains):
         colours[f"Chain {number}"] = colour = PALETTE[k % len(PALETTE)]
@@ -126,15 +124,6 @@ def inclusion_by_chain(selection: BayesianSelection, *, most: int = 15) -> Figur
     axes.set(xlabel="Probability of inclusion", xlim=(0, 1), ylim=(len(rows) - 0.4, -0.6))
     figure.legend(loc="outside upper right", ncols=3)
     return figure
-
-
-def _panels(count: int, across: int) -> tuple[Figure, list[Axes]]:
-    across = min(across, count)
-    rows = ceil(count / across)
-    figure, grid = new_figure(rows, across, height=0.5 + 2.0 * rows, squeeze=False)
-    for unused in grid.flat[count:]:
-        unused.remove()
-    return figure, list(grid.flat[:count])
 
 
 def _key(figure: Figure, colours: dict[str, str]) -> None:

@@ -10,6 +10,7 @@ from scipy.special import ndtri
 
 from survmark.cohort.cells import label
 from survmark.cohort.cohort import Cohort
+from survmark.cohort.describe import written_number
 from survmark.cohort.design import Design
 from survmark.cohort.ranks import normal_scores
 from survmark.cox.risk_sets import risk_sets
@@ -292,8 +293,8 @@ def _step(cohort: Cohort, marker: Design, name: str) -> tuple[float, str]:
         return float(np.ptp(seen)) or 1.0, f"{label(high)} against {label(low)}"
     sd = float(values.std(ddof=1))
     if cohort.transform.get(name) == "log":
-        return sd, f"per SD ({_figure(np.exp(sd))}-fold)"
-    return sd, f"per SD ({_figure(sd)})"
+        return sd, f"per SD ({written_number(np.exp(sd))}-fold)"
+    return sd, f"per SD ({written_number(sd)})"
 
 
 def _clinical_contrasts(cohort: Cohort, design: Design) -> Iterator[tuple[str, np.ndarray]]:
@@ -305,12 +306,8 @@ def _clinical_contrasts(cohort: Cohort, design: Design) -> Iterator[tuple[str, n
         if not levels and len(shown) > FEW_VALUES:
             quartiles = np.quantile(known, [0.25, 0.75], method="lower")
             shown = quartiles if np.ptp(quartiles) else np.quantile(shown, [0, 0.5], method="lower")
-        words = [levels[int(value)] if levels else _figure(value) for value in shown]
+        words = [levels[int(value)] if levels else written_number(value) for value in shown]
         patients = [np.argmax(values == value) for value in shown]
         terms = np.where(design.variable == row, design.x[:, patients].T, 0.0)
         for word, weights in zip(words[1:], terms[1:] - terms[0], strict=True):
             yield f"{name}, {word} against {words[0]}", weights
-
-
-def _figure(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
