@@ -40,8 +40,8 @@ def by_hand(printed, patient, years):
             x[name] = np.log(x[name] or n[1])
         elif "natural log" in words:
             x[name] = np.log(x[name] + sum(n))
-        elif words.startswith("Hold"):
-            x[name] = np.clip(x[name], *n)
+        elif words.startswith("Hold to at most"):
+            x[name] = min(x[name], *n)
         elif "divide by" in words:
             x[name] = (x[name] - n[-2]) / n[-1]
         elif "spline" in words:

@@ -10,7 +10,6 @@ import pandas as pd
 from survmark.cohort.units import written_time
 from survmark.model.baselines import Baseline
 from survmark.model.model import Model
-from survmark.model.step import Step
 from survmark.model.table import Patients
 
 _SCORE_ERROR, _RISK_ERROR = 2e-4, 9e-4  # a risk moves by at most 0.37 of a change in the score
@@ -138,7 +137,7 @@ def _steps(model: Model) -> Iterator[tuple[str, str]]:
             yield from ((name, _in_words(step, k)) for k, name in enumerate(step.columns))
 
 
-def _in_words(step: Step | Any, k: int) -> str:
+def _in_words(step: Any, k: int) -> str:
     """What a step does to its column number ``k``."""
 
     def rescaled(centres: Sequence[float], scales: Sequence[float]) -> str:
@@ -151,8 +150,10 @@ def _in_words(step: Step | Any, k: int) -> str:
             )
             return f"Add {_number(step.offset)} and take {log}" if step.offset else f"Take {log}"
         case "cap":
-            low, high = -np.inf if step.low is None else step.low, step.high
-            return f"Hold between {_number(low)} and {_number(np.inf if high is None else high)}"
+            limits = {"at least": step.low, "at most": step.high}.items()
+            return "Hold to " + " and ".join(
+                f"{w} {_number(v)}" for w, v in limits if v is not None
+            )
         case "rescale":
             return rescaled(step.centres, step.scales).capitalize()
         case "batch_rescale":
