@@ -21,6 +21,7 @@ from survmark.metrics.calibration import (
 )
 from survmark.metrics.horizon import can_judge
 from survmark.metrics.net_benefit import decision_curve
+from survmark.model.steps import fill_median
 from survmark.plots.comparison import effect_curves, size_against_performance, stability_map
 from survmark.plots.nomogram import nomogram
 from survmark.plots.survival import kaplan_meier
@@ -197,14 +198,16 @@ else:
     page.say("No strategy that could be saved used a marker, so there is no gain to measure.")
 if patients.markers:
     with page.optional("The table of markers one by one"):
-        alone = screen(Groundwork(patients, adjust).ready).sort_values("p", kind="stable")
+        alone = screen(fill_median(Groundwork(patients, adjust).scaled)).sort_values(
+            "p", kind="stable"
+        )
         ratios = hazard_ratios(alone["coef"], alone["se"])[["hazard_ratio", "low", "high"]]
         page.table(
             "univariable",
             ratios.join(alone[["p", "q"]]),
-            caption="Each marker alone and unadjusted, with its gaps filled. A unit is about one "
-            "SD, unless the marker has only two values or a fixed form. q is the false discovery "
-            "rate.",
+            caption="Each marker alone and unadjusted, with gaps at the median. A unit is about "
+            "one SD, unless the marker has only two values or a fixed form. q is the false "
+            "discovery rate.",
             rows=10,
         )
 
@@ -326,6 +329,7 @@ if known.any() and can_judge(outcome, result.at):
         page.table(
             "performance",
             pd.DataFrame(map(vars, measures.values()), list(measures))
+            .rename(columns={"value": "Estimate"})
             .drop(columns="se")
             .rename_axis("Measure"),
             caption=f"Risks by {horizon} in {known.sum():,} held-out patients, with 95% intervals. "

@@ -155,3 +155,9 @@ def test_every_strategy_bends_the_clinical_variables(name):
     model = fit_model(mask(cohort(table(effect), clinical="x0"), 0.05, seed=0), name)
     new = table(effect, seed=1)
     assert np.corrcoef(model.predict(new), effect(new))[0, 1] > 0.88
+
+
+@pytest.mark.parametrize("name", ["smooth", "smooth-1", "full", "lasso", "ridge-1", "sign-average"])
+def test_a_level_that_no_training_patient_has_gets_an_ordinary_score(name):
+    everyone = cohort(table(straight).assign(stage=["III", *"AB" * 199, "A"]), clinical="stage")
+    assert abs(fit_model(everyone.take(range(1, 400)), name).predict(everyone)[0]) < 2

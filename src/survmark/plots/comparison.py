@@ -1,6 +1,7 @@
 """Figures that set strategies side by side."""
 
 from collections.abc import Mapping
+from textwrap import fill
 
 import numpy as np
 import pandas as pd
@@ -87,7 +88,7 @@ def effect_curves(curves: Mapping[str, pd.Series]) -> Figure:
             where = {"transform": axes.get_xaxis_transform()}
             axes.plot(marks, np.full(len(marks), 0.04), "|", color=GREY, **where)
             axes.locator_params(axis="x", nbins=4)
-        axes.set_xlabel(figure_text(name))
+        axes.set_xlabel(fill(figure_text(name), 24))
     for axes in grid.flat[len(curves) :]:
         axes.remove()
     low, high = limits = grid[0, 0].get_ylim()

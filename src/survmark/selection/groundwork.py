@@ -24,13 +24,19 @@ class Groundwork:
         self.cohort, self.adjust = measured_markers(cohort), adjust
 
     @cached_property
-    def ready(self) -> Cohort:
-        """The patients with their batches on one scale, robust scales and no gaps."""
+    def scaled(self) -> Cohort:
+        """The patients with their batches on one scale, and their measurements on robust ones."""
         cohort = self.cohort
         if self.adjust and cohort.batch and len(cohort.variables) > len(cohort.clinical):
             cohort = prepared(cohort, [BatchRescale.learn(cohort, self.adjust)])
-        fill = ConditionalFill if len(cohort.variables) <= MOST_FOR_NORMAL_MODEL else Fill
-        return prepared(cohort, [Curve.learn, fill.learn]) if cohort.variables else cohort
+        return prepared(cohort, [Curve.learn])
+
+    @cached_property
+    def ready(self) -> Cohort:
+        """The same with their gaps filled."""
+        count = len(self.cohort.variables)
+        fill = ConditionalFill if count <= MOST_FOR_NORMAL_MODEL else Fill
+        return prepared(self.scaled, [fill.learn] if count else [])
 
     @cached_property
     def smooth(self) -> Additive:
@@ -48,26 +54,23 @@ class Groundwork:
         return smooth_fit(self.ready.select(markers=()))
 
     @cached_property
-    def bent(self) -> Cohort:
-        """The patients with the clinical model's bends, and any that markers were asked to have."""
+    def splined(self) -> Cohort:
+        """The patients with a further marker for the bend of each that was asked to have one."""
         forms, clinical = self.cohort.transform, self.cohort.clinical
         asked = {f"{n} (bend)" for n in forms if forms[n] == "spline" and n not in clinical}
-        more = [step.pruned(asked, {}) for step in self.smooth.bends] if asked else []
-        return prepared(self.ready, [*self.clinical.bends, *filter(None, more)])
+        bends = [step.pruned(asked, {}) for step in self.smooth.bends] if asked else []
+        return prepared(self.ready, [*filter(None, bends)])
 
     @cached_property
     def offered(self) -> Cohort:
-        """The same for a selector: a clinical variable that bends is one column, its curve."""
-        if not self._bent_from:
-            return self.bent
-        offered, coef = self.bent.select(clinical=self.cohort.clinical), self.clinical.coef
-        values = offered.values.copy()
-        for bend, name in self._bent_from.items():
-            row = offered.variables.index(name)
-            values[row] = (
-                coef[name] * values[row] + self.bent.values[self.bent.variables.index(bend)]
-            )
-        return offered.with_values(values)
+        """The same for a selector, with each clinical variable that bends replaced by its curve."""
+        (coef, bends), values = self.clinical, self.splined.values.copy()
+        bent = prepared(self.ready.select(markers=()), bends)
+        for step in bends:
+            for made, name in step.sources.items():
+                row = bent.variables.index(name)
+                values[row] = coef[name] * values[row] + bent.values[bent.variables.index(made)]
+        return self.splined.with_values(values).as_recorded()
 
     def with_marker_gaps(self) -> Cohort:
         """``offered`` with the markers' gaps open again, for a selector that imputes them."""
@@ -76,17 +79,17 @@ class Groundwork:
         values[: len(gaps)][gaps] = np.nan
         return self.offered.with_values(values)
 
-    def completed(self, coef: pd.Series, *, shrink: bool) -> pd.Series:
-        """Coefficients of ``bent``, from those that a selector found for ``offered``."""
-        clinical, sources = self.clinical.coef, self._bent_from
-        base = clinical.drop(list(sources)).mask(lambda own: own.index.isin(sources.values()), 1.0)
-        guide = score_of(self.smooth_cohort, self.smooth.coef) if shrink else None
-        coef = shrunk(self.offered, coef, base, guide)
-        for bend, name in sources.items():
-            if name in coef:
-                coef[bend], coef[name] = coef[name], coef[name] * clinical[name]
-        return coef
+    def completed(self, found: pd.Series, *, shrink: bool) -> tuple[Cohort, pd.Series]:
+        """A selector's markers, and the smooth model of its clinical variables, given those.
 
-    @property
-    def _bent_from(self) -> dict[str, str]:
-        return {made: name for step in self.clinical.bends for made, name in step.sources.items()}
+        Returns:
+            The patients with every term, and the coefficients.
+        """
+        design = self.ready.select(markers=()).design()
+        markers = found[(found != 0) & ~found.index.isin(design.columns)]
+        if shrink:
+            markers = shrunk(self.offered, markers, score_of(self.smooth_cohort, self.smooth.coef))
+        kept = np.unique(design.variable[np.isin(design.columns, found.index)])
+        clinical = self.ready.select((), [self.cohort.clinical[place] for place in kept])
+        coef, bends = smooth_fit(clinical, score_of(self.offered, markers))
+        return prepared(self.splined, bends), pd.Series({**coef, **markers}, dtype=float)

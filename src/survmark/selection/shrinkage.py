@@ -18,32 +18,26 @@ def score_of(cohort: Cohort, coef: pd.Series) -> np.ndarray:
     return centred(weights @ design.x, cohort.stratum)
 
 
-def shrunk(
-    cohort: Cohort, coef: pd.Series, clinical: pd.Series, guide: np.ndarray | None
-) -> pd.Series:
-    """The penalised ``clinical`` model, plus as much as can be trusted of what ``coef`` adds.
+def shrunk(cohort: Cohort, markers: pd.Series, guide: np.ndarray) -> pd.Series:
+    """As much as can be trusted of markers' coefficients that were fitted without a penalty.
 
-    What it adds is its difference from an unpenalised fit of the clinical terms. Markers that
-    were fitted without a penalty keep the larger of two shares. The usual one is the slope of
-    ``guide`` on what they add. That slights a few strong markers among very many: see `_earned`.
+    They keep the larger of two shares. The usual one is the slope of ``guide`` on what they add to
+    the clinical variables. That slights a few strong markers among very many: see `_earned`.
 
     Args:
         cohort: Prepared patients with no gaps.
-        coef: What the selector found. A clinical term that it lacks stays out.
-        clinical: The coefficients of the clinical model.
+        markers: The coefficients.
         guide: The scores of a penalised model of every variable, which no selection flatters.
-            None if the selector has shrunk its markers itself.
     """
-    kept = coef.index.intersection(clinical.index)
-    markers, x, base = coef.drop(kept)[lambda own: own != 0], _terms(cohort, kept), clinical[kept]
-    alone = finite_fit(x, checked_risk_sets(cohort, "efron"), np.arange(len(x)))
-    if len(kept) < len(clinical):
-        base = pd.Series(_projection(x, score_of(cohort, clinical)), kept)
-    added, share = pd.concat([coef[kept] - alone.coef, markers]), float(len(markers) > 0)
-    if guide is not None and (extra := score_of(cohort, added)).any() and share:
-        slope = extra @ (guide - base.to_numpy() @ x) / (extra @ extra)
-        share = np.clip(max(slope, _earned(cohort, x, extra, len(markers))), 0, 1)
-    return base.add(share * added, fill_value=0)[added.index]
+    x, score = (
+        centred(cohort.select(markers=()).design().x, cohort.stratum),
+        score_of(cohort, markers),
+    )
+    extra = score - _projection(x, score) @ x
+    if not extra @ extra > 1e-12 * (score @ score):
+        return 0 * markers
+    slope = extra @ guide / (extra @ extra)
+    return markers * np.clip(max(slope, _earned(cohort, x, extra, len(markers))), 0, 1)
 
 
 def reduced(cohort: Cohort, coef: pd.Series, most: int) -> pd.Series:
@@ -63,12 +57,15 @@ def reduced(cohort: Cohort, coef: pd.Series, most: int) -> pd.Series:
     if len(np.unique(owner[~is_clinical])) <= most:
         return coef
     x = centred(design.x[rows], cohort.stratum)
-    target = coef.to_numpy() @ x
-    chosen = _forward(x, target, owner, is_clinical, most)
-    fitted, free = _projection(x[chosen], target), is_clinical[chosen]
-    base = np.zeros(len(fitted))
-    base[free] = _projection(x[is_clinical], target)
-    earned = _earned(cohort, x[is_clinical], (fitted - base) @ x[chosen], int((~free).sum()))
+    chosen = _forward(x, coef.to_numpy() @ x, owner, is_clinical, most)
+
+    def mimic(kept: np.ndarray) -> np.ndarray:
+        found = np.where(kept, coef, 0.0)
+        found[kept] += _projection(x[kept], (coef.to_numpy() - found) @ x)
+        return found[chosen]
+
+    base, fitted, terms = mimic(is_clinical), mimic(chosen), int((chosen & ~is_clinical).sum())
+    earned = _earned(cohort, x[is_clinical], (fitted - base) @ x[chosen], terms)
     return pd.Series(base + max(earned, 1) * (fitted - base), coef.index[chosen])
 
 
@@ -106,11 +103,8 @@ def _earned(cohort: Cohort, clinical: np.ndarray, score: np.ndarray, terms: int)
     return both.coef[-1] * (1 - (luck / max(both.loglik - alone.loglik, luck)) ** 2)
 
 
-def _terms(cohort: Cohort, terms: pd.Index) -> np.ndarray:
-    design = cohort.select(markers=()).design()
-    return centred(design.x[positions_in(design.columns, terms.tolist())], cohort.stratum)
-
-
 def _projection(x: np.ndarray, target: np.ndarray) -> np.ndarray:
-    size = np.linalg.norm(x, axis=1) + 1e-300
+    """Least-squares coefficients; zero for a row of zeros, as of a level that nobody has."""
+    size = np.linalg.norm(x, axis=1)
+    size[size == 0] = np.inf
     return np.linalg.lstsq(x.T / size, target, rcond=1e-8)[0] / size

@@ -35,8 +35,11 @@ class Additive(NamedTuple):
     bends: tuple[Bend, ...] = ()
 
 
-def smooth_fit(cohort: Cohort) -> Additive:
-    """Fit patients whom :meth:`Curve.learn` has prepared, and whose gaps have been filled."""
+def smooth_fit(cohort: Cohort, offset: np.ndarray | float = 0.0) -> Additive:
+    """Fit patients whom :meth:`Curve.learn` has prepared, and whose gaps have been filled.
+
+    ``offset`` is a part of each patient's log hazard that is taken as known.
+    """
     knots, design, forms = _knots(cohort), cohort.design(), cohort.transform
     x, spread = _scaled(design, cohort.stratum, knots.keys() | forms.keys())
     # A category's first level gets a term too, so that the choice of reference changes nothing.
@@ -65,7 +68,7 @@ def smooth_fit(cohort: Cohort) -> Additive:
     bent = ([at_patients(name, wave) for name in names for wave in waves[name]] for names in sets)
     groups = [*straight, *(centred(np.reshape(b, (-1, len(cohort))), cohort.stratum) for b in bent)]
     of_clinical, of_markers, *wavy = _empirical_bayes(
-        cohort, groups, [_WIDE, _WIDE, _WIDE, _NARROW, _NARROW]
+        cohort, offset, groups, [_WIDE, _WIDE, _WIDE, _NARROW, _NARROW]
     )
 
     others = len(x) - columns
@@ -124,7 +127,10 @@ def _waves(values: np.ndarray, knots: tuple[float, ...]) -> np.ndarray:
 
 
 def _empirical_bayes(
-    cohort: Cohort, groups: Sequence[np.ndarray], priors: Sequence[np.ndarray]
+    cohort: Cohort,
+    offset: np.ndarray | float,
+    groups: Sequence[np.ndarray],
+    priors: Sequence[np.ndarray],
 ) -> list[np.ndarray]:
     """The coefficients of each group's rows, under a ridge penalty that the group sets itself.
 
@@ -144,7 +150,7 @@ def _empirical_bayes(
 
     def loss(scaled: np.ndarray, unit: np.ndarray) -> tuple[float, np.ndarray]:
         coef = scaled * unit
-        eta = coef @ x
+        eta = coef @ x + offset
         gradient = x @ (expected_events(eta, risk) - event) + ridge * coef
         return 0.5 * ridge @ coef**2 - partial_loglik(eta, risk), gradient * unit
 
@@ -154,7 +160,7 @@ def _empirical_bayes(
 
     for _ in range(_ROUNDS if len(x) else 0):
         coef = mode(coef, 1e-4)
-        expected = expected_events(coef @ x, risk)
+        expected = expected_events(coef @ x + offset, risk)
         information = np.einsum("ij,ij,j->i", x, x, expected) - (x @ expected) ** 2 / event.sum()
         penalty = total / _VARIANCES[:, None]
         gain = ((information + ridge) * coef) ** 2 / (information + penalty)

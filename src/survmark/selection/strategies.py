@@ -12,6 +12,7 @@ from survmark.cohort.cohort import Cohort
 from survmark.cohort.names import nearest_hint
 from survmark.model.finish import finish_cox
 from survmark.model.model import Model
+from survmark.model.step import prepared
 from survmark.model.strategy import Strategy
 from survmark.resampling.loops import require_positive
 from survmark.selection.bayesian.inclusion import bayesian_selection
@@ -112,7 +113,7 @@ STRATEGIES = {
     "lasso": Recipe("the lasso, tuned by inner cross-validation", lasso_coef, shrinks=True),
     "ridge": Recipe("ridge regression, tuned by inner cross-validation", ridge_coef, shrinks=True),
     "sign-average": Recipe(
-        "the signed mean of the ten strongest markers", sign_average_coef, shrinks=True
+        "the signed mean of up to ten strongest markers", sign_average_coef, shrinks=True
     ),
 }
 
@@ -129,7 +130,7 @@ class BuiltIn(Strategy):
     @property
     def description(self) -> str:
         """What it does, for a report."""
-        most = self.max_markers
+        most = self.recipe.selector != "clinical" and self.max_markers
         limit = f", cut down to at most {most:,} marker{'s' * (most != 1)}" if most else ""
         return (
             "the smooth model"
@@ -154,10 +155,10 @@ class BuiltIn(Strategy):
         if not callable(recipe.selector):
             if recipe.selector == "smooth":
                 return work.smooth_cohort, work.smooth.coef
-            return work.bent, work.clinical.coef
+            return prepared(work.ready, work.clinical.bends), work.clinical.coef
         given = work.with_marker_gaps() if recipe.imputes else work.offered
-        coef = recipe.selector(given.as_recorded(), seed, **self.settings)
-        return work.bent, work.completed(coef, shrink=not recipe.shrinks)
+        coef = recipe.selector(given, seed, **self.settings)
+        return work.completed(coef, shrink=not recipe.shrinks)
 
 
 def named_strategy(

@@ -80,9 +80,11 @@ class Yardstick(BuiltIn):
         super().__init__("clinical yardstick", STRATEGIES["clinical"], adjust, None, {})
 
     def fit_on(self, work: Groundwork, seed: int) -> Model:
-        raw, steps = work.bent.unprepared()
+        raw, steps = work.ready.unprepared()
         whole = [_WholeFill(**dict(s)) if isinstance(s, ConditionalFill) else s for s in steps]
-        return finish_cox(prepared(raw, whole), work.clinical.coef, name=self.name)
+        return finish_cox(
+            prepared(raw, [*whole, *work.clinical.bends]), work.clinical.coef, name=self.name
+        )
 
 
 Entrant: TypeAlias = Strategy | OutsideEstimator
