@@ -43,8 +43,8 @@ def main() -> None:
         (
             "The gene-signature chapter runs on a user's own files",
             "runs",
-            f"the swarm's signature has a C of {signature['Training half']:.3f} in the training "
-            f"half and {signature['Test half']:.3f} in the test half; the median random set has "
+            f"the swarm's signature has a C of {signature['Training set']:.3f} in the training "
+            f"half and {signature['Test set']:.3f} in the test half; the median random set has "
             f"{values['median C of random genes']:.3f}",
             method,
         ),
