@@ -87,9 +87,11 @@ def limits(found: Found) -> tuple[float, float, float]:
 
 def claims_html(rows: list[tuple[Claim, str, str]]) -> str:
     """A table with each claim's own words, its findings and its verdict's badge."""
-    header = ["Claim", "Published", "Found (95% interval)", "Bar", "Verdict"]
-    cells = [[c.claim, c.published, found, c.bar or "–", badge] for c, found, badge in rows]
-    return grid_html(header, cells)
+    cells = [
+        [claim.claim, badge, claim.published + f"<br>*Bar:* {claim.bar}" * bool(claim.bar), found]
+        for claim, found, badge in rows
+    ]
+    return grid_html(["Claim", "Verdict", "Published", "Found (95% interval)"], cells)
 
 
 def run_html(claims: list[Claim]) -> str:

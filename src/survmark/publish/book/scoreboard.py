@@ -102,7 +102,10 @@ def _tally(rows: list[_Row]) -> str:
         "that is unclear gives way to one that is not, and two that disagree make the verdict "
         f"unclear. Of {len(rows)} claims, real patients judge {real.total()} (holds: "
         f"{real['holds']}; does not hold: {real['does not hold']}; unclear: {real['unclear']}). "
-        f"Simulation judges {len(rows) - real.total() - untested}, and {untested} cannot be tested."
+        f"Simulation judges {len(rows) - real.total() - untested}, which need something that no "
+        "real cohort here records, such as which markers truly matter."
+        + f" The other {untested} cannot be tested, for the reason in each row."
+        * bool(untested)
     )
 
 

@@ -10,7 +10,7 @@ TAKEAWAYS = {
         ),
         ("nested-cv", "markers add"): (
             "The markers raise the AUC of a clinical model",
-            "The markers raise the AUC of a clinical model by under half of the published gain",
+            "Any gain in AUC from the markers is under half of the published one",
             "It is not settled how much the markers add to a clinical model",
         ),
         ("nested-cv", "combined reduced"): (
