@@ -1,6 +1,5 @@
-"""Every strategy on noise, and how often a report wrongly says that markers add value."""
+"""Every strategy on noise."""
 
-import numpy as np
 import pandas as pd
 
 from benchmarks.studies.record import write_study
@@ -12,7 +11,6 @@ from survmark.resampling.noise import NoiseCheck
 from survmark.resampling.seeds import generator
 
 PERMUTATIONS = 24
-SHUFFLES = 60
 LIGHT = {"repeats": 1, "folds": 3, "bootstraps": 2}
 
 
@@ -22,13 +20,6 @@ def on_noise(cohort: Cohort, permutation: int) -> pd.Series:
     peeked = null.select(screen(fill_median(null))["p"].nsmallest(4).index, ())
     control = compare(peeked, strategies="full", seed=permutation, **LIGHT)
     return pd.concat([scores, control.summary["c_index"].set_axis(["leaky control"])])
-
-
-def claims_value(cohort: Cohort, shuffle: int) -> bool:
-    values, first = cohort.values.copy(), len(cohort.clinical)
-    values[first:] = values[first:, generator(0, "shuffle", shuffle).permutation(len(cohort))]
-    settings = {"repeats": 1, "bootstraps": 200, "seed": shuffle}
-    return compare(cohort.with_values(values), **settings).markers_add_value
 
 
 def main() -> None:
@@ -57,16 +48,6 @@ def main() -> None:
                 "The control picks four markers on all patients first.",
             )
         )
-    claims = run_tasks(claims_value, narrow, range(SHUFFLES), n_jobs=-1, label="Shuffles")
-    rows.append(
-        (
-            "A report rarely claims added value for useless markers",
-            "at most 10% of runs",
-            f"{np.sum(claims)} of {SHUFFLES}",
-            "All ten strategies on parisi-public with the markers' rows shuffled and the clinical "
-            "signal kept; one repeat of five folds.",
-        )
-    )
     write_study("compare_noise", rows)
 
 

@@ -103,7 +103,7 @@ def events_warning(cohort: Cohort) -> str | None:
             f"That is {events / candidates:.2g} for each of {candidates:,} candidate variables; "
             f"with under {_EVENTS_PER_VARIABLE}, which markers are chosen owes much to chance."
         )
-    return f"There are only {events:,} events. {' '.join(faults[::-1])}" if faults else None
+    return f"There are {events:,} events. {' '.join(faults[::-1])}" if faults else None
 
 
 def methods_paragraph(
