@@ -18,6 +18,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from pydantic import PositiveFloat, PositiveInt
+from scipy.stats import binomtest
 
 from survmark import bayesian_selection, block_selection, pooled_cox, validate
 from survmark.assays.repeats import find_repeats
@@ -720,6 +721,10 @@ if "node" in (comparator or "").lower():
     claim_of(
         tests.loc["Combined", "Comparator"], "slope", "markers add to nodes", claim, "p = 0.043"
     )
+    claim = "The frozen panel improves on the nodes' prediction"
+    claim_of(
+        tests.loc["Combined", "Comparator"], "c_gain", "markers improve nodes", claim, "Figure 3"
+    )
     claim = "Nodes improve prediction"
     claim_of(tests.loc["Comparator", "Baseline"], "c_gain", "nodes add", claim, "p < 0.001")
     claim = "Nodes improve on the panel's prediction"
@@ -738,14 +743,15 @@ if set(THEIRS) <= set(ranking.table.index) & set(raw_validation.markers) and not
     note = f"This run's own panel holds {len(set(THEIRS) & set(panel))} of them"
     claim_of(validated(THEIRS).tests.iloc[0], "slope", "their panel", claim, "p = 0.028", note)
 if gaps.any() and len(shortlisted) < len(ranking.table):
+    lost = len(set(panel) & set(overlooked))
     page.claim(
         "deletion overlooks",
         claim="Casewise deletion would have overlooked markers of the panel",
-        published="2 of 4",
-        found=len(set(panel) & set(overlooked)),
-        at_least=1,
-        spec=".0f",
-        measure=f"Of {len(panel)}, exactly",
+        published="50% (2 of 4)",
+        found=(lost / len(panel), *binomtest(lost, len(panel)).proportion_ci(method="wilson")),
+        gain=0.5,
+        spec=".0%",
+        note=f"{lost} of {len(panel)}",
     )
 page.claims()
 
