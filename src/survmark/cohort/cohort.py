@@ -92,6 +92,12 @@ class Cohort:
         origin: If steps have prepared ``values``, those steps and the cohort before them.
         flow: Each step that left patients out, with the number that remained.
         truth: A simulated cohort's true log hazard ratios.
+
+    >>> frame = pd.DataFrame({"t": [3, 8, 5], "dead": [1, 0, 2], "stage": ["I", "III", "II"]})
+    >>> merged = {"stage": {"early": ["I", "II"], "late": ["III"]}}
+    >>> cohort = Cohort(frame, time="t", event="dead", markers="stage", competing=2, levels=merged)
+    >>> cohort.column("stage").tolist(), cohort.outcome.competing.tolist()
+    (['early', 'late', 'early'], [0, 0, 1])
     """
 
     outcome: Outcome
@@ -146,7 +152,7 @@ class Cohort:
         check_size(*frame.shape)
         roles = [name for name in (*clocks, event, strata, batch, id) if name is not None]
         markers, clinical = as_names(markers), as_names(clinical)
-        frame = respell(frame, [*roles, *markers, *clinical])
+        frame = respell(frame, [*roles, *(n for n in (*markers, *clinical) if "*" not in n)])
         for name in roles:
             if not isinstance(name, str) or name not in frame.columns:
                 raise absent_column(str(name), frame.columns)
@@ -176,14 +182,17 @@ class Cohort:
         measurements = [name for name in self.variables if name not in found]
         reading = Reading(codes, declared, *learn_forms(transform, frame, measurements, found))
         reading.take_logs(values, self.variables, frame)
-        require_no_ids(list(set(measurements).difference(markers, clinical)), frame)
+        named = {*markers, *clinical}
+        require_no_ids([name for name in measurements if name not in named], frame)
         stratum, labels = read_strata(frame, strata)
         for name in {strata, batch} - {None}:
             require_groups(frame[name])
         # A measurement that was written as text is kept, to count its values at a limit.
         others = [
             place
-            for place, (name, dtype) in enumerate(frame.dtypes.items())
+            for place, (name, dtype) in enumerate(
+                zip(frame.columns.tolist(), frame.dtypes.tolist(), strict=True)
+            )
             if (dtype.kind == "O" and name not in found) or name not in self._position
             if name != event and name not in clocks
         ]

@@ -128,7 +128,6 @@ def _numeric_block(
     for start in range(0, len(rows), step):
         part = rows[start : start + step]
         values[part] = frame.take(where[part], axis=1).to_numpy(np.float64, na_value=np.nan).T
-    values[np.isnan(values)] = np.nan  # R's NA is a signalling NaN, on which arithmetic warns
     return values, np.flatnonzero(~plain).tolist()
 
 
@@ -141,7 +140,10 @@ def _level_positions(column: pd.Series, known: Sequence[str]) -> np.ndarray:
 
 
 def _require_finite(values: np.ndarray, frame: pd.DataFrame, variables: Sequence[str]) -> None:
+    if (finite := np.isfinite(values)).all():
+        return
     infinite = np.isinf(values)
+    values[~finite] = np.nan  # R's NA is a signalling NaN, on which arithmetic warns
     if infinite.any():
         row = int(np.argmax(infinite.any(axis=1)))
         problem = "is infinite. Replace it with a number or leave the cell empty."

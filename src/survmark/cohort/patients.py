@@ -1,6 +1,5 @@
 """Check patients' identifiers and read their strata."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,10 +11,15 @@ from survmark.cohort.cells import MISSING, bad_cell, categories, is_numeric, key
 from survmark.cohort.names import listing
 from survmark.cohort.suspects import mostly_alone
 
-_ID_COLUMN = re.compile(
-    r"(?i)(.*[ _.])?(id|mrn|ssn|pid)|(pat(ient)?|subj(ect)?|sample|case|record|hospital|nhs)"
-    r"[ _.]?(id|no\.?|nr|num(ber)?)?|unnamed.*"
-)
+_ID_WORDS = ("id", "mrn", "ssn", "pid")
+_WHO = ("pat", "patient", "subj", "subject", "sample", "case", "record", "hospital", "nhs")
+_ID_NAMES = {*_ID_WORDS, "unnamed column 1", "unnamed: 0"} | {
+    f"{who}{space}{word}".strip(" _.")
+    for who in _WHO
+    for space in ("", " ", "_", ".")
+    for word in ("", "id", "no", "nr", "num", "number")
+}
+_ID_ENDINGS = tuple(space + word for space in " _." for word in _ID_WORDS)
 
 
 def id_keys(column: pd.Series) -> pd.Series:
@@ -71,8 +75,9 @@ def require_groups(column: pd.Series) -> None:
 
 def require_no_ids(names: Sequence[str], frame: pd.DataFrame) -> None:
     """Refuse a column of numbers that a pattern has picked, and that seems to number patients."""
-    for name in filter(_ID_COLUMN.fullmatch, names):
-        if frame[name].is_unique:
+    for name in names:
+        word = name.lower().rstrip(".")
+        if (word in _ID_NAMES or word.endswith(_ID_ENDINGS)) and frame[name].is_unique:
             raise ValueError(
                 f"A pattern picks column {name!r}, which seems to identify patients. Give it as "
                 "id, or narrow the pattern. If it is a variable, list it by name."

@@ -184,7 +184,8 @@ def _recast(cohort: Cohort, given: dict[str, Any]) -> Cohort:
     taken = [(own | given)[role] for role in ("time", "event", "strata", "batch", "id")]
     for role in ("markers", "clinical"):
         own[role] = [name for name in own[role] if name not in taken]
-    recast = Cohort(cohort.frame, **own | {"levels": None, "missing": ()} | given)
+    del own["levels"], own["missing"]
+    recast = Cohort(cohort.frame, **own | given)
     description = cohort.description
     if [time, event] != [cohort.time_column, cohort.event_column]:
         description += f" Here the outcome is instead that of columns {time} and {event}."

@@ -160,7 +160,8 @@ def as_frame(
     typed = typed_columns(columns, rows, separator, [c for c in columns if fold(c) in text])
     del columns
     pa.default_memory_pool().release_unused()
-    return pd.DataFrame(typed, index=rows)
+    # Copying joins the columns into blocks, which pays only where they are many.
+    return pd.DataFrame(typed, index=rows, copy=len(typed) > 30)
 
 
 def _named(names: list[str], cells: list[pa.ChunkedArray]) -> dict[str, pa.ChunkedArray]:
@@ -176,9 +177,10 @@ def _named(names: list[str], cells: list[pa.ChunkedArray]) -> dict[str, pa.Chunk
 
 def _cells(body: bytearray, width: int) -> list[pa.ChunkedArray]:
     names = [str(place) for place in range(width)]
+    block = min(max(1 << 22, width << 16), 1 << 26)  # small ones reuse memory, but split columns
     table = pyarrow.csv.read_csv(
         pa.py_buffer(body),
-        pyarrow.csv.ReadOptions(column_names=names, block_size=1 << 26, use_threads=False),
+        pyarrow.csv.ReadOptions(column_names=names, block_size=block, use_threads=False),
         pyarrow.csv.ParseOptions(delimiter=JOIN, quote_char=False),
         pyarrow.csv.ConvertOptions(
             column_types=dict.fromkeys(names, pa.string()),

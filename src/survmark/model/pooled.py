@@ -121,7 +121,7 @@ def pooled_cox(
     """
     require_positive(imputations=imputations)
     require_poolable(imputations)
-    # Spline terms are imputed as columns of their own: working them out after would flatten them.
+    # The spline terms come first, so that the imputations know of the curve.
     cohort = prepared(cohort.observed_levels(), splines_for(cohort))
     normal = _checked_normal(cohort)
     completed = impute(

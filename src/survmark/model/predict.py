@@ -106,13 +106,13 @@ def _require_own(out: Path, frozen: Path | None, inputs: tuple[Path, ...]) -> No
             raise ValueError(f"Writing {written} would overwrite an input. Choose another --out.")
     if out.suffix.lower() not in (".csv", ".txt", ""):
         raise ValueError(f"Predictions are written as CSV, so {out} should end in .csv.")
-    for written, opening in ((out, _OWN_TABLE), (frozen, _OWN_MODEL)):
-        if written and written.is_file() and written.stat().st_size:
-            with written.open("rb") as file:
+    for path, opening in ((out, _OWN_TABLE), (frozen, _OWN_MODEL)):
+        if path and path.is_file() and path.stat().st_size:
+            with path.open("rb") as file:
                 own = opening.match(file.read(4096)) and out.exists()
             if not own:
                 raise ValueError(
-                    f"{written} exists, and is not as survmark predict left it. Choose another "
+                    f"{path} exists, and is not as survmark predict left it. Choose another "
                     "--out, or remove it first."
                 )
 

@@ -271,7 +271,8 @@ def splines_for(cohort: Cohort) -> list[Spline]:
         values = cohort.values[cohort.variables.index(name)]
         distinct = len(np.unique(values[~np.isnan(values)]))
         if distinct >= 3:  # two values lie on a line
-            steps.append(Spline(columns=[name], knots=usual_knots(values, min(usual, distinct))))
+            knots = usual_knots(values, min(usual, distinct))
+            steps.append(Spline(columns=(name,), knots=tuple(knots.tolist())))
     return steps
 
 
