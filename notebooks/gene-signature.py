@@ -189,7 +189,9 @@ if train.event.sum() < 10 * size:
 #
 # Each particle is a set of genes, and its fitness is how well their Cox model fits the training
 # patients. It remembers its own best set, and knows the best that the swarm has found: the leader.
-# In each epoch it moves towards both. This rule for one step is our **reconstruction**:
+# In each epoch every slot takes a gene that the particle lacks from its own best (chance 0.2) or
+# from the leader (0.7), or takes any gene at random (0.03). A particle that has not changed swaps
+# one gene at random. This rule for one step is our **reconstruction**.
 
 # %%
 pool = [gene for gene in train.markers if gene in ranking.index]
@@ -220,8 +222,8 @@ def step(before, own_best, leader):
 
 
 # %% [markdown]
-# A swarm repeats that step, and its last leader is one model. Here is a tiny one, beside the
-# compiled search that the rest of the chapter uses, on the same random numbers.
+# A swarm repeats that step, and its last leader is one model. We run a tiny one in plain Python,
+# beside the compiled search that the rest of the chapter uses, on the same random numbers.
 
 
 # %%
@@ -250,7 +252,7 @@ if few:
     same = set(leader) == set(theirs["markers"]) and np.isclose(fit_of(leader), theirs["fitness"])
     page.record("the plain swarm agrees", bool(same))
     page.say(
-        f"The lines above end on {text(', '.join(sorted(leader)))}, with a log-likelihood of "
+        f"The plain swarm ends on {text(', '.join(sorted(leader)))}, with a log-likelihood of "
         f"{fit_of(leader):.4f}. The compiled search ends on "
         f"{'the same genes' if same else text(', '.join(sorted(theirs['markers'])))}, with "
         f"{theirs['fitness']:.4f}."
