@@ -16,7 +16,7 @@ import pandas as pd
 
 from benchmarks.rscript import run_baseline
 from benchmarks.studies.record import RESULTS, write_study
-from survmark import Cohort, fit_model
+from survmark import Cohort, fit_model, load_cohort
 from survmark.cox.baseline import baseline_hazard
 from survmark.metrics.accuracy import brier_score
 from survmark.metrics.calibration import calibration_slope
@@ -179,6 +179,19 @@ def claims(table: pd.DataFrame) -> list[tuple[str, str, str, str]]:
     ]
 
 
+def transported() -> tuple[str, str, str, str]:
+    columns = ["age", "size", "grade", "nodes", "er", "pr"]
+    old, new = (load_cohort(name).select(columns, ()) for name in ("rotterdam", "gbsg"))
+    score, outcome = fit_model(old).predict(new), new.censor(5).outcome
+    return (
+        "`smooth` travels from Rotterdam to GBSG",
+        "C of at least 0.675, and a slope from 0.85 to 1.3",
+        f"C {harrell_c(outcome, score):.3f}, slope {calibration_slope(outcome, score).value:.2f}",
+        "Six raw columns and no options, judged at five years. This pair was also in view when the "
+        "form of the curves was chosen.",
+    )
+
+
 def main(learners: list[str]) -> None:
     cohorts = {name: survset(name) for name in SETS}
     for learner in learners:
@@ -187,7 +200,7 @@ def main(learners: list[str]) -> None:
         if SAVED.exists():
             table = table.combine_first(pd.read_csv(SAVED, index_col=[0, 1]))
         table.to_csv(SAVED)
-    write_study("default_model", claims(table))
+    write_study("default_model", [*claims(table), transported()])
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from survmark.metrics.concordance import harrell_c
 from survmark.model.curve import Curve
 from survmark.model.step import prepared
 
-SIX = ["age", "size_class", "grade", "nodes", "er", "pr"]
+SIX = ["age", "size", "grade", "nodes", "er", "pr"]
 
 
 def table(effect, patients=400, columns=3, seed=0):

@@ -15,6 +15,7 @@ from survmark import (
     screen,
 )
 from survmark.cohort.simulate import mask
+from survmark.publish.page import Page
 from survmark.publish.statements import events_warning, methods_paragraph, plain_answer
 from survmark.resampling.noise import noise_check
 from survmark.resampling.seeds import generator
@@ -215,6 +216,13 @@ def test_markers_that_only_follow_a_clinical_variable_gain_nothing(effect, gaps)
     assert abs(result.gain.value) < 0.012
     c_index = result.summary["c_index"]
     assert not gaps or c_index["ridge"] - c_index["clinical"] > 0.02  # unfair, if filled apart
+
+
+def test_a_failed_diagnostic_becomes_a_warning():
+    page = Page()
+    with page.optional("The check"):
+        np.linalg.inv(np.zeros((2, 2)))
+    assert page.results.warnings == ["The check could not be made: Singular matrix"]
 
 
 def test_gains_are_measured_when_follow_up_ends_at_the_horizon():

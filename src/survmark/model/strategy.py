@@ -27,6 +27,11 @@ class Strategy:
             that cohort, or ``None`` if it can.
         steps: Steps, or functions that learn one from the training patients (``Fill.learn``).
         candidates: Narrows the cohort, before the steps, to the variables that may be used.
+
+    >>> from survmark import Strategy, fit_cox, load_cohort
+    >>> plain = Strategy("plain Cox", lambda training, seed: fit_cox(training))
+    >>> plain.fit(load_cohort("gbsg")).name
+    'plain Cox'
     """
 
     def __init__(

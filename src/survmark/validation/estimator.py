@@ -31,6 +31,13 @@ class StrategyEstimator(BaseEstimator):
         strata: A column of ``X`` that stratifies the fit and the score.
         batch: A column of ``X`` whose groups' markers are put on one scale.
         seed: Fixes the strategy's random choices.
+
+    >>> import numpy as np
+    >>> from survmark import StrategyEstimator, load_cohort
+    >>> gbsg = load_cohort("gbsg")
+    >>> X, y = gbsg.frame[["nodes", "pr"]], np.rec.fromarrays([gbsg.event == 1, gbsg.time])
+    >>> StrategyEstimator().fit(X, y).model_.variables
+    ('nodes', 'pr')
     """
 
     def __init__(
