@@ -283,7 +283,7 @@ def saving(column, rule, other):
 if as_printed:
     page.claim(
         "fewer false picks",
-        claim="stepMI makes fewer false picks than median imputation",
+        claim="stepMI makes far fewer false picks than median imputation",
         published="72% fewer (159 against 572)",
         found=saving("false picks", "stepMI", "Median"),
         gain=1 - 159 / 572,
@@ -317,7 +317,7 @@ if as_printed:
     )
     page.claim(
         "deletion is worst",
-        claim="Casewise deletion finds fewer true markers than stepMI",
+        claim="Casewise deletion finds far fewer true markers than stepMI",
         published="90% fewer (15 against 156)",
         found=saving("true picks", "Drop", "stepMI"),
         gain=1 - 15 / 156,
