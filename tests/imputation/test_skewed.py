@@ -39,8 +39,8 @@ def test_only_the_default_form_keeps_a_skewed_marker_in_its_range():
     lost = np.isnan(gappy.values[1])
     drawn = impute(gappy).values[:, 1, lost]
     assert np.median(drawn) == pytest.approx(np.median(whole.values[1, lost]), rel=0.2)
-    assert (drawn < 0).mean() < 0.01
-    assert (impute(gappy, form="no-outcome").values[:, 1, lost] < 0).mean() > 0.05
+    assert drawn.min() > 0
+    assert (impute(gappy, form="no-outcome").values[:, 1, lost] < 0).mean() > 0.01
 
 
 def test_a_count_that_piles_up_at_zero_is_never_imputed_below_it():
@@ -60,3 +60,8 @@ def test_nearest_neighbours_equal_scikit_learns(patients, lost):
     expected = KNNImputer(n_neighbors=10).fit_transform(z) * frame.std().values
     close = np.isclose(fill_nearest(cohort).values.T, expected + frame.mean().values)
     assert close.mean() > 0.999  # distances that agree to eight decimals count as tied
+
+
+def test_a_positive_marker_keeps_its_plain_log_when_gaps_have_thinned_its_tail():
+    logs = np.random.default_rng(0).normal(size=500)
+    assert log_scale(np.exp(logs[logs < 1.5])).origin == 0

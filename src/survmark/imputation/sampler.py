@@ -94,7 +94,8 @@ class Sampler:
         )
         self._logs: dict[int, LogScale] = {}
         for row in range(len(design.x)) if logs and self.missing.any() else ():
-            if scale := log_scale(self.x[row, ~self.missing[row]]):
+            zero = -self.centre[row] / (self.scale[row] or 1.0)
+            if scale := log_scale(self.x[row, ~self.missing[row]], zero):
                 self._logs[row] = scale
         self._owner = np.full(len(self.x), -1)
         self._owner[: len(design.x)] = design.variable

@@ -27,11 +27,19 @@ class LogScale:
         return self.sign * np.maximum(np.exp(self.mean + self.sd * logs) + self.origin, self.least)
 
 
-def log_scale(seen: np.ndarray) -> LogScale | None:
-    """The shifted log that removes the values' skew, or None if they have little."""
+def log_scale(seen: np.ndarray, zero: float = 0.0) -> LogScale | None:
+    """The log, shifted if need be, that removes the values' skew; None if they have little.
+
+    ``zero`` is where a recorded zero lies on the scale of ``seen``.
+    """
     distinct = np.unique(seen)
     if len(distinct) <= 2 or abs(skew := skewness(seen)) < max(_SKEWED, 3 * np.sqrt(6 / len(seen))):
         return None
+    # A shift fitted to what is left would misjudge a tail that the gaps have thinned.
+    if skew > 0 and distinct[0] > zero + 1e-9:
+        logs = np.log(seen - zero)
+        if abs(skewness(logs)) < _SKEWED:
+            return LogScale(1.0, zero, logs.mean(), logs.std(), -np.inf)
     sign = float(np.sign(skew))
     values, (lowest, second) = sign * seen, np.sort(sign * distinct)[:2]
     # The shift is at least half the first step, or a pile at zero would become an outlier.
