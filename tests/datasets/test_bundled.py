@@ -50,7 +50,7 @@ def test_pooled_series_are_stratified_and_state_their_events(name):
 def test_metabric_columns_are_named_as_in_the_full_tables(shared_data):
     folder = shared_data / "metabric"
     full = pd.read_csv(folder / "clinical.csv.gz").merge(
-        pd.read_csv(folder / "expression_log2_11.csv.gz")
+        pd.read_csv(folder / "expression_log2_11.csv.gz").dropna(subset="MKI67")
     )
     ours = load_cohort("metabric").frame
     for name in ("EGFR", "PGR", "ERBB2", "age"):
