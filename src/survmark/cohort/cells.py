@@ -82,7 +82,7 @@ def bad_cell(column: pd.Series, wrong: np.ndarray, problem: str) -> CellError:
 def holds(column: pd.Series, values: Sequence[str]) -> np.ndarray:
     """Return which cells hold one of these values, however a number or word is spelt."""
     keys = {key(value) for value in values}
-    amounts = {as_number(k) for k in keys} - {None}
+    amounts = {amount for k in keys if (amount := as_number(k)) is not None}
     if is_numeric(column.dtype):
         return np.isin(numbers(column), list(amounts))
     codes, cells = pd.factorize(column)

@@ -185,7 +185,7 @@ class Cohort:
         named = {*markers, *clinical}
         require_no_ids([name for name in measurements if name not in named], frame)
         stratum, labels = read_strata(frame, strata)
-        for name in {strata, batch} - {None}:
+        for name in filter(None, (strata, batch)):
             require_groups(frame[name])
         # A measurement that was written as text is kept, to count its values at a limit.
         others = [

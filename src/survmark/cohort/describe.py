@@ -79,7 +79,7 @@ def columns_table(cohort: Cohort, most: int = 30) -> pd.DataFrame:
     ['clinical', 'category', '3 (161), 2 (444), 1 (81)', '3', '0', '0']
     """
     states = {"event": cohort.event, "competing event": cohort.outcome.competing}
-    states["censored"] = 1 - sum(states.values())
+    states["censored"] = 1 - cohort.event - cohort.outcome.competing
     written = cohort.event_values
     meanings = [
         f"{' or '.join(written[name]) + ' = ' if written.get(name) else ''}{name} ({held.sum():,})"
@@ -118,13 +118,13 @@ def columns_table(cohort: Cohort, most: int = 30) -> pd.DataFrame:
         counts = {"numbers": len(rest) - coded - logs, "logs": logs, "categories": coded}
         kind = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
         ends = np.transpose([end.reduce(values, axis=1) for end in (np.fmin, np.fmax)])
-        own = [
+        ranges = [
             reading.recorded(n, e)
             for n, e in zip(rest, ends, strict=True)
             if n not in cohort.levels
         ]
         limits = sum(cohort.at_limit(name).sum() for name in rest)
-        read = kind, _range(np.ravel(own)), ""
+        read = kind, _range(np.ravel(ranges)), ""
         rows.append((f"{len(rest):,} more", "marker", *read, np.isnan(values).sum(), limits))
     headings = ["Column", "Role", "Read as", "Range or levels", "Reference", "Gaps", "At a limit"]
     table = pd.DataFrame(rows, columns=headings).set_index("Column")

@@ -162,7 +162,8 @@ def _by_column(
         raise ValueError(f"{keyword} maps columns to their settings, as {{column: ...}}.")
     if not given:
         return []
-    spelt, named, patterned = {fold(column): column for column in columns}, {}, {}
+    spelt, named = {fold(column): column for column in columns}, {}
+    patterned: dict[str, Any] = {}
     for name, entry in given.items():
         if (name := str(name)) in columns or fold(name) in spelt:
             named[name if name in columns else spelt[fold(name)]] = entry
