@@ -9,35 +9,35 @@ import pandas as pd
 from pydantic import PositiveInt
 
 from survmark import Strategy, compare, screen, stepwise
-from survmark.cohort.describe import cohort_table
-from survmark.cohort.units import written_time
-from survmark.cox.inference import hazard_ratios
-from survmark.imputation.gaps import missingness
-from survmark.metrics.accuracy import brier_score
-from survmark.metrics.calibration import (
+from survmark.cohort import cohort_table, written_time
+from survmark.imputation import missingness
+from survmark.metrics import (
+    brier_score,
     calibration_curve,
     calibration_slope,
+    can_judge,
+    decision_curve,
     observed_over_expected,
 )
-from survmark.metrics.horizon import can_judge
-from survmark.metrics.net_benefit import decision_curve
-from survmark.model.steps import fill_median
-from survmark.plots.comparison import effect_curves, size_against_performance, stability_map
-from survmark.plots.nomogram import nomogram
-from survmark.plots.survival import kaplan_meier
-from survmark.publish.page import Page, text
-from survmark.publish.statements import (
+from survmark.model import fill_median
+from survmark.plots import (
+    effect_curves,
+    kaplan_meier,
+    nomogram,
+    size_against_performance,
+    stability_map,
+)
+from survmark.publish import (
+    Page,
     descriptions,
     events_warning,
     group_rule,
     methods_paragraph,
     plain_answer,
+    text,
 )
-from survmark.selection.groundwork import Groundwork
-from survmark.validation.effects import Effects
-from survmark.validation.equation import equation
-from survmark.validation.groups import compare_groups
-from survmark.validation.sample_size import sample_size
+from survmark.selection import Groundwork
+from survmark.validation import Effects, compare_groups, equation, hazard_ratios, sample_size
 
 # %% tags=["parameters"]
 # A bundled cohort's name, or the path of your table.

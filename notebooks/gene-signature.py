@@ -25,36 +25,35 @@ import pandas as pd
 from pydantic import NonNegativeInt, PositiveInt
 
 from survmark import cross_validate, fit_cox, load_cohort, swarm_search
-from survmark.assays.repeats import find_repeats
-from survmark.cohort.conditions import subgroup
-from survmark.metrics.calibration import calibration_slope
-from survmark.metrics.concordance import concordance_gain, harrell_c
-from survmark.metrics.estimate import Estimate
-from survmark.model.finish import finish_cox
-from survmark.publish.page import Page, text
-from survmark.resampling.noise import NoiseCheck
-from survmark.resampling.seeds import generator
-from survmark.selection.panel import largest_panel, panel_coef, ranked_markers
-from survmark.selection.sign_average import sign_average_coef
-from survmark.selection.swarm.search import swarm_coef
-from survmark.studies.chacolla import figures
-from survmark.studies.chacolla.random_sets import against_random
-from survmark.studies.chacolla.signature import (
+from survmark.assays import find_repeats
+from survmark.cohort import subgroup
+from survmark.metrics import Estimate, calibration_slope, concordance_gain, harrell_c
+from survmark.model import finish_cox
+from survmark.publish import Page, text
+from survmark.resampling import NoiseCheck, generator
+from survmark.selection import (
+    largest_panel,
+    panel_coef,
+    ranked_markers,
+    sign_average_coef,
+    swarm_coef,
+)
+from survmark.studies.chacolla import (
+    against_random,
+    array_steps,
     assess,
+    c_by_split,
+    core_signature,
+    figures,
+    prepared_by,
+    random_splits,
     readable_assessment,
     selection_bias,
     signature_methods,
+    study_splits,
     sweep_scores,
 )
-from survmark.studies.chacolla.splits import (
-    array_steps,
-    c_by_split,
-    prepared_by,
-    random_splits,
-    study_splits,
-)
-from survmark.studies.chacolla.swarm_core import core_signature
-from survmark.validation.paired import corrected_test
+from survmark.validation import corrected_test
 
 # %% tags=["parameters"]
 # A bundled cohort's name, or the path of a table with one row a patient.

@@ -17,15 +17,16 @@ import numpy as np
 import pandas as pd
 from pydantic import NonNegativeInt, PositiveInt
 
-from survmark.imputation.multiple import FORMS
-from survmark.metrics.estimate import Estimate
-from survmark.publish.page import Page
-from survmark.studies.emerson.coverage import coverage_study
-from survmark.studies.emerson.figures import bias_and_coverage, picks_by_rule
-from survmark.studies.emerson.recovery import (
+from survmark.imputation import FORMS
+from survmark.metrics import Estimate
+from survmark.publish import Page
+from survmark.studies.emerson import (
     bayesian_rule,
+    bias_and_coverage,
     blocks_rule,
+    coverage_study,
     marker_recovery,
+    picks_by_rule,
     published_rules,
     simulated_cohort,
 )

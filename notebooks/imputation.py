@@ -21,33 +21,37 @@ from pydantic import PositiveFloat, PositiveInt
 from scipy.stats import binomtest
 
 from survmark import bayesian_selection, block_selection, pooled_cox, validate
-from survmark.assays.repeats import find_repeats
+from survmark.assays import find_repeats
 from survmark.cohort.simulate import mask
-from survmark.cox.inference import written_p
-from survmark.model.step import prepared
-from survmark.plots.survival import kaplan_meier
-from survmark.plots.theme import readable
-from survmark.publish.page import Page, text
-from survmark.resampling.seeds import derive
-from survmark.selection.blocks.forward import forward_selection, without_comparator
-from survmark.selection.blocks.panel import blocks_panel, imputed_model, marker_scaling
-from survmark.studies.emerson.figures import block_ranking, panel_frequency, validation_gains
-from survmark.studies.emerson.imputation_figures import (
+from survmark.model import prepared
+from survmark.plots import kaplan_meier, readable
+from survmark.publish import Page, text
+from survmark.resampling import derive
+from survmark.selection import (
+    blocks_panel,
+    forward_selection,
+    imputed_model,
+    marker_scaling,
+    without_comparator,
+)
+from survmark.studies.emerson import (
+    bayesian_rule,
+    block_ranking,
     chain_traces,
     inclusion_by_chain,
     missingness_pattern,
     observed_against_imputed,
-)
-from survmark.studies.emerson.imputed_pairs import validate_panel
-from survmark.studies.emerson.panel_stability import panel_stability
-from survmark.studies.emerson.recovery import bayesian_rule
-from survmark.studies.emerson.split import (
+    panel_frequency,
+    panel_stability,
     require_separate,
     split_at_random,
     split_by_column,
+    split_table,
+    validate_panel,
+    validation_gains,
     with_known_categories,
 )
-from survmark.studies.emerson.split_table import split_table
+from survmark.validation import written_p
 
 # %% tags=["parameters"]
 # A bundled cohort's name, or the path of a table with one row a patient.
@@ -245,8 +249,8 @@ page.figure(
 
 # %% tags=["example"]
 from survmark import fit_cox, load_cohort
-from survmark.imputation.normal import impute_normal
-from survmark.resampling.seeds import generator
+from survmark.imputation import impute_normal
+from survmark.resampling import generator
 
 unmasked, _ = split_by_column(load_cohort("emerson-public"), "set")
 gappy = mask(unmasked, 0.2, seed=0)
@@ -666,8 +670,8 @@ else:
 # standardised $\log(1 + x)$.
 
 # %% tags=["example"]
-from survmark.imputation.multiple import FORMS
-from survmark.model.steps import Log
+from survmark.imputation import FORMS
+from survmark.model import Log
 
 liver = load_cohort("hepatoCellular", markers=["CXCL17T", "CD4T", "CD8T", "CD68T"])
 liver = prepared(liver, [Log(columns=liver.markers, offset=1)])
@@ -876,7 +880,7 @@ for share in (0.2, 0.4):
 
 # %% tags=["solution"]
 from survmark import concordance
-from survmark.imputation.multiple import impute
+from survmark.imputation import impute
 
 found = {"no-outcome": [], "cox": []}
 for k in range(40):

@@ -6,20 +6,18 @@ import numpy as np
 import pandas as pd
 from pydantic import PositiveFloat, PositiveInt
 
-from survmark.cohort.describe import cohort_table
-from survmark.cohort.units import written_time
-from survmark.cox.inference import written_p
-from survmark.plots.forest import forest, written_ratio
-from survmark.plots.marker import marker_distributions, marker_shapes
-from survmark.plots.survival import kaplan_meier
-from survmark.plots.theme import readable
-from survmark.publish.page import Page, text
-from survmark.validation.added import added_value
-from survmark.validation.compare import compare
-from survmark.validation.groups import compare_groups
-from survmark.validation.marker.cut import best_cut
-from survmark.validation.marker.groups import value_groups
-from survmark.validation.marker.study import MarkerStudy, holm
+from survmark import added_value, compare
+from survmark.cohort import cohort_table, written_time
+from survmark.plots import (
+    forest,
+    kaplan_meier,
+    marker_distributions,
+    marker_shapes,
+    readable,
+    written_ratio,
+)
+from survmark.publish import Page, text
+from survmark.validation import MarkerStudy, best_cut, compare_groups, holm, value_groups, written_p
 
 # %% tags=["parameters"]
 # A bundled cohort's name, or the path of your table.

@@ -20,20 +20,20 @@ import pandas as pd
 from scipy.stats import binomtest
 
 from survmark import Cohort, load_cohort, screen
-from survmark.assays.affy import process_arrays
-from survmark.assays.geo import read_series_matrix
-from survmark.assays.matrix import batches_of
-from survmark.assays.merge import merge_series
-from survmark.assays.normalise import normalise_cohort, quantile_normalise
-from survmark.assays.repeats import find_repeats
-from survmark.model.step import prepared
-from survmark.model.steps import BatchRescale
-from survmark.publish.page import Page
-from survmark.resampling.folds import balanced_folds
-from survmark.resampling.seeds import generator
+from survmark.assays import (
+    batches_of,
+    find_repeats,
+    merge_series,
+    normalise_cohort,
+    process_arrays,
+    quantile_normalise,
+    read_series_matrix,
+)
+from survmark.model import BatchRescale, prepared
+from survmark.publish import Page
+from survmark.resampling import balanced_folds, generator
 from survmark.studies.chacolla import array_figures as plots
-from survmark.studies.chacolla.example_chip import simulate_arrays
-from survmark.studies.chacolla.structure import compare_structures, expression_structure
+from survmark.studies.chacolla import compare_structures, expression_structure, simulate_arrays
 
 # %% tags=["parameters"]
 # A bundled cohort, a table, or a recipe of GEO series; chacolla-geo is the thesis's nine.

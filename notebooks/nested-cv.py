@@ -19,22 +19,21 @@ import pandas as pd
 from pydantic import NonNegativeInt, PositiveInt
 
 from survmark import added_value, fit_cox, mean_auc, nested_cv, screen
-from survmark.assays.repeats import find_repeats
-from survmark.cohort.describe import cohort_table
-from survmark.cohort.rows import parse_conditions
-from survmark.cox.inference import hazard_ratios
-from survmark.model.finish import finish_cox
-from survmark.plots.forest import forest
-from survmark.plots.theme import readable
-from survmark.publish.page import Page, text
-from survmark.studies.parisi.describe import index_groups, rank_correlations
-from survmark.studies.parisi.variable_sets import (
+from survmark.assays import find_repeats
+from survmark.cohort import cohort_table, parse_conditions
+from survmark.model import finish_cox
+from survmark.plots import forest, readable
+from survmark.publish import Page, text
+from survmark.studies.parisi import (
     BySet,
     false_positive_rates,
+    index_groups,
     nested_cv_by_set,
     nested_cv_in_subgroup,
+    rank_correlations,
     with_variable_sets,
 )
+from survmark.validation import hazard_ratios
 
 # %% tags=["parameters"]
 # A bundled cohort's name, or the path of your table.
@@ -234,8 +233,7 @@ page.say(
 # four steps written plainly, for the first outer fold. They give the same answer.
 
 # %% tags=["example"]
-from survmark.resampling.folds import balanced_folds
-from survmark.resampling.seeds import generator
+from survmark.resampling import balanced_folds, generator
 
 
 def deal(group, count, *key):
@@ -657,7 +655,7 @@ page.say(
 # picking the three best variables on *all* patients before cross-validating them. Which gives 0.5?
 
 # %% tags=["solution"]
-from survmark.resampling.noise import noise_check
+from survmark.resampling import noise_check
 
 
 def nested(shuffled, seed):

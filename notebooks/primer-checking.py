@@ -18,7 +18,6 @@ from pydantic import Field
 
 # A bundled cohort's name, or the path of your own table.
 cohort: str = "rotterdam"
-from survmark.cox.inference import written_p
 from survmark.publish.shared import *
 
 # The simulated marker's hazard ratio after year 3; until then it is 2.5.
@@ -33,18 +32,19 @@ from lifelines import CoxPHFitter, NelsonAalenFitter
 from scipy.stats import chi2
 
 from survmark import Cohort, fit_cox, proportional_hazards
-from survmark.metrics.spline import spline_terms
-from survmark.plots.primer import line_chart
-from survmark.publish.page import Page, text
-from survmark.publish.primer import (
+from survmark.metrics import spline_terms
+from survmark.plots import line_chart
+from survmark.publish import (
+    Page,
     as_groups,
     is_continuous,
     lifelines_table,
     six_patients,
     small_model,
+    text,
 )
-from survmark.resampling.loops import run_tasks
-from survmark.resampling.seeds import generator
+from survmark.resampling import generator, run_tasks
+from survmark.validation import written_p
 
 page = Page(globals())
 

@@ -26,13 +26,11 @@ import numpy as np
 import pandas as pd
 
 from survmark import Outcome, Strategy, cross_validate, cumulative_incidence, fit_cox
-from survmark.cohort.units import written_time
-from survmark.metrics.incidence import incidence_curve, observed_risk
-from survmark.plots.primer import line_chart
-from survmark.plots.theme import readable
-from survmark.publish.page import Page, text
-from survmark.publish.primer import is_continuous, lesson_horizon, six_patients, small_model
-from survmark.resampling.seeds import generator
+from survmark.cohort import written_time
+from survmark.metrics import incidence_curve, observed_risk
+from survmark.plots import line_chart, readable
+from survmark.publish import Page, is_continuous, lesson_horizon, six_patients, small_model, text
+from survmark.resampling import generator
 
 page = Page(globals())
 

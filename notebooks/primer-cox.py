@@ -22,7 +22,6 @@ from pydantic import Field
 
 # A bundled cohort's name, or the path of your own table.
 cohort: str = "gbsg"
-from survmark.cox.inference import written_p
 from survmark.publish.shared import *
 
 # The simulated marker's true hazard ratio, for one standard deviation.
@@ -37,21 +36,20 @@ from lifelines import CoxPHFitter
 from scipy.optimize import minimize_scalar
 
 from survmark import Cohort, added_value, fit_cox
+from survmark.cohort import Spec, written_time
 from survmark.cohort.simulate import simulate
-from survmark.cohort.units import written_time
-from survmark.datasets.spec import Spec
-from survmark.plots.forest import forest
-from survmark.plots.primer import line_chart, newton_steps, spread_chart
-from survmark.publish.page import Page, text
-from survmark.publish.primer import (
+from survmark.plots import forest, line_chart, newton_steps, spread_chart
+from survmark.publish import (
+    Page,
     is_continuous,
     lesson_horizon,
     lifelines_table,
     six_patients,
     small_model,
+    text,
 )
-from survmark.resampling.loops import run_tasks
-from survmark.resampling.seeds import derive
+from survmark.resampling import derive, run_tasks
+from survmark.validation import written_p
 
 page = Page(globals())
 

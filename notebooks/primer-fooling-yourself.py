@@ -20,7 +20,6 @@ from pydantic import Field
 
 # A bundled cohort's name, or the path of your own table.
 cohort: str = "gse7390"
-from survmark.cox.inference import written_p
 from survmark.publish.shared import *
 
 # Columns of random numbers to add to the markers, standing in for irrelevant genes.
@@ -43,23 +42,21 @@ from lifelines import KaplanMeierFitter
 from lifelines.statistics import multivariate_logrank_test
 
 from survmark import concordance, fit_cox, screen
+from survmark.cohort import Spec, written_time
 from survmark.cohort.simulate import simulate
-from survmark.cohort.units import written_time
-from survmark.datasets.spec import Spec
-from survmark.metrics.calibration import calibration_slope
-from survmark.plots.primer import line_chart, spread_chart
-from survmark.plots.survival import kaplan_meier
-from survmark.publish.page import Page, text
-from survmark.publish.primer import (
+from survmark.metrics import calibration_slope
+from survmark.plots import kaplan_meier, line_chart, spread_chart
+from survmark.publish import (
+    Page,
     is_continuous,
     lesson_horizon,
     require_events,
     six_patients,
+    text,
     without_gaps,
 )
-from survmark.resampling.folds import balanced_folds
-from survmark.resampling.loops import run_tasks
-from survmark.resampling.seeds import derive, generator
+from survmark.resampling import balanced_folds, derive, generator, run_tasks
+from survmark.validation import written_p
 
 page = Page(globals())
 

@@ -34,24 +34,25 @@ import pandas as pd
 from lifelines.utils import concordance_index
 from sklearn.metrics import roc_curve
 
-from survmark import concordance, fit_cox, mean_auc
-from survmark.cohort.outcome import Outcome
-from survmark.cohort.units import written_time
-from survmark.metrics.accuracy import auc_at, brier_score, scaled_brier
-from survmark.metrics.calibration import (
+from survmark import Outcome, concordance, fit_cox, mean_auc
+from survmark.cohort import written_time
+from survmark.metrics import (
+    TREAT_ALL,
+    Horizon,
+    auc_at,
+    brier_score,
     calibration_curve,
     calibration_slope,
+    concordance_gain,
+    concordance_interval,
+    decision_curve,
     observed_over_expected,
+    scaled_brier,
+    uno_concordance,
 )
-from survmark.metrics.concordance import concordance_gain, concordance_interval, uno_concordance
-from survmark.metrics.horizon import Horizon
-from survmark.metrics.net_benefit import TREAT_ALL, decision_curve
-from survmark.plots.primer import line_chart, spread_chart
-from survmark.publish.page import Page, text
-from survmark.publish.primer import lesson_horizon, require_events, six_patients, small_model
-from survmark.resampling.folds import balanced_folds
-from survmark.resampling.loops import run_tasks
-from survmark.resampling.seeds import generator
+from survmark.plots import line_chart, spread_chart
+from survmark.publish import Page, lesson_horizon, require_events, six_patients, small_model, text
+from survmark.resampling import balanced_folds, generator, run_tasks
 
 page = Page(globals())
 

@@ -18,7 +18,6 @@ from pydantic import Field, PositiveFloat
 
 # A bundled cohort's name, or the path of your own table.
 cohort: str = "gbsg"
-from survmark.cox.inference import written_p
 from survmark.publish.shared import *
 
 # The column whose groups are compared (a measurement is split at its median); by default the
@@ -36,15 +35,12 @@ from lifelines import KaplanMeierFitter, NelsonAalenFitter
 from lifelines.statistics import logrank_test, multivariate_logrank_test
 from lifelines.utils import restricted_mean_survival_time
 
-from survmark.cohort.outcome import Outcome
-from survmark.cohort.units import written_time
-from survmark.plots.primer import line_chart
-from survmark.plots.survival import kaplan_meier
-from survmark.publish.page import Page, text
-from survmark.publish.primer import as_groups, lesson_horizon, six_patients
-from survmark.resampling.loops import run_tasks
-from survmark.resampling.seeds import generator
-from survmark.validation.groups import compare_groups
+from survmark import Outcome
+from survmark.cohort import written_time
+from survmark.plots import kaplan_meier, line_chart
+from survmark.publish import Page, as_groups, lesson_horizon, six_patients, text
+from survmark.resampling import generator, run_tasks
+from survmark.validation import compare_groups, written_p
 
 page = Page(globals())
 

@@ -19,7 +19,6 @@ from pydantic import Field
 
 # A bundled cohort's name, or the path of your own table.
 cohort: str = "gbsg"
-from survmark.cox.inference import written_p
 from survmark.publish.shared import *
 
 # The share of the first marker's values to hide.
@@ -36,26 +35,22 @@ from lifelines import CoxPHFitter, KaplanMeierFitter
 from scipy.special import stdtrit
 
 from survmark import fit_cox, pooled_cox
+from survmark.cohort import Spec, written_time
 from survmark.cohort.simulate import mask, simulate
-from survmark.cohort.units import written_time
-from survmark.datasets.spec import Spec
-from survmark.imputation.multiple import impute
-from survmark.imputation.rubin import rubin
-from survmark.model.pooled import pool_fits
-from survmark.model.steps import fill_median
-from survmark.plots.forest import forest
-from survmark.plots.primer import spread_chart
-from survmark.publish.page import Page, text
-from survmark.publish.primer import (
+from survmark.imputation import impute, rubin
+from survmark.model import fill_median, pool_fits
+from survmark.plots import forest, spread_chart
+from survmark.publish import (
+    Page,
     is_continuous,
     lesson_horizon,
     lifelines_table,
     six_patients,
     small_model,
+    text,
 )
-from survmark.resampling.loops import run_tasks
-from survmark.resampling.seeds import derive, generator
-from survmark.validation.groups import compare_groups
+from survmark.resampling import derive, generator, run_tasks
+from survmark.validation import compare_groups, written_p
 
 page = Page(globals())
 

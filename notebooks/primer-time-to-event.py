@@ -37,12 +37,10 @@ from lifelines import ExponentialFitter, KaplanMeierFitter, LogNormalFitter, Wei
 from scipy.special import gamma
 from scipy.stats import chi2
 
-from survmark.cohort.units import written_time
-from survmark.plots.primer import follow_up_plot, line_chart
-from survmark.publish.page import Page, text
-from survmark.publish.primer import lesson_horizon, six_patients
-from survmark.resampling.loops import run_tasks
-from survmark.resampling.seeds import generator
+from survmark.cohort import written_time
+from survmark.plots import follow_up_plot, line_chart
+from survmark.publish import Page, lesson_horizon, six_patients, text
+from survmark.resampling import generator, run_tasks
 
 page = Page(globals())
 

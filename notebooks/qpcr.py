@@ -18,22 +18,20 @@ from tempfile import TemporaryDirectory
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
 from survmark import load_cohort, load_model
-from survmark.assays.ct_table import read_ct
-from survmark.assays.qpcr import average_replicates, relative_expression, standard_curves
-from survmark.cohort.names import as_names, respell
-from survmark.datasets.panels import CHACOLLA_GENES
-from survmark.metrics.estimate import Estimate
-from survmark.model.finish import finish_cox
-from survmark.publish.page import Page, text
-from survmark.selection.ridge import ridge_coef
-from survmark.studies.chacolla import qpcr_figures as plots
-from survmark.studies.chacolla.example_plate import simulate_plate
-from survmark.studies.chacolla.rescaling import (
+from survmark.assays import average_replicates, read_ct, relative_expression, standard_curves
+from survmark.cohort import CHACOLLA_GENES, as_names, respell
+from survmark.metrics import Estimate
+from survmark.model import finish_cox
+from survmark.publish import Page, text
+from survmark.selection import ridge_coef
+from survmark.studies.chacolla import (
     add_clinical,
     rescaling_error,
     risk_calls,
+    simulate_plate,
     typical_patients,
 )
+from survmark.studies.chacolla import qpcr_figures as plots
 
 # %% tags=["parameters"]
 # An instrument's export or a table of Ct values, or several. Without one, a plate is simulated.

@@ -48,16 +48,12 @@ import numpy as np
 import pandas as pd
 
 from survmark import Model, fit_cox, published_model, validate
-from survmark.cohort.describe import cohort_table
-from survmark.cohort.units import conversion
-from survmark.model.step import prepared
-from survmark.model.steps import Cap, Spline
-from survmark.plots.nomogram import nomogram
-from survmark.plots.theme import readable
+from survmark.cohort import cohort_table, conversion
+from survmark.model import Cap, Spline, prepared
+from survmark.plots import nomogram, readable
+from survmark.publish import Page, text
 from survmark.publish import validation_report as report
-from survmark.publish.page import Page, text
-from survmark.validation.equation import equation
-from survmark.validation.sample_size import sample_size
+from survmark.validation import equation, sample_size
 
 page = Page(globals())
 

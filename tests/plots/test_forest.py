@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from survmark import fit_cox, load_cohort, pooled_cox
-from survmark.plots.forest import forest
+from survmark.plots.forest_plot import forest
 
 
 @pytest.mark.parametrize("fit", [fit_cox, pooled_cox])

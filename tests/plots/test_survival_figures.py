@@ -7,7 +7,7 @@ import pytest
 from survmark.cohort.outcome import Outcome
 from survmark.metrics.calibration import calibration_curve
 from survmark.metrics.net_benefit import decision_curve
-from survmark.plots.forest import forest
+from survmark.plots.forest_plot import forest
 from survmark.plots.performance import calibration_plot, decision_plot
 from survmark.plots.survival import kaplan_meier, kaplan_meier_panels
 from tests.reference.measures import AT, OUTCOME, PATIENTS

@@ -9,7 +9,7 @@ from docx import Document
 from survmark import fit_cox, load_cohort
 from survmark.plots.theme import figure_text, new_figure
 from survmark.publish.page import Page, text
-from survmark.validation.equation import equation
+from survmark.validation.model_equation import equation
 
 NAMES = ["<b>x</b> & y", "=1+1", "$a$ *b* [c](d)", "増殖 größe"]
 AUTHOR = "For the author to write"

@@ -2,8 +2,8 @@ import pandas as pd
 import pytest
 
 from survmark.studies.emerson.figures import bias_and_coverage, panel_frequency, picks_by_rule
-from survmark.studies.emerson.panel_stability import PanelStability
 from survmark.studies.emerson.recovery import Rule, marker_recovery
+from survmark.studies.emerson.stability import PanelStability
 
 
 def widths(axes):

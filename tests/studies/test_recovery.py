@@ -5,7 +5,6 @@ import pytest
 from survmark.cohort.simulate import simulate
 from survmark.datasets.spec import Spec
 from survmark.model.cox import fit_cox
-from survmark.studies.emerson.panel_stability import PanelStability, panel_stability
 from survmark.studies.emerson.recovery import (
     Recovery,
     Rule,
@@ -14,6 +13,7 @@ from survmark.studies.emerson.recovery import (
     published_rules,
     simulated_cohort,
 )
+from survmark.studies.emerson.stability import PanelStability, panel_stability
 
 
 def test_picks_are_counted_against_the_truth():

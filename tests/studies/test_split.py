@@ -13,7 +13,7 @@ from survmark.studies.emerson.split import (
     split_by_column,
     with_known_categories,
 )
-from survmark.studies.emerson.split_table import split_table
+from survmark.studies.emerson.split_summary import split_table
 
 PATIENTS = simulate(Spec(patients=90, markers=2, batches={"a": 1, "b": 2}), seed=0)
 

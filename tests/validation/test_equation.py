@@ -9,8 +9,8 @@ from pytest import approx
 from survmark import Cohort, fit_cox, fit_model, load_cohort
 from survmark.model.step import prepared
 from survmark.model.steps import Cap, Log, Rescale, Spline
-from survmark.plots.nomogram import nomogram, nomogram_scales
-from survmark.validation.equation import equation
+from survmark.plots.nomogram_plot import nomogram, nomogram_scales
+from survmark.validation.model_equation import equation
 
 NUMBER = r"-?(?:inf|\d[\d.]*(?:e[-+]\d+)?)"
 FRAME = load_cohort("gbsg").frame.assign(

@@ -2,7 +2,7 @@ import numpy as np
 from pytest import approx
 
 from survmark import Outcome, fit_cox, load_cohort
-from survmark.validation.sample_size import sample_size
+from survmark.validation.riley import sample_size
 
 # Riley et al. (BMJ 2020), recurrent thrombosis: 0.065 events a year, over 2.07 years on average.
 THROMBOSIS = Outcome.of(np.full(20_000, 2.07), np.arange(20_000) < 2691)

@@ -10,7 +10,7 @@ from survmark.cox.engine import ALIASED, FITTED, UNBOUNDED, newton
 from survmark.cox.inference import ChiSquareTest
 from survmark.cox.likelihood import partial_loglik
 from survmark.cox.risk_sets import RiskSets
-from survmark.imputation.rubin import rubin
+from survmark.imputation.pooling import rubin
 from survmark.metrics.estimate import Z95
 
 

@@ -10,7 +10,7 @@ from survmark.cox.inference import per_sd
 from survmark.imputation.collinear import require_independent, require_varying
 from survmark.imputation.multiple import FORMS, Imputations, impute, require_enough_events
 from survmark.imputation.normal_model import NormalModel, fit_normal
-from survmark.imputation.rubin import require_poolable, rubin
+from survmark.imputation.pooling import require_poolable, rubin
 from survmark.model.cox import fit_cox
 from survmark.model.finish import FittedModel
 from survmark.model.step import Step, prepared

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from survmark.plots.forest import ratio_ticks
+from survmark.plots.forest_plot import ratio_ticks
 from survmark.plots.theme import GREY, PALETTE, figure_text, new_figure
 
 _SHAPES = "osD^vP*X<>"

@@ -10,7 +10,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from survmark.cohort.cohort import Cohort
 from survmark.model.clinical import FEW_VALUES
-from survmark.plots.forest import ratio_ticks
+from survmark.plots.forest_plot import ratio_ticks
 from survmark.plots.theme import GREY, PALETTE, figure_text, new_panels
 from survmark.validation.marker.groups import value_groups
 

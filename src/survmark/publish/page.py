@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
     from survmark.cohort.cohort import Cohort
     from survmark.model.model import Model
-    from survmark.validation.equation import Equation
+    from survmark.validation.model_equation import Equation
 
 __all__ = ["Page", "text"]
 

@@ -11,8 +11,8 @@ from survmark.metrics.estimate import Z95
 from survmark.plots.theme import GREY, PALETTE, figure_text, new_figure
 from survmark.selection.blocks.ranking import BlockSelection
 from survmark.studies.emerson.imputed_pairs import PanelValidation
-from survmark.studies.emerson.panel_stability import PanelStability
 from survmark.studies.emerson.recovery import Recovery
+from survmark.studies.emerson.stability import PanelStability
 
 _SHAPES = "osD^v"
 

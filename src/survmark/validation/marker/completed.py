@@ -13,7 +13,7 @@ from survmark.cox.risk_sets import risk_sets, subset
 from survmark.imputation.fits import Fits
 from survmark.imputation.gaps import discrete_values, require_observed
 from survmark.imputation.multiple import impute
-from survmark.imputation.rubin import require_poolable
+from survmark.imputation.pooling import require_poolable
 from survmark.model.clinical import FEW_VALUES, clinical_design, within_batches
 
 
