@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.studies.record import write_study
-from survmark import Cohort
+from survmark import Cohort, fit_cox
+from survmark.cox.inference import ChiSquareTest
 from survmark.resampling.seeds import generator
 from survmark.validation.added import added_value
 
@@ -94,11 +95,25 @@ def says_yes(name: str, replicates: int) -> float:
     return float(np.mean([added_value(one, seed=k).evidence for k, one in enumerate(cohorts)]))
 
 
+def true_model_says_yes(name: str, replicates: int) -> float:
+    """The power of the likelihood ratio on the same cohorts, given each effect's true form."""
+    claims = []
+    for k in range(replicates):
+        cohort = simulated(CASES[name], generator(0, name, k))
+        gain = fit_cox(cohort).loglik - fit_cox(cohort.select(())).loglik
+        claims.append(ChiSquareTest(2 * gain, len(cohort.markers)).p <= 0.05)
+    return float(np.mean(claims))
+
+
 def main(replicates: int = REPLICATES) -> None:
     rows = []
     for name, case in CASES.items():
         share = says_yes(name, replicates)
         print(name, share, flush=True)
+        more = " Each marker loads 0.3 on the factor." * bool(case.factor)
+        if case.effects:
+            power = true_model_says_yes(name, replicates)
+            more = f" The likelihood ratio of the true model says yes in {power:.1%}."
         aim = "finds" if case.trial else "claims nothing for useless markers, with"
         rows.append(
             (
@@ -107,9 +122,7 @@ def main(replicates: int = REPLICATES) -> None:
                 f"{share:.1%} (SE {np.sqrt(share * (1 - share) / replicates):.1%})",
                 f"{replicates:,} simulated cohorts of {PATIENTS} patients with "
                 f"{EVENT_SHARE * PATIENTS:.0f} events. The markers follow a clinical variable "
-                "whose log hazard ratio is 0.9 per SD."
-                + " Each marker loads 0.3 on the factor."
-                * bool(case.factor),
+                "whose log hazard ratio is 0.9 per SD." + more,
             )
         )
     write_study("added_value", rows)
