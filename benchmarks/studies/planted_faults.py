@@ -1,0 +1,147 @@
+"""Does the book's check notice a fault?
+
+Each fault is planted alone in a copy of the checkout, whose quick check must then fail.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from benchmarks.studies.record import write_study
+
+ROOT = Path(__file__).parents[2]
+
+
+class Fault(NamedTuple):
+    what: str
+    pages: str
+    file: str
+    sound: str
+    faulty: str
+
+
+FAULTS = (
+    Fault(
+        "Batches are scaled with the test patients",
+        "gene-signature",
+        "src/survmark/studies/chacolla/splits.py",
+        "prepared(cohort.take(training), steps)",
+        "prepared(cohort, steps)",
+    ),
+    Fault(
+        "Gaps are filled before the folds are made",
+        "imputation",
+        "src/survmark/validation/cross_validation.py",
+        "_Job(cohort, entered,",
+        "_Job(__import__('survmark.model').model.fill_median(cohort).as_recorded(), entered,",
+    ),
+    Fault(
+        "Genes are screened with the test patients",
+        "gene-signature",
+        "notebooks/gene-signature.py",
+        "ranking = ranked_markers(train)",
+        "ranking = ranked_markers(ready)",
+    ),
+    Fault(
+        "A fold is trained on its own test patients",
+        "compare",
+        "src/survmark/validation/cross_validation.py",
+        "~np.isin(job.patient, job.patient[tested])",
+        "np.ones(len(tested), bool)",
+    ),
+    Fault(
+        "Nested cross-validation selects with the outer test fold",
+        "nested-cv",
+        "src/survmark/selection/nested/outer.py",
+        "_choose(problem, training, generator(",
+        "_choose(problem, training | True, generator(",
+    ),
+    Fault(
+        "Hazard ratios have the wrong sign",
+        "primer-cox marker",
+        "src/survmark/cox/inference.py",
+        "ratio, low, high = np.exp(coef),",
+        "ratio, low, high = np.exp(-coef),",
+    ),
+    Fault(
+        "Tied times follow Breslow's rule in place of Efron's",
+        "primer-checking",
+        "src/survmark/model/cox.py",
+        'ties: str = "efron", ridge',
+        'ties: str = "breslow", ridge',
+    ),
+    Fault(
+        "Tied scores earn 0.4 in place of a half",
+        "nested-cv",
+        "src/survmark/metrics/auc.py",
+        '0.5 if ties == "half"',
+        '0.4 if ties == "half"',
+    ),
+    Fault(
+        "A verdict is flipped",
+        "nested-cv",
+        "src/survmark/publish/verdicts.py",
+        'verdict: Verdict = "unclear"',
+        'verdict: Verdict = "holds"',
+    ),
+    Fault(
+        "Rubin's rules lose their correction for few imputations",
+        "primer-missing-data",
+        "src/survmark/imputation/pooling.py",
+        "(1 + 1 / count) * draws.var",
+        "draws.var",
+    ),
+    Fault(
+        "Censoring weights count the censored twice",
+        "validate primer-judging",
+        "src/survmark/metrics/censoring.py",
+        "lost / np.maximum(lost + later, 1)",
+        "lost / np.maximum(2 * lost + later, 1)",
+    ),
+)
+
+
+def checked(copy: Path, pages: list[str]) -> tuple[int, list[str]]:
+    """The quick check's exit status, and what it printed."""
+    command = Path(sys.executable).with_name("survmark")
+    run = subprocess.run(
+        [command, "book", "--quick", "--check", "--only", *pages],
+        cwd=copy,
+        env=os.environ | {"PYTHONPATH": str(copy / "src")},
+        capture_output=True,
+        text=True,
+    )
+    return run.returncode, run.stderr.splitlines()
+
+
+def caught(copy: Path, fault: Fault) -> str:
+    """For each of the fault's pages, the check's first complaint."""
+    path, pages = copy / fault.file, fault.pages.split()
+    source = path.read_text(encoding="utf-8")
+    path.write_text(source.replace(fault.sound, fault.faulty), encoding="utf-8")
+    lines = checked(copy, pages)[1]
+    path.write_text(source, encoding="utf-8")
+    found = []
+    for page in pages:
+        own = [line for line in lines if f"page {page}:" in line or f"Page {page} failed" in line]
+        found.append(own[0].split(", ", 1)[-1] if own else f"NOT CAUGHT on {page}")
+    return "; ".join(found)
+
+
+def main() -> None:
+    method = "The first line of survmark book --quick --check, on the pages that the fault touches."
+    with TemporaryDirectory() as folder:
+        copy = Path(folder) / "copy"
+        shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".*", "_build", "__pycache__"))
+        status, lines = checked(copy, sorted({p for fault in FAULTS for p in fault.pages.split()}))
+        rows = [("No fault", "passes", lines[-1] if status else "passes", method)]
+        rows += [(fault.what, "fails", caught(copy, fault), method) for fault in FAULTS]
+    write_study("planted_faults", rows)
+
+
+if __name__ == "__main__":
+    main()
