@@ -93,6 +93,7 @@ class Cohort:
         flow: Each step that left patients out, with the number that remained.
         truth: A simulated cohort's true log hazard ratios.
 
+    >>> import pandas as pd
     >>> frame = pd.DataFrame({"t": [3, 8, 5], "dead": [1, 0, 2], "stage": ["I", "III", "II"]})
     >>> merged = {"stage": {"early": ["I", "II"], "late": ["III"]}}
     >>> cohort = Cohort(frame, time="t", event="dead", markers="stage", competing=2, levels=merged)

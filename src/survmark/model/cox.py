@@ -30,6 +30,10 @@ class CoxModel(FittedModel):
     Attributes:
         cohort: The patients that it was fitted to.
         ties: Its rule for tied times.
+
+    >>> fit = fit_cox(load_cohort("gbsg"))
+    >>> isinstance(fit, CoxModel), len(fit.residuals("deviance"))
+    (True, 686)
     """
 
     _design: Design
@@ -158,6 +162,10 @@ def fit_cox(
     Raises:
         ValueError: A value is missing, there are no events, or a column is constant, a
             combination of others, or separates the events so that its coefficient is unbounded.
+
+    >>> fit = fit_cox(load_cohort("gbsg").keep(["age", "nodes"]))
+    >>> print(fit.table().loc["nodes", "hazard_ratio"].round(2))
+    1.06
     """
     if strict:
         cohort = cohort.observed_levels()

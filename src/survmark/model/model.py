@@ -52,6 +52,11 @@ class Model:
     Each method takes patients as a ``DataFrame`` of raw values, with columns in any order, or as a
     ``Cohort``. A patient's result never depends on the other rows. The fields are those of
     ``model.json``, which the book's reference describes.
+
+    >>> import pandas as pd
+    >>> model = fit_cox(load_cohort("gbsg").keep(["age", "nodes"]))
+    >>> model.absolute_risk(pd.DataFrame({"age": [50], "nodes": [3]}), 5).round(2).tolist()
+    [0.48]
     """
 
     name: str = ""
@@ -355,7 +360,12 @@ def published_model(
 
 
 def load_model(path: str | Path) -> Model:
-    """Read a ``model.json`` of this release or any earlier one, or a published model's YAML."""
+    """Read a ``model.json`` of this release or any earlier one, or a published model's YAML.
+
+    >>> _ = fit_cox(load_cohort("gbsg").keep(["age", "nodes"])).save("model.json")
+    >>> load_model("model.json").variables
+    ('age', 'nodes')
+    """
     return _checked(read_model(path), f"{path} is damaged")
 
 

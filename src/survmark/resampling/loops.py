@@ -60,6 +60,8 @@ def use_cluster(address: str | None) -> None:
     """Run every later loop on the Dask scheduler at ``address``; ``None`` returns to this machine.
 
     The workers need the same version of survmark. Results do not change.
+
+    >>> use_cluster(None)
     """
     global _client
     if _client is not None:

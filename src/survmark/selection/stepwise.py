@@ -14,6 +14,9 @@ def stepwise(cohort: Cohort, *, ties: str = "efron", strict: bool = True) -> Cox
     Clinical variables stay, and a category leaves whole. A marker that is constant or copies
     another leaves first. The intervals and p-values of the result ignore the selection, so they
     are too optimistic. ``ties`` and ``strict`` are as in :func:`fit_cox`.
+
+    >>> stepwise(load_cohort("gbsg")).variables
+    ('age', 'size', 'grade', 'nodes', 'pr')
     """
     design, risk = checked_design(cohort, ties)
     size = len(design.columns)
