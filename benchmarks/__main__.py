@@ -12,8 +12,8 @@ from benchmarks.machine import describe_machine
 from benchmarks.results import Run, read_runs, write_runs
 
 SUITES = (
-    "jobs", "compilation", "fits", "screen", "nested", "blocks", "swarm", "mice", "penalised",
-    "measures", "cores", "functions", "commands", "compare", "chapters", "quick_book", "book",
+    "jobs", "release", "compilation", "fits", "screen", "nested", "blocks", "swarm", "mice",
+    "penalised", "measures", "cores", "functions", "commands", "chapters", "quick_book", "book",
 )  # fmt: skip
 _RESULTS = Path(__file__).parent / "results"
 _THREAD_POOLS = ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON")

@@ -11,8 +11,8 @@ from benchmarks.units import duration, factor, rounded
 Runs = Mapping[str, Run]
 Key = TypeVar("Key")
 
-_RACES = ("fits", "screen", "nested", "blocks", "swarm", "mice", "penalised", "cores")
-_COMMANDS = ("commands", "compare", "compilation", "quick_book", "book")
+_RACES = ("fits", "screen", "nested", "blocks", "swarm", "mice", "penalised", "cores", "release")
+_COMMANDS = ("commands", "compilation", "quick_book", "book")
 _KINDS = {
     "plain": "Plain",
     "heavy ties": "Ties",

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 OURS = "survmark"
+FIRST_RELEASE = "the first release"
 NOT_RUN = "not run"  # the peer is not installed
 REFUSED = "refused"  # a ValueError: the input is past a limit, or has no answer
 FAILED = "failed"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from benchmarks.results import NOT_RUN, OURS, Row
+from benchmarks.results import FIRST_RELEASE, NOT_RUN, OURS, Row
 from benchmarks.units import duration, factor
 
 COMPILED = ("R coxph.fit", "PyPI coxph_fit", "PyPI coxph_fit_raw")
@@ -101,6 +101,22 @@ TARGETS = (
         for name in ("marker", "compare")
     ),
     *(
+        Faster(f"{work}{more}: {times}× the first release", "release", work, [FIRST_RELEASE], times)
+        for work, more, times in (
+            ("`compare`, 600 × 50", " with gaps, as a command", 3),
+            ("First `compare`, 150 × 4", ", compiling included", 2),
+            ("A nearly empty chapter", "", 2),
+            ("`survmark predict`, a million patients", "", 2),
+        )
+    ),
+    Faster(
+        "`survmark predict`, one patient: 0.63× the speed of importing pandas",
+        "release",
+        "`survmark predict`, one",
+        ["import pandas"],
+        1 / 1.6,
+    ),
+    *(
         Faster(
             f"Fits in a loop, {size}: 5× {_FITTER}", "fits", f"Fit in a loop, {size}", COMPILED, 5
         )
@@ -139,7 +155,6 @@ TARGETS = (
         )
         for name, patients in (("concordance", 1_000_000), ("mean_auc", 100_000))
     ),
-    Within("Default `compare`, 600 × 50 with gaps: under 2 minutes", "compare", "", 120),
     Within("`import survmark`: under 1.5 s", "commands", "`import survmark`", 1.5),
     Within("`survmark --help`: under 0.5 s", "commands", "`survmark --help`", 0.5),
     Within("First use of every kernel: under 60 s", "compilation", "", 60, input="empty cache"),

@@ -34,7 +34,7 @@ def test_a_table_is_cut_on_the_page_and_whole_on_disk(page, shown, tmp_path):
         assert list(csv.reader(file)) == [
             ["marker", "coef"],
             ["'=1+1", "0.123456"],
-            ["second", "2.0"],
+            ["second", "2"],
         ]
 
 
