@@ -4,7 +4,7 @@ import numpy as np
 
 from survmark.compiled import kernel
 from survmark.cox.algebra import BLOCK, cross_products
-from survmark.cox.engine import _linear_predictor, _risk_set_means, _round_up
+from survmark.cox.engine import linear_predictor, risk_set_means, round_up
 from survmark.cox.likelihood import evaluate, gather_centred
 from survmark.cox.risk_sets import RiskSets
 from survmark.cox.workspace import LINE, aligned_zeros
@@ -29,8 +29,8 @@ def descend(
     The score and information are formed as in the engine.
     """
     size, patients = columns.size, risk.order.size
-    rows, padded = _round_up(size, BLOCK), _round_up(patients, LINE)
-    z = aligned_zeros(rows, padded + _round_up(risk.before.size, LINE))
+    rows, padded = round_up(size, BLOCK), round_up(patients, LINE)
+    z = aligned_zeros(rows, padded + round_up(risk.before.size, LINE))
     work = aligned_zeros(4 + BLOCK, z.shape[1])
     eta, hazard, share, weight, running = work[0], work[1], work[2], work[3], work[4:]
     for k in range(risk.before.size):
@@ -42,7 +42,7 @@ def descend(
 
     best = -np.inf
     for _ in range(_MAX_EVALUATIONS):
-        _linear_predictor(z, trial, eta[:padded])
+        linear_predictor(z, trial, eta[:padded])
         value = evaluate(eta, risk, hazard, share, weight)
         for j in range(size):
             value -= 0.5 * ridge[j] * trial[j] ** 2 if j < ridge.size else penalty * abs(trial[j])
@@ -55,7 +55,7 @@ def descend(
             coef[j] = trial[j]
         if gain < tolerance:
             return
-        _risk_set_means(z, padded, risk, hazard, share, running)
+        risk_set_means(z, padded, risk, hazard, share, running)
         cross_products(z, weight, information)
         for j in range(size):
             total = 0.0

@@ -67,8 +67,8 @@ def challenge(
     reweighting's chi-square divergence, which is the Newton decrement.
     """
     size, patients, events = columns.size, risk.order.size, risk.before.size
-    rows, padded = _round_up(size, BLOCK), _round_up(patients, LINE)
-    z = aligned_zeros(rows, padded + _round_up(events, LINE))
+    rows, padded = round_up(size, BLOCK), round_up(patients, LINE)
+    z = aligned_zeros(rows, padded + round_up(events, LINE))
     work = aligned_zeros(4 + BLOCK, z.shape[1])
     eta, hazard, share, weight, running = work[0], work[1], work[2], work[3], work[4:]
     for k in range(events):
@@ -94,7 +94,7 @@ def challenge(
         for j in range(size):
             trial[j] = coef[j] + length * step[j]
             penalty += 0.5 * ridge[j] * trial[j] * trial[j]
-        _linear_predictor(z, trial, eta[:padded])
+        linear_predictor(z, trial, eta[:padded])
         trial_loglik = evaluate(eta, risk, hazard, share, weight)
         # The slack lets the last, tiny steps through the rounding error of the sum.
         if not trial_loglik - penalty >= best - 1e-13 * (patients + abs(best)):
@@ -102,7 +102,7 @@ def challenge(
             continue
         best, loglik, length = trial_loglik - penalty, trial_loglik, 1.0
 
-        _risk_set_means(z, padded, risk, hazard, share, running)
+        risk_set_means(z, padded, risk, hazard, share, running)
         cross_products(z, weight, products)
         for j in range(size):
             coef[j] = trial[j]
@@ -132,7 +132,7 @@ def challenge(
         if (decrement < CONVERGED and not drifting) or flat_steps == _FLAT_STEPS:
             break
         if best + decrement < hurdle and not frozen:
-            _linear_predictor(z, step, eta[:padded])
+            linear_predictor(z, step, eta[:padded])
             if _within_one(eta[:patients]):
                 return Fit(coef, factor, -np.inf, status, 0.0)
 
@@ -154,22 +154,24 @@ def _within_one(values: np.ndarray) -> bool:
 
 
 @kernel
-def _round_up(count: int, multiple: int) -> int:
+def round_up(count: int, multiple: int) -> int:
+    """The least multiple that is no smaller than ``count``."""
     return (count + multiple - 1) // multiple * multiple
 
 
 @kernel
-def _linear_predictor(z: np.ndarray, coef: np.ndarray, eta: np.ndarray) -> None:
+def linear_predictor(z: np.ndarray, coef: np.ndarray, eta: np.ndarray) -> None:
+    """Write ``coef @ z`` into ``eta``. Rows come in multiples of ``BLOCK``."""
     for i in range(eta.size):
         eta[i] = 0.0
     for j in range(0, coef.size, BLOCK):
         b0, b1, b2, b3 = coef[j], coef[j + 1], coef[j + 2], coef[j + 3]
-        for i in range(eta.size):
+        for i in range(eta.size if b0 or b1 or b2 or b3 else 0):
             eta[i] += b0 * z[j, i] + b1 * z[j + 1, i] + b2 * z[j + 2, i] + b3 * z[j + 3, i]
 
 
 @kernel
-def _risk_set_means(
+def risk_set_means(
     z: np.ndarray,
     offset: int,
     risk: RiskSets,

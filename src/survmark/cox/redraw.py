@@ -7,9 +7,10 @@ to be estimated, which small strata could not do, and ties are kept.
 import numpy as np
 
 from survmark.cohort.outcome import Outcome
+from survmark.compiled import kernel
 from survmark.cox.engine import newton
 from survmark.cox.likelihood import expected_events
-from survmark.cox.risk_sets import RiskSets, _index_events, risk_sets
+from survmark.cox.risk_sets import RiskSets, index_events, risk_sets
 
 _CELLS_AT_ONCE = 2_000_000
 
@@ -33,7 +34,7 @@ def null_residuals(
     for first in range(0, count, step):
         drawn = redraw(risk, coef @ x, min(step, count - first), rng)
         for row, (order, event, time) in enumerate(zip(*drawn, strict=True), 1 + first):
-            refit(_index_events(order, event, time, risk.starts, True), coef, residuals[row])
+            refit(index_events(order, event, time, risk.starts, True), coef, residuals[row])
     return residuals
 
 
@@ -51,38 +52,64 @@ def redraw(
     size = len(patient)
     stops = size - risk.starts[-2::-1].astype(np.int64)
     last = np.repeat(stops - 1, np.diff(stops, prepend=0))
-    leaves = _censoring(event, last, count, rng)
-
+    # A patient who had an event would have been censored at a moment drawn from the stratum's
+    # reverse Kaplan-Meier curve, beyond that event (Davison and Hinkley's conditional bootstrap).
+    hazard = np.cumsum(~event * np.log1p(1 / np.maximum(last - np.arange(size), 1)))
+    reach = hazard[event] + rng.standard_exponential((count, np.count_nonzero(event)))
     waiting = np.log(rng.standard_exponential((count, size))) - predictor[patient]
     queue = np.argsort(waiting + last * (np.ptp(waiting) + 1), axis=1)
-    leaves = np.ascontiguousarray(np.take_along_axis(leaves, queue, axis=1).T)
-    moments = np.append(np.flatnonzero(event), size)
-    fails, turn = np.empty((size, count), bool), np.zeros(count, np.int64)
+    order, fails, moment = np.empty((count, size), np.uint32), *np.empty((2, count, size))
+    given = np.append(np.flatnonzero(event), size), last, hazard, patient.copy(), time.copy()
+    for row in range(count):
+        _offer(*given, reach[row], queue[row], order[row], fails[row], moment[row])
+    return order, fails, moment
+
+
+@kernel
+def _offer(
+    moments: np.ndarray,
+    last: np.ndarray,
+    hazard: np.ndarray,
+    patient: np.ndarray,
+    time: np.ndarray,
+    reach: np.ndarray,
+    queue: np.ndarray,
+    order: np.ndarray,
+    fails: np.ndarray,
+    when: np.ndarray,
+) -> None:
+    """Offer the events at ``moments`` along one ``queue``, and fill the last three arrays.
+
+    ``last`` ends each position's stratum. A patient who really had an event is censored where the
+    ``hazard`` of censoring comes to her ``reach``; the others keep their own moment.
+    """
+    size, events = queue.size, reach.size
+    leaves, found = np.empty(size, np.int64), np.zeros(events, np.int64)
+    span = size
+    while span > 1:  # binary searches side by side, so that none waits for its last comparison
+        half = span // 2
+        for k in range(events):
+            found[k] += half * (hazard[np.uint32(found[k] + half - 1)] < reach[k])
+        span -= half
+    for i in range(size):
+        leaves[i] = i
+    for k in range(events):
+        leaves[moments[k]] = min(found[k], last[moments[k]])
+
+    turn, places = 0, np.zeros(2 * size + 1, np.int64)
     for place in range(size):
         if place and last[place] != last[place - 1]:
-            turn[:] = np.searchsorted(moments, place)
-        offered = moments[turn]
-        fails[place] = leaves[place] >= offered
-        np.minimum(leaves[place], offered, out=leaves[place])
-        turn += fails[place]
-
-    # Sorting one key, with the patient in its low digits, is much quicker than a stable argsort.
-    keys = (2 * leaves.T + ~fails.T) * size + patient[queue]
-    moment, order = np.divmod(np.sort(np.ascontiguousarray(keys), axis=1)[:, ::-1], size)
-    return order.astype(np.uint32), 1.0 - (moment & 1), time[moment >> 1]
-
-
-def _censoring(
-    event: np.ndarray, last: np.ndarray, count: int, rng: np.random.Generator
-) -> np.ndarray:
-    """Where each patient's follow-up would end with no event; ``last`` ends their stratum.
-
-    The censored keep their own moment. For the others it is drawn from the stratum's reverse
-    Kaplan-Meier curve, beyond their event (Davison and Hinkley's conditional bootstrap).
-    """
-    position = np.arange(len(event))
-    hazard = np.cumsum(~event * np.log1p(1 / np.maximum(last - position, 1)))
-    reach = hazard[event] + rng.standard_exponential((count, np.count_nonzero(event)))
-    leaves = np.tile(position, (count, 1))
-    leaves[:, event] = np.minimum(np.searchsorted(hazard, reach), last[event])
-    return leaves
+            while moments[turn] < place:
+                turn += 1
+        own = queue[place]
+        failed = leaves[own] >= moments[turn]
+        leaves[own] = 2 * min(leaves[own], moments[turn]) + 1 - failed
+        places[leaves[own] + 1] += 1
+        turn += failed
+    for key in range(2 * size):  # a counting sort, by moment and then events first
+        places[key + 1] += places[key]
+    for own in range(size):
+        key = leaves[own]
+        at = size - 1 - places[key]
+        places[key] += 1
+        order[at], fails[at], when[at] = patient[own], 1 - (key & 1), time[key >> 1]

@@ -36,12 +36,12 @@ def risk_sets(outcome: Outcome, ties: str = "efron") -> RiskSets:
         raise ValueError(f"ties must be 'efron' or 'breslow', not {ties!r}.")
     time, event, stratum = outcome.time, outcome.event, outcome.stratum
     order = _sorted_rows(time, event, stratum)
-    boundaries = np.flatnonzero(np.diff(stratum[order])) + 1
-    starts = np.concatenate(([0], boundaries, [len(order)])).astype(np.uint32)
-    return _index_events(
+    sizes = np.bincount(stratum)
+    starts = np.append(0, sizes[sizes > 0].cumsum()).astype(np.uint32)
+    return index_events(
         order.astype(np.uint32),
         event[order].astype(np.float64),
-        time[order].astype(np.float64),
+        time[order].astype(np.float64, copy=False),
         starts,
         ties == "efron",
     )
@@ -53,12 +53,18 @@ def _sorted_rows(time: np.ndarray, event: np.ndarray, stratum: np.ndarray) -> np
     if count < _MANY_ROWS:
         return np.lexsort((event, -time, stratum))
     # NumPy vectorises only its unstable sorts, so the row goes into the key to break ties.
-    by_time = np.argsort(-time)
-    rank = np.cumsum(np.diff(time[by_time], prepend=time[by_time[0]]) != 0)
-    order = np.sort((2 * rank + (event[by_time] != 0)) * count + by_time) % count
+    by_time, bits = np.argsort(-time), count.bit_length()
+    ordered, keys, row = time[by_time], np.zeros(count, np.int64), (1 << bits) - 1
+    np.cumsum(ordered[1:] != ordered[:-1], out=keys[1:])
+    keys <<= 1
+    keys |= (event != 0)[by_time]
+    keys <<= bits
+    keys |= by_time
+    keys.sort()
+    keys &= row
     if stratum.min() == stratum.max():
-        return order
-    return order[np.sort(stratum[order].astype(np.int64) * count + np.arange(count)) % count]
+        return keys
+    return keys[np.sort(stratum[keys].astype(np.int64) << bits | np.arange(count)) & row]
 
 
 @kernel
@@ -74,11 +80,11 @@ def subset(risk: RiskSets, keep: np.ndarray) -> RiskSets:
             order[kept], event[kept], time[kept] = risk.order[i], risk.event[i], risk.time[i]
             kept += 1 if keep[risk.order[i]] else 0
         starts[s + 1] = kept
-    return _index_events(order[:kept], event[:kept], time[:kept], starts, risk.efron)
+    return index_events(order[:kept], event[:kept], time[:kept], starts, risk.efron)
 
 
 @kernel
-def _index_events(
+def index_events(
     order: np.ndarray, event: np.ndarray, time: np.ndarray, starts: np.ndarray, efron: bool
 ) -> RiskSets:
     events = 0

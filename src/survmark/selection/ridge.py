@@ -69,6 +69,8 @@ class _Span:
                 )
                 row[:] = newton(self.x, sample.risk, np.arange(len(row)), row, ridge).coef
             eta, shrunk = coef @ self.x, coef[:, clinical:] @ self.directions
+            if len(self.directions) == len(self.markers):
+                return np.hstack([coef[:, :clinical], shrunk]), eta
             gradient = residuals(samples, eta) @ self.markers.T - penalty * shares * shrunk
             # The penalty's curvature bounds the log-likelihood that is still to gain.
             left = np.einsum("ij,ij->i", gradient, gradient) / (2 * penalty * shares[:, 0])

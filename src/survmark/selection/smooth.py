@@ -10,12 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
 
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.design import Design
 from survmark.cox.inputs import checked_risk_sets
-from survmark.cox.likelihood import expected_events, partial_loglik
+from survmark.cox.quasi_newton import climb
 from survmark.model.curve import Bend, Curve
 from survmark.selection.panel import centred
 
@@ -61,12 +60,8 @@ def smooth_fit(cohort: Cohort, offset: np.ndarray | float = 0.0) -> Additive:
     markers = [name for name in values if name not in cohort.clinical and name not in forms]
     sets = asked, clinical, markers if len(markers) <= _MOST_BENT else []
     waves = {name: _waves(values[name], knots[name]) for names in sets for name in names}
-
-    def at_patients(name: str, heights: np.ndarray) -> np.ndarray:
-        return np.interp(values[name], knots[name], heights)
-
-    bent = ([at_patients(name, wave) for name in names for wave in waves[name]] for names in sets)
-    groups = [*straight, *(centred(np.reshape(b, (-1, len(cohort))), cohort.stratum) for b in bent)]
+    bent = (np.vstack([x[:0], *(waves[name][1] for name in names)]) for names in sets)
+    groups = [*straight, *(centred(rows, cohort.stratum) for rows in bent)]
     of_clinical, of_markers, *wavy = _empirical_bayes(
         cohort, offset, groups, [_WIDE, _WIDE, _WIDE, _NARROW, _NARROW]
     )
@@ -75,10 +70,10 @@ def smooth_fit(cohort: Cohort, offset: np.ndarray | float = 0.0) -> Additive:
     coef = np.r_[of_clinical[:columns], of_markers[:others]]
     coef -= np.r_[of_clinical[columns:], of_markers[others:]] @ members
     weights, bends = iter(np.concatenate(wavy)), {}
-    for name, own in waves.items():
-        heights = np.array([next(weights) for _ in own]) @ own
-        if name in forms or at_patients(name, heights).std() > _SLIGHT:
-            bends[name] = tuple(heights.tolist())
+    for name, (at_knots, at_patients) in waves.items():
+        own = np.array([next(weights) for _ in at_knots])
+        if name in forms or (own @ at_patients).std() > _SLIGHT:
+            bends[name] = tuple((own @ at_knots).tolist())
     steps = tuple(  # clinical variables apart, so that their bends are clinical too
         Bend(
             columns=names,
@@ -117,13 +112,15 @@ def _knots(cohort: Cohort) -> dict[str, tuple[float, ...]]:
     return {name: knots[name] for name in cohort.variables if name in knots}
 
 
-def _waves(values: np.ndarray, knots: tuple[float, ...]) -> np.ndarray:
-    """Ever faster and fainter cosines, at the knots, less their straight parts."""
-    order = np.arange(1, min(_WAVES, len(knots) - 2) + 1)[:, None]
-    along = np.subtract(knots, knots[0]) / (knots[-1] - knots[0])
-    waves, spread = np.cos(np.pi * (order + 1) * along) / order, values - values.mean()
-    slopes = np.array([np.interp(values, knots, wave) @ spread for wave in waves])
-    return waves - np.outer(slopes / (spread @ spread), knots)
+def _waves(values: np.ndarray, knots: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """Ever faster and fainter cosines, less their straight parts: at the knots and ``values``."""
+    order, at = np.arange(1, min(_WAVES, len(knots) - 2) + 1)[:, None], np.array(knots)
+    waves = np.cos(np.pi * (order + 1) * (at - at[0]) / (at[-1] - at[0])) / order
+    # A line through the knots is its first height, plus each rise times how much of it is climbed.
+    climbed = ((values - at[:-1, None]) / np.diff(at)[:, None]).clip(0, 1)
+    spread = values - values.mean()
+    waves -= np.outer(np.diff(waves) @ (climbed @ spread) / (spread @ spread), at)
+    return waves, waves[:, :1] + np.diff(waves) @ climbed
 
 
 def _empirical_bayes(
@@ -138,8 +135,6 @@ def _empirical_bayes(
     patients. Their information is nearly diagonal, so Laplace's approximation to the marginal
     likelihood is a sum over them. The variance is its posterior mean on the log scale.
     """
-    from scipy.optimize import minimize
-
     risk, event = checked_risk_sets(cohort, "efron"), cohort.event
     parts = [_components(group) for group in groups]
     x, sizes = np.concatenate(parts), [len(part) for part in parts]
@@ -148,31 +143,25 @@ def _empirical_bayes(
     total = np.repeat([squares[span].sum() / len(event) for span in spans], sizes)
     ridge, information = total / 0.1, squares * event.mean()
 
-    def loss(scaled: np.ndarray, unit: np.ndarray) -> tuple[float, np.ndarray]:
-        coef = scaled * unit
-        eta = coef @ x + offset
-        gradient = x @ (expected_events(eta, risk) - event) + ridge * coef
-        return 0.5 * ridge @ coef**2 - partial_loglik(eta, risk), gradient * unit
-
-    def mode(start: np.ndarray, tolerance: float) -> np.ndarray:
-        unit, options = 1 / np.sqrt(information + ridge), {"ftol": 0, "gtol": tolerance}
-        return minimize(loss, start / unit, (unit,), "L-BFGS-B", True, options=options).x * unit
-
+    z = x.take(risk.order, axis=1)
+    known = centred(offset + np.zeros(len(event)), cohort.stratum)[risk.order]
+    penalty, prior = total / _VARIANCES[:, None], np.transpose(priors)
+    member = np.repeat(np.eye(len(groups)), sizes, axis=0)
     for _ in range(_ROUNDS if len(x) else 0):
-        coef = mode(coef, 1e-4)
-        expected = expected_events(coef @ x + offset, risk)
-        information = np.einsum("ij,ij,j->i", x, x, expected) - (x @ expected) ** 2 / event.sum()
-        penalty = total / _VARIANCES[:, None]
+        expected = climb(z, known, risk, coef, ridge, information, 1e-5)
+        information = np.einsum("ij,ij,j->i", z, z, expected) - (z @ expected) ** 2 / event.sum()
         gain = ((information + ridge) * coef) ** 2 / (information + penalty)
-        evidence = 0.5 * (gain - np.log1p(information / penalty))
-        for span, prior in zip(spans, priors, strict=True):
-            posterior = softmax(evidence[:, span].sum(axis=1) + prior)
-            ridge[span] = total[span] / np.exp(posterior @ np.log(_VARIANCES))
-    coef = mode(coef, 1e-7) / squares if len(x) else coef
+        evidence = 0.5 * (gain - np.log1p(information / penalty)) @ member + prior
+        posterior = np.exp(evidence - evidence.max(axis=0))
+        ridge = total / (member @ np.exp(np.log(_VARIANCES) @ posterior / posterior.sum(axis=0)))
+    climb(z, known, risk, coef, ridge, information, 1e-7)
+    coef /= squares
     return [group @ (coef[span] @ x[span]) for group, span in zip(groups, spans, strict=True)]
 
 
 def _components(x: np.ndarray) -> np.ndarray:
+    if not len(x):
+        return x
     wide = len(x) > x.shape[1]
     squares, axes = np.linalg.eigh(x.T @ x if wide else x @ x.T)
     real = squares > 1e-10 * squares.max(initial=0)
