@@ -69,8 +69,8 @@ if model is None:
     steps = [Cap(columns=["nodes"], high=most_nodes), Spline(columns=["nodes"], knots=[0, 1, 9])]
     frozen = fit_cox(prepared(rotterdam, steps)).replace(name="McLernon's Rotterdam model")
 else:
-    frozen = report.opened(page, model, model_time_unit)
-rival = against and report.opened(page, against)
+    frozen = report.open_model(page, model, model_time_unit)
+rival = against and report.open_model(page, against)
 patients = report.cohort_for(page, cohort, [frozen, rival], complete_cases)
 is_model = isinstance(frozen, Model)
 if calibrate:

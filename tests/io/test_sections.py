@@ -40,6 +40,6 @@ def test_tables_among_settings_and_remarks(tmp_path, separator):
         88: {"Sample": "12", "Ct": 21},
     }
     assert first.above[-1] == ["[Results]"]
-    assert first.below == second.above == [["Control", "18S"]]
+    assert second.above == [["Control", "18S"]]
     assert second.frame["Ct"].tolist() == [30]
     assert find_tables(path, lambda names: "Cq" in names) == []

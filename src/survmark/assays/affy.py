@@ -11,6 +11,7 @@ import pandas as pd
 from survmark.assays.cdf import Layout, read_cdf
 from survmark.assays.cel import read_cel
 from survmark.assays.normalise import match_quantiles
+from survmark.cohort.names import bare
 from survmark.resampling.loops import run_tasks
 
 _ZONES_A_SIDE = 4
@@ -144,9 +145,7 @@ def _weights(cells: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
 def _read(chip: _Chip, path: Path) -> np.ndarray:
     scan, layout = read_cel(path), chip.layout
     # Sizes alone will not do: HG-U133A and HG-U133B have the same grid, and share GEO archives.
-    wanted, *known = (
-        re.sub(r"[\W_]", "", n.lower()) for n in (scan.chip, layout.chip, chip.cdf.name)
-    )
+    wanted, *known = map(bare, (scan.chip, layout.chip, chip.cdf.name))
     if scan.intensity.shape != layout.shape or not any(n.startswith(wanted) for n in known):
         raise ValueError(
             f"{path} is a {scan.chip or 'nameless'} chip of {scan.intensity.shape} cells, but "

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from survmark.assays.binary import Fields
-from survmark.assays.files import opened
+from survmark.io.files import opened
 
 _PERFECT_MATCHES = {b"AT", b"TA", b"CG", b"GC"}
 _BINARY_CELL = np.dtype(

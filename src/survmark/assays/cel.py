@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from survmark.assays.binary import Fields
-from survmark.assays.files import opened
+from survmark.io.files import opened
 
 _BINARY_CELL = np.dtype([("mean", "<f4"), ("sd", "<f4"), ("pixels", "<i2")])
 _CALVIN_FLOAT = 6

@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from survmark.assays.instruments import bare, instrument_tables
+from survmark.assays.instruments import instrument_tables
 from survmark.cohort.cells import MISSING, as_number, bad_cell, categories, numbers
-from survmark.cohort.names import absent_column, fold, listing
-from survmark.io.table import naming, read_table
+from survmark.cohort.names import absent_column, bare, fold, listing
+from survmark.io.files import naming
+from survmark.io.table import read_table
 
 SAMPLE, STANDARD, NO_TEMPLATE, NO_RT = "sample", "standard", "no template", "no RT"
 

@@ -1,6 +1,5 @@
 """A GEO series as a cohort, with outcomes from its matrix or from a supplement."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from io import StringIO
@@ -10,8 +9,9 @@ from typing import Any
 
 import pandas as pd
 
-from survmark.assays.files import opened
 from survmark.cohort.cohort import Cohort
+from survmark.cohort.names import bare
+from survmark.io.files import opened
 from survmark.io.geo import read_matrix
 
 
@@ -119,9 +119,6 @@ def read_sample_table(path: str | Path) -> pd.DataFrame:
 
 
 def _keyed(table: pd.DataFrame, key: str, owner: str) -> pd.Series:
-    def bare(name: str) -> str:
-        return re.sub(r"[\W_]", "", str(name).casefold())
-
     found = [key] if key in table else [name for name in table if bare(name) == bare(key)]
     if len(found) != 1:
         present = ", ".join(map(repr, table.columns))

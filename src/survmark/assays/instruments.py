@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from survmark.cohort.names import bare
 from survmark.io.sections import Section, find_tables
 
 _POSITIONS = {"well", "wellposition", "pos", "position", "no"}
@@ -16,11 +17,6 @@ _EXPORTS = {
     ".rex": "In the Rotor-Gene software, save the run as an Excel Analysis Sheet",
 }
 _ANY_EXPORT = "From the instrument's software, export the table of results as CSV or xlsx"
-
-
-def bare(header: str) -> str:
-    """A header without case or punctuation."""
-    return re.sub(r"[\W_]", "", str(header).casefold())
 
 
 def instrument_tables(

@@ -8,12 +8,10 @@ import pandas as pd
 
 from survmark.assays.matrix import numeric_markers
 from survmark.cohort.cohort import Cohort
-from survmark.cohort.units import DAYS, LONGEST_LIFE_DAYS, unit_name
+from survmark.cohort.units import DAYS, LONGEST_LIFE_DAYS, MOST_FOLLOW_UP_RATIO, unit_name
 
 # No log2 intensity comes near this, and no array of raw intensities stays below it.
 _LARGEST_LOG = 100.0
-# Real studies' follow-up differs up to about fivefold; months against years is twelvefold.
-_FOLLOW_UP_RATIO = 8.0
 
 
 @dataclass(frozen=True)
@@ -129,7 +127,7 @@ def _time_factors(
                 "than a life. Correct its time_unit."
             )
     longest = pd.Series({name: c.time.max() * factors[name] for name, c in series.items()})
-    if len(stated) < len(series) and longest.max() > _FOLLOW_UP_RATIO * longest.min():
+    if len(stated) < len(series) and longest.max() > MOST_FOLLOW_UP_RATIO * longest.min():
         raise ValueError(
             f"Follow-up reaches {longest.max():,.4g} in {longest.idxmax()!r} but only "
             f"{longest.min():,.4g} in {longest.idxmin()!r}, so their time units seem to differ. "

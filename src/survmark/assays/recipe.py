@@ -10,10 +10,10 @@ import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from survmark.assays.fetch import fetch_file, fetch_series
-from survmark.assays.files import opened
 from survmark.assays.geo import SeriesMatrix, read_sample_table, read_series_matrix
 from survmark.assays.merge import merge_series
 from survmark.cohort.cohort import Cohort
+from survmark.io.files import opened
 
 #: The recipes that ship with the package.
 RECIPES = ("chacolla-geo",)
@@ -55,7 +55,7 @@ class Series(_Strict):
     columns: dict[str, str | Column] = {}
 
 
-class Recipe(_Strict):
+class SeriesRecipe(_Strict):
     """The series of a cohort."""
 
     description: str = ""
@@ -73,11 +73,11 @@ def recipe_path(recipe: str | Path) -> Path:
     return Path(__file__).with_name(f"{recipe}.yml") if recipe in RECIPES else Path(recipe)
 
 
-def read_recipe(recipe: str | Path) -> Recipe:
+def read_recipe(recipe: str | Path) -> SeriesRecipe:
     """Read and check a recipe, given by name or by path, without downloading anything."""
     with opened(recipe_path(recipe), text=True) as handle:
         try:
-            parsed = Recipe.model_validate(yaml.safe_load(handle))
+            parsed = SeriesRecipe.model_validate(yaml.safe_load(handle))
         except yaml.YAMLError as error:
             raise ValueError(f"this is not valid YAML: {' '.join(str(error).split())}") from None
         except ValidationError as error:

@@ -20,6 +20,16 @@ def fold(text: str) -> str:
     return text if text.isascii() else unicodedata.normalize("NFC", text.translate(_FULL_WIDTH))
 
 
+def bare(name: object) -> str:
+    """Return a name without case, spacing or punctuation."""
+    return re.sub(r"[\W_]", "", str(name).casefold())
+
+
+def counted(number: int, noun: str, plural: str | None = None, zero: str = "0") -> str:
+    """Return a count with its noun, such as ``1 marker`` or ``1,200 markers``."""
+    return f"{f'{number:,}' if number else zero} {noun if number == 1 else plural or noun + 's'}"
+
+
 def listing(items: Iterable[Any], most: int = 6) -> str:
     """Return the first few items for a message, with text in quotes."""
     items = list(items)

@@ -13,7 +13,7 @@ from survmark.cohort.limits import check_size
 from survmark.cohort.names import listing
 from survmark.datasets.nottingham import nottingham_index
 from survmark.datasets.spec import Spec
-from survmark.datasets.store import read_expression, read_patients
+from survmark.datasets.store import read_bundled, read_expression
 
 # GSE1992 did not measure BIRC5; another proliferation gene lends its correlations.
 _STAND_INS = {"BIRC5": "UBE2C"}
@@ -109,7 +109,7 @@ def _numbered(count: int) -> tuple[str, ...]:
 def _profiles() -> tuple[dict[str, int], np.ndarray, int]:
     """Return GSE1992's genes, then clinical columns, as centred unit vectors over its patients."""
     genes = read_expression("gse1992")
-    clinical = read_patients("gse1992")[["age", "size", "grade", "node_positive", "er"]]
+    clinical = read_bundled("gse1992")[["age", "size", "grade", "node_positive", "er"]]
     profiles = np.vstack([genes, clinical.fillna(clinical.mean()).T])
     profiles -= profiles.mean(axis=1, keepdims=True)
     profiles /= np.linalg.norm(profiles, axis=1, keepdims=True)

@@ -6,6 +6,8 @@ from survmark.cohort.names import fold, listing
 
 DAYS = {"days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
 LONGEST_LIFE_DAYS = 120 * DAYS["years"]
+# Real studies' follow-up differs up to about fivefold; months against years is twelvefold.
+MOST_FOLLOW_UP_RATIO = 8.0
 _USUAL_YEARS = 5
 
 

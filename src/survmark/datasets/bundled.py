@@ -11,7 +11,7 @@ from survmark.cohort.cohort import Cohort
 from survmark.cohort.names import Names, nearest_hint
 from survmark.cohort.units import unit_name
 from survmark.datasets.panels import EMERSON_MARKERS, PARISI_MARKERS
-from survmark.datasets.store import read_expression, read_patients
+from survmark.datasets.store import read_bundled, read_expression
 
 _SERIES = {"gse1992": "relapse", "gse4335": "death", "gse3143": "death"}
 _LYMPHOMA = {"chop": "train", "rchop": "validation"}
@@ -103,7 +103,7 @@ def _load(name: str) -> Cohort:
         return simulate(TWINS[name], seed=0)
     if name in _TABLES:
         markers, clinical, unit, description = _TABLES[name]
-        frame = read_patients(name)
+        frame = read_bundled(name)
         cohort = Cohort(
             frame, time="time", event="event", markers=markers, clinical=clinical, id="id"
         ).labelled(time_unit=unit, description=description)
@@ -113,7 +113,7 @@ def _load(name: str) -> Cohort:
         either = "The event is relapse or death."
         apart = "The event is relapse, and death without a relapse competes with it."
         whole = load_cohort("rotterdam")
-        frame = read_patients("rotterdam").drop(columns="event")
+        frame = read_bundled("rotterdam").drop(columns="event")
         cohort = Cohort(frame, **whole.keywords | ends)
         cohort = cohort.labelled(
             time_unit="years", description=whole.description.replace(either, apart)
@@ -139,7 +139,7 @@ def _stack(
 ) -> Cohort:
     if len(set(series)) < len(series):
         raise ValueError(f"{'+'.join(series)!r} names a series twice.")
-    tables = [read_patients(name).assign(study=name) for name in series]
+    tables = [read_bundled(name).assign(study=name) for name in series]
     patients = pd.concat(tables, join="inner", ignore_index=True)
     if sets:
         patients["set"] = patients["study"].map(sets)

@@ -13,7 +13,7 @@ _PACKAGED = Path(__file__).resolve().parents[1] / "data"
 FOLDER = _PACKAGED if _PACKAGED.is_dir() else _PACKAGED.parents[2] / "data"
 
 
-def read_patients(name: str) -> pd.DataFrame:
+def read_bundled(name: str) -> pd.DataFrame:
     """Return a bundled table with one row a patient."""
     return pq.ParquetFile(FOLDER / f"{name}.parquet").read().to_pandas()
 

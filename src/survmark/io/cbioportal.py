@@ -6,7 +6,8 @@ import pandas as pd
 
 from survmark.cohort.names import absent_column, fold, respell
 from survmark.cohort.patients import id_keys, require_distinct_ids
-from survmark.io.table import naming, read_table
+from survmark.io.files import naming
+from survmark.io.table import read_table
 
 PATIENT, SAMPLE = "PATIENT_ID", "SAMPLE_ID"
 

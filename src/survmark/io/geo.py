@@ -5,7 +5,7 @@ import csv
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from io import StringIO, TextIOWrapper
+from io import StringIO
 from pathlib import Path
 from typing import IO
 
@@ -13,8 +13,7 @@ import numpy as np
 import pandas as pd
 
 from survmark.cohort.cells import numbers
-from survmark.io.records import open_bytes
-from survmark.io.table import PathLike, reading
+from survmark.io.files import PathLike, opened
 
 ACCESSION = "geo_accession"
 _FIELDS = ("title", "source_name_ch1", "description")
@@ -25,7 +24,7 @@ _TRUNCATED = "the file is truncated: it ends before {}. Download it again."
 
 def is_series_matrix(path: Path) -> bool:
     """Say whether a file opens as a series matrix does."""
-    with reading(path), open_bytes(path) as file:
+    with opened(path) as file:
         return file.read(16).removeprefix(codecs.BOM_UTF8).lower().startswith(b"!series_")
 
 
@@ -33,8 +32,7 @@ def read_matrix(
     path: PathLike, *, expression: bool = True
 ) -> tuple[dict[str, str], pd.DataFrame, pd.DataFrame]:
     """Return each header line's first cell, a row per sample, and a row per feature."""
-    path = Path(path).expanduser()
-    with reading(path), TextIOWrapper(open_bytes(path), "utf-8-sig", "replace") as handle:
+    with opened(Path(path).expanduser(), text=True) as handle:
         header = _read_header(handle)
         accessions = next(iter(header.get("!sample_geo_accession", [])), [])
         if not accessions or len(set(accessions)) < len(accessions):

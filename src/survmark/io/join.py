@@ -11,10 +11,10 @@ from survmark.cohort.cells import is_numeric
 from survmark.cohort.limits import check_size
 from survmark.cohort.names import Names, as_names, fold, is_pattern, listing, matching, resolve
 from survmark.cohort.patients import require_distinct_ids
+from survmark.io.files import PathLike, naming
 from survmark.io.geo import is_series_matrix
 from survmark.io.marker_file import match_samples, read_markers
 from survmark.io.samples import barcode, id_key
-from survmark.io.table import PathLike, naming
 
 
 class Joined(NamedTuple):

@@ -8,7 +8,7 @@ import pandas as pd
 from survmark.cohort.cells import MISSING, as_list, key, label
 from survmark.cohort.limits import check_size
 from survmark.cohort.names import fold
-from survmark.io.records import decoding
+from survmark.io.files import decoding
 
 # Each package, and pyreadstat's name for its format, by the ending of a file's name.
 FORMATS = {

@@ -11,11 +11,12 @@ import pandas as pd
 
 from survmark.cohort.cells import is_numeric, key, label, numbers
 from survmark.cohort.names import fold, listing
+from survmark.io.files import PathLike
 from survmark.io.geo import is_series_matrix, read_matrix
 from survmark.io.layout import numbered
 from survmark.io.platform import by_gene
 from survmark.io.samples import LATER, NORMAL, barcode, choices, id_key
-from survmark.io.table import UNNAMED, PathLike, read_table
+from survmark.io.table import UNNAMED_COLUMN, read_table
 
 _ENTREZ = "entrez_gene_id"
 
@@ -99,7 +100,7 @@ def match_samples(table: pd.DataFrame, ids: pd.Series) -> MarkerFile:
     in_rows = bool((named and shares[0]) or shares[0] > shares[1])
     if in_rows:
         samples, written = down[id_column], list(table[id_column])
-        names = [c for c in table.columns if c != id_column and not c.startswith(UNNAMED)]
+        names = [c for c in table.columns if c != id_column and not c.startswith(UNNAMED_COLUMN)]
     else:
         # Columns that describe the genes are not samples.
         samples = [

@@ -1,12 +1,10 @@
 """Turn an array's probes into genes, by the annotation of its GEO platform."""
 
-import re
-
 import pandas as pd
 
-from survmark.cohort.names import listing
+from survmark.cohort.names import bare, listing
+from survmark.io.files import PathLike
 from survmark.io.sections import find_tables
-from survmark.io.table import PathLike
 
 # In order of preference. Affymetrix's ST arrays write "transcript // symbol // title // ...".
 _SYMBOL_HEADERS = ("genesymbol", "symbol", "ilmngene", "geneassignment")
@@ -48,5 +46,5 @@ def by_gene(expression: pd.DataFrame, annotation: PathLike) -> pd.DataFrame:
 
 
 def _symbol_header(row: list[str]) -> str | None:
-    bare = {re.sub(r"[\W_]", "", cell.casefold()): cell for cell in row}
-    return next((bare[name] for name in _SYMBOL_HEADERS if name in bare), None)
+    spelt = {bare(cell): cell for cell in row}
+    return next((spelt[name] for name in _SYMBOL_HEADERS if name in spelt), None)

@@ -9,10 +9,11 @@ import pandas as pd
 
 from survmark.cohort.names import absent_column, respell
 from survmark.io import cbioportal, gdc, geo
+from survmark.io.files import PathLike, naming
 from survmark.io.join import second_file
 from survmark.io.labelled import sas_catalogue
 from survmark.io.samples import barcode, id_key, one_sample_each, patients_of
-from survmark.io.table import PathLike, naming, read_table
+from survmark.io.table import read_table
 
 Flow = list[tuple[str, int]]
 _SAMPLE_COLUMN = re.compile(r"(?i)(sample[ _]?)?(id|barcode)|sample|submitter_id\.samples")

@@ -18,11 +18,11 @@ from survmark.cohort.reading import codes_for, without_codes
 from survmark.cohort.rows import kept_rows, parse_conditions
 from survmark.cohort.units import unit_name
 from survmark.io.dates import follow_up
+from survmark.io.files import PathLike, naming
 from survmark.io.gdc import require_both_times
 from survmark.io.join import second_file
 from survmark.io.labelled import as_labels
 from survmark.io.portals import read_export
-from survmark.io.table import PathLike, naming
 
 
 def read_cohort(

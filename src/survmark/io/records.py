@@ -1,17 +1,15 @@
 """Split a text file into numbered rows of cells."""
 
 import csv
-import gzip
-import warnings
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import chain, islice, repeat
 from pathlib import Path
 from statistics import median_low
-from typing import IO, Any
+from typing import IO
 
 from survmark.cohort.limits import check_bytes, check_size
+from survmark.io.files import open_bytes
 
 #: Cells stay joined by ASCII's unit separator, so that a row is one string however wide it is.
 JOIN = "\x1f"
@@ -20,11 +18,6 @@ RUN = 500
 Record = tuple[int, str]
 SEPARATORS = "\t;|,"  # the first wins a tie, as a comma may also be a decimal mark
 _CHUNK = 1 << 23
-
-
-def open_bytes(path: Path) -> Any:
-    """Open a file for reading, through gzip if its name ends in ``.gz``."""
-    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
 
 
 def text_lines(path: Path) -> list[str]:
@@ -38,19 +31,6 @@ def text_lines(path: Path) -> list[str]:
     if text is None or "\0" in text or JOIN in text:
         raise ValueError("This is not plain text. Save it as CSV (UTF-8), xlsx or Parquet.")
     return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-
-
-@contextmanager
-def decoding(kind: str) -> Iterator[None]:
-    """Turn whatever a format's library raises on a damaged file into one clear error."""
-    try:
-        with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
-            yield
-    except (MemoryError, KeyboardInterrupt, SystemExit):
-        raise
-    except BaseException as error:  # a panic in a Rust library is no Exception
-        problem = f"It cannot be read as {kind} ({error}). Save or download it again."
-        raise ValueError(problem) from error
 
 
 def _refuse_oversized(file: IO[bytes]) -> None:

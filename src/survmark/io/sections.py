@@ -7,27 +7,20 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from survmark.io.files import PathLike, open_bytes, reading
 from survmark.io.layout import aligned, numbered
-from survmark.io.records import (
-    JOIN,
-    SEPARATORS,
-    Record,
-    open_bytes,
-    text_lines,
-    text_records,
-)
-from survmark.io.table import PathLike, as_frame, reading
+from survmark.io.records import JOIN, SEPARATORS, Record, text_lines, text_records
+from survmark.io.table import as_frame
 from survmark.io.workbook import SIGNATURES, read_sheets
 
 _MARK = re.compile(r"\[.*\]|[!^].*")  # [Results], or GEO's !platform_table_end
 
 
 class Section(NamedTuple):
-    """A table, typed as by ``read_table``, and the filled cells of the lines round it."""
+    """A table, typed as by ``read_table``, and the filled cells of the lines above it."""
 
     frame: pd.DataFrame
     above: list[list[str]]
-    below: list[list[str]]
 
 
 def find_tables(
@@ -78,5 +71,5 @@ def _sections(
         rows = [(number, row + JOIN * len(names)) for number, row in records[header + 1 : end]]
         if rows:
             frame = as_frame(names, aligned(rows, names), separator, text)
-            yield Section(frame, filled[start:header], filled[end:stop])
+            yield Section(frame, filled[start:header])
         start = end

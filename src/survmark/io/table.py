@@ -1,9 +1,6 @@
 """Read a table as people save it: delimited text, a workbook, Parquet, SPSS, Stata or SAS."""
 
-import os
-import zlib
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO
@@ -15,6 +12,7 @@ import pyarrow.csv
 
 from survmark.cohort.limits import check_size
 from survmark.cohort.names import fold, listing
+from survmark.io.files import PathLike, decoding, open_bytes, reading
 from survmark.io.labelled import FORMATS, read_labelled
 from survmark.io.layout import aligned, column_names, find_header
 from survmark.io.numerals import tidy, typed_columns
@@ -23,16 +21,13 @@ from survmark.io.records import (
     RUN,
     SAMPLE_ROWS,
     Record,
-    decoding,
-    open_bytes,
     text_lines,
     text_records,
     usual_separator,
 )
 from survmark.io.workbook import SIGNATURES, pick_sheet
 
-PathLike = str | os.PathLike[str]
-UNNAMED = "unnamed column"
+UNNAMED_COLUMN = "unnamed column"
 
 
 def read_table(
@@ -65,29 +60,6 @@ def read_table(
         if frame.empty:
             raise ValueError("It is empty, or has no rows of data below its header.")
         return frame
-
-
-@contextmanager
-def naming(path: PathLike) -> Iterator[None]:
-    """Put the file's name in front of any ValueError that is raised inside."""
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"{Path(path).name}: {error}") from error
-
-
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Turn an absent or damaged file into a ValueError, and name the file in any other."""
-    with naming(path):
-        if not path.is_file():
-            raise ValueError(f"There is no file at {path}.")
-        try:
-            yield
-        except EOFError as error:
-            raise ValueError("It is truncated. Save or download it again.") from error
-        except (OSError, zlib.error) as error:
-            raise ValueError(f"It cannot be read ({error}). Save or download it again.") from error
 
 
 def _read(
@@ -171,7 +143,7 @@ def _named(names: list[str], cells: list[pa.ChunkedArray]) -> dict[str, pa.Chunk
         if name in columns:
             raise ValueError(f"It has more than one column named {listing([name])}. Rename one.")
         if name or tidy(column).null_count < len(column):
-            columns[name or f"{UNNAMED} {place}"] = column
+            columns[name or f"{UNNAMED_COLUMN} {place}"] = column
     return columns
 
 

@@ -12,8 +12,9 @@ from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVis
 from survmark.cohort.cells import label
 from survmark.cohort.limits import check_bytes, check_size
 from survmark.cohort.names import fold, listing
+from survmark.io.files import decoding
 from survmark.io.layout import find_header
-from survmark.io.records import JOIN, SAMPLE_ROWS, Record, decoding
+from survmark.io.records import JOIN, SAMPLE_ROWS, Record
 
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # a zip archive, or the older xls
 _BARE_FORMULA = re.compile(rb"(?:f>|<f [^>]*/>)(?:<v ?/>|<v></v>)?</c>")

@@ -12,8 +12,8 @@ from survmark.cohort.names import absent_column, fold, listing, respell
 from survmark.cohort.patients import require_distinct_ids
 from survmark.cohort.units import usual_time, written_time
 from survmark.io.export import write_csv
+from survmark.io.files import naming
 from survmark.io.portals import read_patients
-from survmark.io.table import naming
 from survmark.model.model import Model, load_model
 from survmark.model.shift import shift_notes, unknown_codes
 from survmark.model.table import Table

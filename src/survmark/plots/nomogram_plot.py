@@ -19,7 +19,7 @@ _RISKS = np.array([1, 2, 5, 10, 20, 30, 40, 50, 60, 70, 80, 90, 95, 99]) / 100
 _ROUND = [1, 2, 5, 10]
 _LETTER = 1.15  # a letter's width, where a scale is 100 long
 
-Scale = tuple[str, pd.Series]  # a name, and where each of its labels stands
+Ruler = tuple[str, pd.Series]  # a name, and where each of its labels stands
 
 
 def nomogram(model: Model, cohort: Cohort, at: float) -> Figure | None:
@@ -42,7 +42,7 @@ def nomogram(model: Model, cohort: Cohort, at: float) -> Figure | None:
     return figure
 
 
-def nomogram_scales(model: Model, cohort: Cohort, at: float) -> list[Scale] | None:
+def nomogram_scales(model: Model, cohort: Cohort, at: float) -> list[Ruler] | None:
     """The nomogram's scales from top to bottom, each on a line from 0 to 100."""
     small = 0 < len(model.variables) <= _MOST_VARIABLES and 0 < len(model.baselines) <= _MOST_STRATA
     if not small or model.batch or model.competing:
@@ -98,7 +98,7 @@ def _round_values(column: pd.Series) -> np.ndarray:
     return np.unique(values[(values >= column.min()) & (values <= column.max())].round(12))
 
 
-def _one_way(name: str, points: pd.Series) -> list[Scale]:
+def _one_way(name: str, points: pd.Series) -> list[Ruler]:
     """A curve that turns gets a line for each direction, so that labels never double back."""
     direction = np.sign(points.diff().round(9)).replace(0, np.nan).ffill().bfill().to_numpy()
     turns = [0, *np.flatnonzero(np.abs(np.diff(direction)) > 1), len(points) - 1]

@@ -13,6 +13,7 @@ from IPython import get_ipython
 from IPython.display import Markdown, display
 from IPython.utils.dir2 import get_real_method
 
+from survmark.cohort.names import counted
 from survmark.io.export import write_csv
 from survmark.plots.theme import use_theme
 from survmark.publish import shared
@@ -117,7 +118,7 @@ class Page:
         kind = "Simulated cohort" if summary.simulated else "Cohort"
         counts = {"patient": summary.patients, "event": summary.events}
         counts |= {"marker": len(patients.markers)} if patients.markers else {}
-        size = ", ".join(f"{n:,} {noun}{'s' * (n != 1)}" for noun, n in counts.items())
+        size = ", ".join(counted(n, noun) for noun, n in counts.items())
         self.say(f"**{kind}: {text(summary.name)}.** {size}. {text(patients.description)}")
         if patients.batch:
             from survmark.assays.batch import batch_notes

@@ -5,7 +5,7 @@ import pandas as pd
 
 from survmark.cohort.cells import learn_column
 from survmark.cohort.cohort import Cohort
-from survmark.cohort.names import listing
+from survmark.cohort.names import counted, listing
 from survmark.model.cox import fit_cox
 from survmark.plots.theme import readable
 from survmark.publish.page import Page, text
@@ -119,7 +119,7 @@ def as_groups(column: pd.Series) -> pd.Series:
         labels = [f"{name}: {levels[int(v)] if levels else format(v, 'g')}" for v in found]
     if not 2 <= len(labels) <= _MOST_GROUPS:
         raise ValueError(
-            f"Column {column.name!r} forms {len(labels)} group{'s' * (len(labels) != 1)}, and "
+            f"Column {column.name!r} forms {counted(len(labels), 'group')}, and "
             f"this lesson compares 2 to {_MOST_GROUPS}. Name another column."
         )
     return pd.Series(pd.Categorical.from_codes(codes, labels), name=name)
@@ -130,5 +130,4 @@ def _without(page: Page, cohort: Cohort, names: set[str], reason: str) -> Cohort
         return cohort
     left_out = listing([name for name in cohort.variables if name in names])
     page.warn(f"Variables that {reason} are left out: {text(left_out)}.")
-    roles = (cohort.markers, cohort.clinical)
-    return cohort.select(*([name for name in role if name not in names] for role in roles))
+    return cohort.keep({*cohort.variables} - names)

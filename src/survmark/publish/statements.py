@@ -1,10 +1,12 @@
 """The sentences of a comparison's report, written from its results and parameters."""
 
+from functools import partial
 from importlib.metadata import version
 
 import numpy as np
 
 from survmark.cohort.cohort import Cohort
+from survmark.cohort.names import counted
 from survmark.cohort.units import written_time
 from survmark.model.model import Model
 from survmark.publish.markup import text
@@ -16,6 +18,7 @@ _NAMED_MARKERS = 12
 _ENOUGH_EVENTS = 100
 _EVENTS_PER_VARIABLE = 10
 _SIZES = {0.05: "a large", 0.02: "a moderate", 0.001: "a small", -np.inf: "no clear"}  # gains in C
+_counted = partial(counted, zero="no")
 
 
 def plain_answer(comparison: Comparison, cohort: Cohort) -> str:
@@ -24,7 +27,7 @@ def plain_answer(comparison: Comparison, cohort: Cohort) -> str:
     lines = [f"**Evidence.** {comparison.evidence}"] if comparison.evidence.markers else []
     if comparison.gain:
         lines.append(f"**Size.** {_size(comparison, cohort)}")
-    place = "ranked held-out patients best of " + _count(len(c_index), "strategy", "strategies")
+    place = "ranked held-out patients best of " + _counted(len(c_index), "strategy", "strategies")
     if name != c_index.index[0]:
         place = "is the best that could be saved, within any limit on markers"
     lines += [
@@ -72,8 +75,8 @@ def _needs(model: Model, cohort: Cohort) -> str:
     markers = [variable for variable in model.variables if variable not in cohort.clinical]
     clinical = len(model.variables) - len(markers)
     named = f" ({text(', '.join(markers))})" if 0 < len(markers) <= _NAMED_MARKERS else ""
-    beside = f"{_count(clinical, 'clinical variable')} and " if clinical else ""
-    return f"{beside}{_count(len(markers), 'marker')}{named}"
+    beside = f"{_counted(clinical, 'clinical variable')} and " if clinical else ""
+    return f"{beside}{_counted(len(markers), 'marker')}{named}"
 
 
 def group_rule(model: Model) -> str:
@@ -114,7 +117,7 @@ def methods_paragraph(
     design = (
         f"leaving out each of {comparison.folds} studies in turn"
         if comparison.by_study
-        else f"{_count(comparison.repeats, 'repeat')} of {comparison.folds}-fold "
+        else f"{_counted(comparison.repeats, 'repeat')} of {comparison.folds}-fold "
         "cross-validation, with folds balanced on events"
     )
     clinical = f" ({text(', '.join(cohort.clinical))})" if cohort.clinical else ""
@@ -122,8 +125,8 @@ def methods_paragraph(
     forms = ", ".join(f"{text(name)} ({form})" for name, form in cohort.transform.items())
     sentences = [
         f"We analysed {len(cohort):,} {'simulated ' * cohort.simulated}patients with "
-        f"{cohort.event.sum():,} events, {_count(len(cohort.clinical), 'clinical variable')}"
-        f"{clinical} and {_count(candidates, 'candidate marker')}.",
+        f"{cohort.event.sum():,} events, {_counted(len(cohort.clinical), 'clinical variable')}"
+        f"{clinical} and {_counted(candidates, 'candidate marker')}.",
         censor_at and f"Follow-up was censored at {_when(censor_at, cohort)}.",
         "Models were Cox proportional-hazards models with Efron's rule for ties"
         + (f", stratified by {text(cohort.strata)}." if cohort.strata else "."),
@@ -133,10 +136,10 @@ def methods_paragraph(
         "terms, and coefficients were shrunk.",
         forms and f"The form was fixed in advance for {forms}.",
         _gaps(cohort, comparison),
-        f"We compared {_count(len(comparison.summary), 'strategy', 'strategies')} by {design}: "
+        f"We compared {_counted(len(comparison.summary), 'strategy', 'strategies')} by {design}: "
         f"{described}.",
         comparison.repeated_rows
-        and f"{_count(comparison.repeated_rows, 'record')} seemed to repeat a patient, and no "
+        and f"{_counted(comparison.repeated_rows, 'record')} seemed to repeat a patient, and no "
         "patient was on both sides of a split.",
         "Every step, including scaling, selection, tuning and shrinkage, was repeated in each "
         "training set.",
@@ -176,9 +179,3 @@ def _gaps(cohort: Cohort, comparison: Comparison) -> str:
 
 def _when(time: float, cohort: Cohort) -> str:
     return text(written_time(time, cohort.time_unit))
-
-
-def _count(number: int, noun: str, plural: str | None = None) -> str:
-    return (
-        f"{number:,} {noun if number == 1 else plural or noun + 's'}" if number else f"no {noun}s"
-    )

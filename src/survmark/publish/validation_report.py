@@ -21,7 +21,7 @@ Judged = Model | str | None
 _ROUND_RISKS = np.array([1, 2, 5, 10, 20, 30, 40, 50, 60, 70, 80, 90]) / 100
 
 
-def opened(page: Page, given: str | dict[str, Any], unit: str | None = None) -> Model | str:
+def open_model(page: Page, given: str | dict[str, Any], unit: str | None = None) -> Model | str:
     """A model from its file or its keys. Any other name is that of a score column."""
     if isinstance(given, dict):
         keys = inspect.signature(published_model).parameters

@@ -9,7 +9,7 @@ from survmark.cohort.cohort import Cohort
 from survmark.resampling.loops import run_tasks
 from survmark.resampling.seeds import derive, generator
 
-Score = Callable[[Cohort, int], float]
+Scorer = Callable[[Cohort, int], float]
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class NoiseCheck:
 
 
 def noise_check(
-    score: Score, cohort: Cohort, *, permutations: int = 20, seed: int = 0, n_jobs: int = 1
+    score: Scorer, cohort: Cohort, *, permutations: int = 20, seed: int = 0, n_jobs: int = 1
 ) -> NoiseCheck:
     """Call ``score(cohort, seed)`` on copies of the cohort in which nothing predicts outcome."""
     if permutations < 2:
@@ -47,7 +47,7 @@ def noise_check(
     return NoiseCheck(np.array(scores))
 
 
-def _score_permuted(shared: tuple[Score, Cohort, int], permutation: int) -> float:
+def _score_permuted(shared: tuple[Scorer, Cohort, int], permutation: int) -> float:
     score, cohort, seed = shared
     shuffled = cohort.permuted(generator(seed, "noise", permutation))
     return score(shuffled, derive(seed, "noise score", permutation))

@@ -11,7 +11,13 @@ from numpy.typing import ArrayLike
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.names import listing
 from survmark.cohort.outcome import Outcome, stratum_rows
-from survmark.cohort.units import LONGEST_LIFE_DAYS, conversion, days_in, written_time
+from survmark.cohort.units import (
+    LONGEST_LIFE_DAYS,
+    MOST_FOLLOW_UP_RATIO,
+    conversion,
+    days_in,
+    written_time,
+)
 from survmark.metrics.accuracy import auc_at, auc_gain, brier_difference, brier_score, scaled_brier
 from survmark.metrics.calibration import (
     CalibrationCurve,
@@ -43,8 +49,6 @@ MEASURES = {
     "scaled_brier": "Scaled Brier score",
 }
 _FEW_EVENTS = 100
-# Real studies' follow-up differs up to about fivefold; months against years is twelvefold.
-_FOLLOW_UP_RATIO = 8.0
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -322,7 +326,7 @@ def _time_factor(model: Model, cohort: Cohort) -> tuple[float | None, list[str]]
                 "Correct its time_unit."
             )
     longer, shorter = sorted([spans["cohort"][0] * factor, model.follow_up], reverse=True)
-    if longer <= _FOLLOW_UP_RATIO * shorter:
+    if longer <= MOST_FOLLOW_UP_RATIO * shorter:
         return factor, []
     return factor, [
         f"Follow-up runs to {written_time(*spans['cohort'])} here but "

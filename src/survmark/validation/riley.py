@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from survmark.cohort.names import counted
 from survmark.cohort.outcome import Outcome
 from survmark.cox.engine import newton
 from survmark.cox.likelihood import partial_loglik
@@ -42,10 +43,10 @@ class SampleSize:
 
     def __str__(self) -> str:
         has = int(self.table["patients"].iloc[-1])
+        size = counted(self.parameters, "candidate coefficient")
         source = "assumed, as 15% of the largest possible" if self.assumed else "estimated"
         return (
-            f"By Riley's criteria, a model with {self.parameters:,} candidate "
-            f"coefficient{'s' * (self.parameters != 1)} and a Cox-Snell R² of {self.r2:.3f} "
+            f"By Riley's criteria, a model with {size} and a Cox-Snell R² of {self.r2:.3f} "
             f"({source}) needs {self.needed:,} patients like these to develop; "
             f"this cohort has {'' if has >= self.needed else 'only '}{has:,}."
         )

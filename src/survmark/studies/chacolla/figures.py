@@ -12,7 +12,7 @@ from survmark.cohort.cohort import Cohort
 from survmark.model.model import Model
 from survmark.plots.survival import kaplan_meier_panels
 from survmark.plots.theme import GREY, PALETTE, figure_text, new_figure
-from survmark.studies.chacolla.random_sets import Yardstick
+from survmark.studies.chacolla.random_sets import RandomSets
 
 _GROUPS = {"low": "Low risk", "high": "High risk"}
 _C = "Concordance (C)"
@@ -85,7 +85,7 @@ def concordance_dots(panels: Mapping[str, pd.DataFrame], xlabel: str = _C) -> Fi
     return figure
 
 
-def yardstick_histograms(panels: Mapping[str, Yardstick]) -> Figure:
+def yardstick_histograms(panels: Mapping[str, RandomSets]) -> Figure:
     """The held-out C of random sets, with a line at the signature's; a panel for each."""
     figure, grid = new_figure(1, len(panels), 2.8, squeeze=False)
     for axes, (title, yardstick) in zip(grid[0], panels.items(), strict=True):

@@ -15,7 +15,7 @@ from survmark.selection.panel import candidates, finite_fit, panel_coef, variabl
 
 
 @dataclass(frozen=True, repr=False)
-class Yardstick:
+class RandomSets:
     """The held-out C of a signature, and of each of many ``random`` sets of its size."""
 
     signature: float
@@ -39,7 +39,7 @@ def against_random(
     *,
     sets: int = 1000,
     seed: int = 0,
-) -> Yardstick:
+) -> RandomSets:
     """Fit a signature, and random sets of as many markers, in just the same way; score them all.
 
     Args:
@@ -65,7 +65,7 @@ def against_random(
         fitted = (finite_fit(design.x, risk, rows).coef @ new[rows] for rows in panels)
         scores.append([harrell_c(test.outcome, score) for score in fitted])
     mean = np.mean(scores, axis=0)
-    return Yardstick(float(mean[0]), pd.Series(mean[1:], name="c_index"))
+    return RandomSets(float(mean[0]), pd.Series(mean[1:], name="c_index"))
 
 
 def random_set_coef(cohort: Cohort, seed: int = 0, *, size: int = 10) -> pd.Series:

@@ -10,7 +10,8 @@ import pandas as pd
 from survmark.assays.batch import SMALLEST_BATCH
 from survmark.cohort.cells import key
 from survmark.cohort.names import listing, respell
-from survmark.io.table import naming, read_table
+from survmark.io.files import naming
+from survmark.io.table import read_table
 from survmark.model.model import Model
 from survmark.model.steps import Log
 from survmark.resampling.loops import require_positive, run_tasks
