@@ -110,3 +110,19 @@ def test_a_risk_read_off_the_nomogram_is_the_models():
     patient = FRAME[:1].assign(age=50, nodes=5, stage="III")
     assert read == approx(model.absolute_risk(patient, 5).iloc[0], abs=0.005)
     assert nomogram(MODELS["competing"](), patients, 5) is None
+
+
+def test_many_levels_with_like_risks_all_keep_a_label_of_their_own():
+    patients = load_cohort("gbsg")
+    stages = [
+        f"Stage {stage}" for stage in ["I", "IA", "IB", "II", "IIA", "IIB", "III", "IIIA", "IV"]
+    ]
+    frame = patients.frame.assign(stage=np.resize(stages, len(patients)))
+    outcome = {"time": patients.time_column, "event": patients.event_column}
+    cohort = Cohort(frame, **outcome, markers=["stage", "nodes"])
+    figure = nomogram(fit_cox(cohort), cohort, 5)
+    figure.draw_without_rendering()
+    labels = [label for label in figure.axes[0].texts if label.get_text() in stages]
+    boxes = [label.get_window_extent() for label in labels]
+    assert len(boxes) == len(stages)
+    assert [box.count_overlaps(boxes) for box in boxes] == [1] * len(stages)

@@ -32,11 +32,12 @@ def nomogram(model: Model, cohort: Cohort, at: float) -> Figure | None:
     scales = nomogram_scales(model, cohort, at)
     if scales is None:
         return None
-    figure, axes = new_figure(height=0.3 + 0.52 * len(scales))
-    for row, (_, marks) in enumerate(scales):
-        _draw(axes, -row, marks)
-    axes.set_yticks(-np.arange(len(scales)), [figure_text(name) for name, _ in scales])
-    axes.set(xlim=(-6, 106), ylim=(0.4 - len(scales), 0.6), xticks=[], frame_on=False)
+    lines = [(name, marks, sides) for name, marks in scales for sides in _label_sides(marks)]
+    figure, axes = new_figure(height=0.3 + 0.52 * len(lines))
+    for row, (_, marks, sides) in enumerate(lines):
+        _draw(axes, -row, marks, sides)
+    axes.set_yticks(-np.arange(len(lines)), [figure_text(name) for name, _, _ in lines])
+    axes.set(xlim=(-6, 106), ylim=(0.4 - len(lines), 0.6), xticks=[], frame_on=False)
     axes.tick_params(length=0)
     figure.set_label("A nomogram: a scale of points for each variable, then total points and risk.")
     return figure
@@ -108,18 +109,23 @@ def _one_way(name: str, points: pd.Series) -> list[Ruler]:
     return [(f"{name}, {run.index[0]} to {run.index[-1]}", run) for run in runs]
 
 
-def _draw(axes: Axes, height: float, marks: pd.Series) -> None:
-    axes.plot([marks.min(), marks.max()], [height, height], color=GREY, linewidth=1)
-    free = {1: -np.inf, -1: -np.inf}  # where the last label ends, above and below the line
+def _label_sides(marks: pd.Series) -> list[dict[str, int]]:
+    """For each line that a scale needs, its labels: 1 above the line and -1 below it."""
+    free = {1: -np.inf, -1: -np.inf}  # where the last label ends
+    sides, crowded = {}, []
     for label, place in marks.sort_values(kind="stable").items():
-        half = _LETTER * (len(str(label)) + 1) / 2
-        # A crowded number can be left out, as its neighbours imply it. A level cannot.
-        side = next((side for side, end in free.items() if place - half >= end), None)
-        if side is None and str(label).lstrip("-")[:1].isdigit():
-            continue
-        side = side or min(free, key=free.__getitem__)
-        start = max(place - half, free[side])
-        free[side] = start + 2 * half
+        half = _LETTER * (len(label) + 1) / 2
+        if side := next((side for side, end in free.items() if place - half >= end), None):
+            sides[label], free[side] = side, place + half
+        elif not label.lstrip("-")[:1].isdigit():  # a number's neighbours imply it
+            crowded.append(label)
+    return [sides, *(_label_sides(marks[crowded]) if crowded else ())]
+
+
+def _draw(axes: Axes, height: float, marks: pd.Series, sides: dict[str, int]) -> None:
+    axes.plot([marks.min(), marks.max()], [height, height], color=GREY, linewidth=1)
+    for label, side in sides.items():
+        place = marks[label]
         axes.plot([place, place], [height, height + 0.1 * side], color=PALETTE[0], linewidth=1)
-        where = start + half, height + 0.27 * side
+        where = place, height + 0.27 * side
         axes.text(*where, figure_text(label), ha="center", va="center", fontsize=8)
