@@ -27,18 +27,14 @@ from survmark.model import prepared
 from survmark.plots import kaplan_meier, readable
 from survmark.publish import Page, text
 from survmark.resampling import derive
-from survmark.selection import (
-    blocks_panel,
-    forward_selection,
-    imputed_model,
-    marker_scaling,
-    without_comparator,
-)
+from survmark.selection import blocks_panel, forward_selection, without_comparator
 from survmark.studies.emerson import (
     bayesian_rule,
     block_ranking,
     chain_traces,
+    imputed_model,
     inclusion_by_chain,
+    marker_scaling,
     missingness_pattern,
     observed_against_imputed,
     panel_frequency,

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from survmark import Cohort
-from survmark.cohort.conditions import constant_variables, subgroup
+from survmark.cohort.conditions import subgroup
+from survmark.studies.parisi.variable_sets import constant_variables
 
 FRAME = pd.DataFrame(
     {

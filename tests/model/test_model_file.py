@@ -8,7 +8,8 @@ import pytest
 from pydantic import TypeAdapter
 from pytest import approx
 
-from survmark.model.model import Model, load_model
+from survmark.model.load import load_model
+from survmark.model.model import Model
 
 VERSION_1 = Path(__file__).with_name("version-1.json")
 REFERENCE_PAGE = Path(__file__).parents[2] / "book" / "reference" / "model-file.md"

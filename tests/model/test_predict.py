@@ -6,7 +6,7 @@ import pytest
 
 from survmark.cohort.units import usual_time
 from survmark.io.export import write_csv
-from survmark.model.model import load_model
+from survmark.model.load import load_model
 from survmark.model.predict import predict_file
 
 MODEL = Path(__file__).with_name("version-1.json")

@@ -9,7 +9,8 @@ from survmark.metrics.calibration import calibration_curve
 from survmark.metrics.net_benefit import decision_curve
 from survmark.plots.forest_plot import forest
 from survmark.plots.performance import calibration_plot, decision_plot
-from survmark.plots.survival import kaplan_meier, kaplan_meier_panels
+from survmark.plots.survival import kaplan_meier
+from survmark.studies.chacolla.figures import kaplan_meier_panels
 from tests.reference.measures import AT, OUTCOME, PATIENTS
 
 AWKWARD = [r"$\nonsense{$", "_first", "größe", "<b>x</b>"]

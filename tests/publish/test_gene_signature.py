@@ -7,7 +7,7 @@ import yaml
 from survmark.cohort.simulate import mask, simulate
 from survmark.datasets.spec import Spec
 from survmark.metrics.concordance import harrell_c
-from survmark.model.model import load_model
+from survmark.model.load import load_model
 from survmark.publish.cli import main
 from survmark.studies.chacolla.splits import random_splits
 

@@ -8,7 +8,7 @@ import yaml
 from survmark.cohort.simulate import simulate
 from survmark.datasets.spec import Spec
 from survmark.metrics.concordance import concordance
-from survmark.model.model import load_model
+from survmark.model.load import load_model
 from survmark.publish.cli import main
 
 LIGHT = dict(allocations=3, imputations=2, model_imputations=4, sweeps=20, repeats=2, size=2)

@@ -8,11 +8,12 @@ from survmark.cohort.cohort import Cohort
 from survmark.cohort.simulate import simulate
 from survmark.datasets.spec import Spec
 from survmark.metrics.concordance import concordance
-from survmark.model.model import load_model
+from survmark.model.load import load_model
 from survmark.model.pooled import pooled_cox
 from survmark.model.step import prepared
 from survmark.resampling.noise import noise_check
-from survmark.selection.blocks.panel import blocks_panel, imputed_model, marker_scaling
+from survmark.selection.blocks.panel import blocks_panel
+from survmark.studies.emerson.panel_model import imputed_model, marker_scaling
 from survmark.studies.emerson.split import split_at_random
 
 SPEC = Spec(markers=20, correlation=0.2, effects={"M3": 1, "M11": -1}, missing=0.2)

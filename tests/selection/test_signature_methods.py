@@ -13,18 +13,18 @@ from survmark.cox.screen import screen
 from survmark.datasets.spec import Spec
 from survmark.metrics.concordance import concordance
 from survmark.model.cox import fit_cox
-from survmark.model.model import load_model
+from survmark.model.load import load_model
 from survmark.model.step import prepared
 from survmark.model.steps import Fill
 from survmark.model.strategy import Strategy
 from survmark.resampling.folds import balanced_folds
 from survmark.resampling.seeds import generator
 from survmark.selection.lasso import lasso_coef
-from survmark.selection.panel import top_markers_coef
 from survmark.selection.ridge import ridge_coef
 from survmark.selection.sign_average import sign_average_coef
 from survmark.selection.swarm.search import swarm_coef
 from survmark.studies.chacolla.random_sets import against_random, random_set_coef
+from survmark.studies.chacolla.signature import top_markers_coef
 
 METHODS = {
     "swarm": partial(swarm_coef, size=3, models=3, epochs=20),

@@ -20,10 +20,3 @@ def subgroup(cohort: Cohort, name: str, conditions: Sequence[str]) -> Cohort:
     for alternatives in parse_conditions(conditions):
         keep = meeting(cohort.column, alternatives, keep)
     return cohort.where(keep, name)
-
-
-def constant_variables(cohort: Cohort) -> list[str]:
-    """The variables that take one value in each stratum, such as node status in node-negatives."""
-    _, first, member = np.unique(cohort.stratum, return_index=True, return_inverse=True)
-    same = (cohort.values == cohort.values[:, first[member]]).all(axis=1)
-    return [cohort.variables[j] for j in np.flatnonzero(same)]

@@ -14,7 +14,8 @@ from survmark.cohort.units import usual_time, written_time
 from survmark.io.export import write_csv
 from survmark.io.files import naming
 from survmark.io.portals import read_patients
-from survmark.model.model import Model, load_model
+from survmark.model.load import load_model
+from survmark.model.model import Model
 from survmark.model.shift import shift_notes, unknown_codes
 from survmark.model.table import Table
 

@@ -1,7 +1,5 @@
 """Kaplan-Meier and Aalen-Johansen curves, with intervals and numbers at risk."""
 
-from collections.abc import Mapping
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
@@ -86,27 +84,6 @@ def kaplan_meier(
     root = canvas.figure
     assert isinstance(root, Figure)
     return root
-
-
-def kaplan_meier_panels(
-    panels: Mapping[str, tuple[Outcome, ArrayLike | None]],
-    *,
-    notes: Mapping[str, str] | None = None,
-    columns: int = 2,
-    ylabel: str | None = None,
-) -> Figure:
-    """A grid of :func:`kaplan_meier` plots, from each panel's title to (outcome, groups)."""
-    if not panels:
-        raise ValueError("There are no panels to draw.")
-    use_theme()
-    columns = min(columns, len(panels))
-    rows = -(-len(panels) // columns)
-    figure = Figure(figsize=(max(WIDTH, 3.2 * columns), 3.8 * rows), layout="constrained")
-    places = figure.subfigures(rows, columns, squeeze=False, wspace=0.04, hspace=0.04).flat
-    for place, (title, patients) in zip(places, panels.items(), strict=False):
-        note = (notes or {}).get(title)
-        kaplan_meier(*patients, title=title, note=note, ylabel=ylabel, into=place)
-    return figure
 
 
 def _draw_curve(

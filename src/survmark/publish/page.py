@@ -1,7 +1,6 @@
 """What a chapter calls to show its prose, tables and figures and to record its results."""
 
 import os
-import re
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -20,6 +19,7 @@ from survmark.publish import shared
 from survmark.publish.checklists import HEADER, Checklist
 from survmark.publish.exhibits import ShownFigure, ShownTable, captioned, flattened
 from survmark.publish.markup import grid_html, inline_html, restyled, text, to_html
+from survmark.publish.outputs import Outputs
 from survmark.publish.results import (
     Claim,
     CohortSummary,
@@ -77,11 +77,8 @@ class Page:
         if shell := get_ipython():
             shell.display_formatter.formatters["text/html"].for_type(object, self._last_line)
         self.results = Results(versions=installed_versions())
-        # By file: a table and a figure may share a name.
-        self._exhibits: dict[str, str | ShownTable | ShownFigure] = {}
         self._checklists: list[Checklist] = []
-        self._names: dict[tuple[str, str], dict[str, int]] = {}
-        self._folder = os.environ.get("SURVMARK_OUTPUT")
+        self._outputs = Outputs(os.environ.get("SURVMARK_OUTPUT"))
         self._save()
 
     def cohort(
@@ -150,7 +147,7 @@ class Page:
 
     def methods(self, markdown: str) -> None:
         """Show the methods paragraph, and keep it for the checklists and the manuscript."""
-        self._exhibits["methods"] = markdown
+        self._outputs.exhibits["methods"] = markdown
         _show(_plain(to_html(markdown), "methods"))
 
     def warn(self, markdown: str) -> None:
@@ -181,9 +178,10 @@ class Page:
         The caption is Markdown; headers and cells are plain text. An index that is named, or is
         not whole numbers, becomes the first column.
         """
-        if path := self._path("tables", name, ".csv"):
+        if path := self._outputs.path("tables", name, ".csv"):
             write_csv(flattened(frame), path)
-        _show(self._keep("tables", name, ".csv", ShownTable.of(frame, caption, digits, rows)))
+        shown = ShownTable.of(frame, caption, digits, rows)
+        _show(_plain(shown.html(), self._outputs.keep("tables", name, ".csv", shown)))
 
     def figure(self, name: str, figure: "Figure", *, caption: str, alt: str) -> None:
         """Show a figure with a Markdown caption and alt text, and save it as PNG and SVG."""
@@ -231,7 +229,7 @@ class Page:
 
     def model(self, model: "Model", name: str = "model") -> None:
         """Save the chapter's finished model as ``model.json``, or another under its ``name``."""
-        if path := self._path("", name, ".json"):
+        if path := self._outputs.path("", name, ".json"):
             model.save(path)
 
     def equation(self, printed: "Equation") -> None:
@@ -260,10 +258,10 @@ class Page:
             evaluation: The study validates a model, and does not develop one.
         """
         given = {name: name for name in ("columns", "flow", "methods")} | dict(topics)
-        made = {topic: self._made(names) for topic, names in given.items()}
+        made = {topic: self._outputs.made(names) for topic, names in given.items()}
         checklist = Checklist.of(guideline, made, evaluation)
         self._checklists = [c for c in self._checklists if c.guideline != guideline] + [checklist]
-        if path := self._path("tables", guideline, ".csv"):
+        if path := self._outputs.path("tables", guideline, ".csv"):
             write_csv(pd.DataFrame(checklist.rows(str), columns=HEADER), path)
         links = checklist.rows(lambda file: f'<a href="#{file}">{text(file)}</a>')
         _show(_plain(captioned(grid_html(HEADER, links), checklist.caption)))
@@ -273,24 +271,28 @@ class Page:
 
         A name that this run did not make is passed over.
         """
-        if path := self._path("", "manuscript", ".docx"):
+        if path := self._outputs.path("", "manuscript", ".docx"):
             from survmark.publish.manuscript import write_manuscript
 
-            chosen = {file: self._exhibits[file] for file in self._made(["methods", *names])}
+            chosen = {
+                file: self._outputs.exhibits[file]
+                for file in self._outputs.made(["methods", *names])
+            }
             write_manuscript(path, chosen, self._checklists)
 
     def _figure(self, name: str, figure: "Figure", caption: str, alt: str) -> str:
         shown = ShownFigure.of(figure, caption, alt)
         for suffix, content in ((".png", shown.png), (".svg", shown.svg)):
-            if path := self._path("figures", name, suffix):
+            if path := self._outputs.path("figures", name, suffix):
                 path.write_bytes(content)
-        return self._keep("figures", name, ".svg", shown)
+        return _plain(shown.html(), self._outputs.keep("figures", name, ".svg", shown))
 
     def _last_line(self, value: Any) -> str | None:
         """The HTML for a value that ends a cell."""
         if type(value).__module__ == "matplotlib.figure":
             panels = [f"{axes.get_ylabel()} against {axes.get_xlabel()}" for axes in value.axes]
-            name = f"figure-{sum(file.startswith('figures/') for file in self._exhibits) + 1}"
+            earlier = sum(file.startswith("figures/") for file in self._outputs.exhibits)
+            name = f"figure-{earlier + 1}"
             return self._figure(name, value, "", value.get_label() or "; ".join(panels))
         is_ours = type(value).__module__.startswith("survmark.")
         if is_ours and not hasattr(value, "_repr_html_"):
@@ -302,40 +304,8 @@ class Page:
         html = method() if method else None
         return _plain(restyled(html)) if is_ours and html else html
 
-    def _keep(self, kind: str, name: str, suffix: str, shown: ShownTable | ShownFigure) -> str:
-        file = f"{kind}/{self._stem(kind, name)}{suffix}"
-        self._exhibits[file] = shown
-        return _plain(shown.html(), file)
-
-    def _made(self, names: str | Sequence[str]) -> list[str]:
-        """The files of the tables and figures with these names, as far as this run has made any."""
-        files = [
-            file
-            for name in ([names] if isinstance(names, str) else names)
-            for file in (
-                name,
-                f"tables/{self._stem('tables', name)}.csv",
-                f"figures/{self._stem('figures', name)}.svg",
-            )
-        ]
-        return [file for file in files if file in self._exhibits]
-
-    def _stem(self, kind: str, name: str) -> str:
-        # A name may hold users' text, and two names may differ only in what a file name cannot.
-        stem = re.sub(r"[^a-z0-9_]+", "-", name.lower()).strip("-")[:80] or "unnamed"
-        namesakes = self._names.setdefault((kind, stem), {})
-        position = namesakes.setdefault(name, len(namesakes))
-        return f"{stem}.{position + 1}" if position else stem
-
-    def _path(self, kind: str, name: str, suffix: str) -> Path | None:
-        if not self._folder:
-            return None
-        folder = Path(self._folder, kind)
-        folder.mkdir(parents=True, exist_ok=True)
-        return folder / (self._stem(kind, name) + suffix)
-
     def _save(self) -> None:
-        if path := self._path("", "results", ".json"):
+        if path := self._outputs.path("", "results", ".json"):
             self.results.write(path)
 
 

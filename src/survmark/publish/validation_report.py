@@ -13,7 +13,8 @@ from survmark.cohort.names import as_names, listing
 from survmark.cohort.units import DAYS, conversion, days_in, written_time
 from survmark.metrics.estimate import Estimate
 from survmark.metrics.net_benefit import net_benefit_gain
-from survmark.model.model import Model, load_model, published_model
+from survmark.model.load import load_model, published_model
+from survmark.model.model import Model
 from survmark.publish.page import Page, text
 from survmark.validation.external import MEASURES, Validation, validate
 

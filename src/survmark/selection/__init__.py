@@ -4,7 +4,7 @@ from survmark.lazy import exported
 
 _NAMES = {
     "selection.blocks.forward": ["forward_selection", "without_comparator"],
-    "selection.blocks.panel": ["blocks_panel", "imputed_model", "marker_scaling"],
+    "selection.blocks.panel": ["blocks_panel"],
     "selection.groundwork": ["Groundwork"],
     "selection.panel": ["largest_panel", "panel_coef", "ranked_markers"],
     "selection.ridge": ["ridge_coef"],

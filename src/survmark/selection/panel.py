@@ -11,7 +11,6 @@ from survmark.cox.engine import UNBOUNDED, Fit, newton
 from survmark.cox.inputs import checked_risk_sets
 from survmark.cox.risk_sets import RiskSets
 from survmark.cox.screen import screen
-from survmark.resampling.loops import require_positive
 
 
 def candidates(cohort: Cohort) -> np.ndarray:
@@ -70,9 +69,3 @@ def panel_coef(cohort: Cohort, markers: Sequence[str]) -> pd.Series:
     design, risk = panel.design(), checked_risk_sets(panel, "efron")
     fit = finite_fit(design.x, risk, np.arange(len(design.columns)))
     return pd.Series(fit.coef, list(design.columns), name="coef")
-
-
-def top_markers_coef(cohort: Cohort, seed: int = 0, *, size: int = 10) -> pd.Series:
-    """Coefficients of the clinical variables and the ``size`` markers with the smallest p."""
-    require_positive(size=size)
-    return panel_coef(cohort, ranked_markers(cohort).index[:size])

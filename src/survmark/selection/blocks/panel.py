@@ -1,16 +1,10 @@
-"""Emerson's whole procedure, from raw training patients to a finished model."""
-
-from collections.abc import Sequence
+"""Emerson's whole procedure, from training patients to a panel and its coefficients."""
 
 import numpy as np
 import pandas as pd
 
 from survmark.cohort.cohort import Cohort
 from survmark.imputation.multiple import impute
-from survmark.model.finish import finish_cox
-from survmark.model.model import Model
-from survmark.model.step import Step, prepared
-from survmark.model.steps import ConditionalFill, Log, Rescale
 from survmark.resampling.loops import require_positive
 from survmark.selection.blocks.forward import forward_selection
 from survmark.selection.blocks.ranking import block_selection
@@ -41,16 +35,6 @@ def blocks_panel(
     return forward_selection(shortlisted, size=size, imputations=imputations, seed=seed).panel
 
 
-def imputed_model(
-    cohort: Cohort, panel: Sequence[str], *, imputations: int = 20, seed: int = 0
-) -> Model:
-    """A model of the clinical variables and ``panel`` that also predicts for patients with gaps."""
-    chosen = cohort.select(markers=panel)
-    fill = [ConditionalFill.learn(chosen)] if chosen.variables else []
-    coef = imputed_coef(chosen, imputations, seed)
-    return finish_cox(cohort, coef, steps=fill, name="Random blocks and forward selection")
-
-
 def imputed_coef(cohort: Cohort, imputations: int, seed: int) -> pd.Series:
     """Coefficients averaged over Cox-compatible imputations.
 
@@ -61,16 +45,6 @@ def imputed_coef(cohort: Cohort, imputations: int, seed: int) -> pd.Series:
         copies = list(impute(cohort, imputations=imputations, seed=seed))
     coefs = [panel_coef(copy, cohort.markers) for copy in copies]
     return pd.Series(np.mean(coefs, axis=0), coefs[0].index, name="coef")
-
-
-def marker_scaling(cohort: Cohort, *, log: bool) -> list[Step]:
-    """The steps that give numeric markers, or their logs, mean 0 and SD 1 in this cohort."""
-    markers = cohort.variables[len(cohort.clinical) :]
-    numeric = tuple(name for name in markers if name not in cohort.levels)
-    if not numeric:
-        return []
-    steps: list[Step] = [Log(columns=numeric)] if log else []
-    return [*steps, Rescale.learn(prepared(cohort, steps), numeric)]
 
 
 def measured_markers(cohort: Cohort) -> Cohort:

@@ -7,11 +7,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
+from numpy.typing import ArrayLike
 
 from survmark.cohort.cohort import Cohort
+from survmark.cohort.outcome import Outcome
 from survmark.model.model import Model
-from survmark.plots.survival import kaplan_meier_panels
-from survmark.plots.theme import GREY, PALETTE, figure_text, new_figure
+from survmark.plots.survival import kaplan_meier
+from survmark.plots.theme import GREY, PALETTE, WIDTH, figure_text, new_figure, use_theme
 from survmark.studies.chacolla.random_sets import RandomSets
 
 _GROUPS = {"low": "Low risk", "high": "High risk"}
@@ -105,3 +107,19 @@ def _dots(axes: Axes, table: pd.DataFrame) -> None:
     axes.set_yticks(range(len(table.columns)), [figure_text(name) for name in table.columns])
     axes.set_ylim(len(table.columns) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
+
+
+def kaplan_meier_panels(
+    panels: Mapping[str, tuple[Outcome, ArrayLike | None]], *, columns: int = 2
+) -> Figure:
+    """A grid of :func:`kaplan_meier` plots, from each panel's title to (outcome, groups)."""
+    if not panels:
+        raise ValueError("There are no panels to draw.")
+    use_theme()
+    columns = min(columns, len(panels))
+    rows = -(-len(panels) // columns)
+    figure = Figure(figsize=(max(WIDTH, 3.2 * columns), 3.8 * rows), layout="constrained")
+    places = figure.subfigures(rows, columns, squeeze=False, wspace=0.04, hspace=0.04).flat
+    for place, (title, patients) in zip(places, panels.items(), strict=False):
+        kaplan_meier(*patients, title=title, into=place)
+    return figure

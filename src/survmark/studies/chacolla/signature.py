@@ -18,7 +18,7 @@ from survmark.model.strategy import Selector, Strategy
 from survmark.resampling.loops import require_positive, run_tasks
 from survmark.resampling.seeds import derive, generator
 from survmark.selection.lasso import lasso_coef
-from survmark.selection.panel import panel_coef, top_markers_coef
+from survmark.selection.panel import panel_coef, ranked_markers
 from survmark.selection.ridge import ridge_coef
 from survmark.selection.sign_average import sign_average_coef
 from survmark.selection.swarm.search import SwarmSearch, swarm_panels
@@ -184,3 +184,9 @@ def _three_ways(
         harrell_c(test.outcome, refitted.predict(test)),
         harrell_c(test.outcome, strategy.fit(train, seed).predict(test)),
     )
+
+
+def top_markers_coef(cohort: Cohort, seed: int = 0, *, size: int = 10) -> pd.Series:
+    """Coefficients of the clinical variables and the ``size`` markers with the smallest p."""
+    require_positive(size=size)
+    return panel_coef(cohort, ranked_markers(cohort).index[:size])

@@ -18,6 +18,7 @@ _NAMES = {
         "observed_against_imputed",
     ],
     "studies.emerson.imputed_pairs": ["validate_panel"],
+    "studies.emerson.panel_model": ["imputed_model", "marker_scaling"],
     "studies.emerson.recovery": [
         "bayesian_rule",
         "blocks_rule",

@@ -14,7 +14,8 @@ from survmark.cohort.cohort import Cohort
 from survmark.model.model import Model
 from survmark.model.strategy import Strategy
 from survmark.resampling.loops import require_positive
-from survmark.selection.blocks.panel import imputed_model, measured_markers
+from survmark.selection.blocks.panel import measured_markers
+from survmark.studies.emerson.panel_model import imputed_model
 from survmark.validation.cross_validation import cross_validate
 
 Select = Callable[[Cohort, int], Sequence[str]]

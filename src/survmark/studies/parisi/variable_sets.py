@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from scipy.stats import mannwhitneyu
 
 from survmark.cohort.cohort import Cohort
-from survmark.cohort.conditions import constant_variables, subgroup
+from survmark.cohort.conditions import subgroup
 from survmark.metrics.auc import Ties
 from survmark.plots.theme import readable
 from survmark.resampling.loops import require_positive, run_tasks
@@ -189,3 +189,10 @@ def _null_data_set(
         p_values = BySet({"": result}).comparisons()[["p", "p (Mann-Whitney)"]].iloc[0]
         rows.append([*result.folds[["full", "reduced"]].mean(), *(p_values < 0.05)])
     return rows
+
+
+def constant_variables(cohort: Cohort) -> list[str]:
+    """The variables that take one value in each stratum, such as node status in node-negatives."""
+    _, first, member = np.unique(cohort.stratum, return_index=True, return_inverse=True)
+    same = (cohort.values == cohort.values[:, first[member]]).all(axis=1)
+    return [cohort.variables[j] for j in np.flatnonzero(same)]
