@@ -1,27 +1,20 @@
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
-import yaml
 
 from survmark.cohort.simulate import simulate
 from survmark.datasets.spec import Spec
 from survmark.metrics.concordance import concordance
 from survmark.model.load import load_model
-from survmark.publish.cli import main
+from tests.publish.chapters import run_chapter
 
 LIGHT = dict(allocations=3, imputations=2, model_imputations=4, sweeps=20, repeats=2, size=2)
 EFFECTS = {"M1": 1.0, "M4": -1.0}
 
 
 def run(folder, frame, **given):
-    frame.to_csv(folder / "patients.csv", index=False)
-    columns = dict(cohort=str(folder / "patients.csv"), time="time", event="event")
-    (folder / "given.yml").write_text(yaml.safe_dump(columns | LIGHT | given))
-    out = folder / "out"
-    assert main(["run", "imputation", "-f", str(folder / "given.yml"), "--out", str(out)]) == 0
-    return out, json.loads((out / "results.json").read_text(encoding="utf-8"))["values"]
+    columns = dict(time="time", event="event")
+    return run_chapter("imputation", folder, frame, **columns | LIGHT | given)
 
 
 def test_a_path_time_event_and_markers_are_enough(tmp_path):

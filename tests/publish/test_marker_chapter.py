@@ -1,22 +1,15 @@
-import json
-
 import docx
 import numpy as np
 import pandas as pd
 import pytest
-import yaml
 
 from survmark import Cohort, marker_effects
-from survmark.publish.cli import main
+from tests.publish.chapters import run_chapter
 
 
 def run(folder, frame, **given):
-    frame.to_csv(folder / "patients.csv", index=False)
-    columns = dict(cohort=str(folder / "patients.csv"), time="t", event="status", repeats=1)
-    (folder / "given.yml").write_text(yaml.safe_dump(columns | given))
-    out = folder / "out"
-    assert main(["run", "marker", "-f", str(folder / "given.yml"), "--out", str(out)]) == 0
-    values = json.loads((out / "results.json").read_text(encoding="utf-8"))["values"]
+    columns = dict(time="t", event="status", repeats=1)
+    out, values = run_chapter("marker", folder, frame, **columns | given)
     return out, values, (out / "report.html").read_text(encoding="utf-8")
 
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from survmark.cohort.block import Block, positions
 from survmark.cohort.cells import limited
-from survmark.cohort.design import Design, Levels, expand, learn
+from survmark.cohort.design import Design, LevelsLike, expand, learn
 from survmark.cohort.events import (
     CENSORED,
     COMPETING,
@@ -408,7 +408,7 @@ class Cohort:
         return self._with(values=array)
 
     def with_markers(
-        self, names: Sequence[str], values: ArrayLike, levels: Levels | None = None
+        self, names: Sequence[str], values: ArrayLike, levels: LevelsLike | None = None
     ) -> "Cohort":
         """Return the same patients with more markers, given as an array of markers by patients."""
         array, columns = np.require(values, np.float64, ["C", "W"]), self._columns()

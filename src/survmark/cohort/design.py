@@ -11,7 +11,7 @@ from survmark.cohort.names import absent_column, listing, respell
 from survmark.cohort.reading import Reading
 from survmark.cohort.suspects import is_personal, require_no_codes, require_one_spelling
 
-Levels = Mapping[str, Sequence[str]]
+LevelsLike = Mapping[str, Sequence[str]]
 MAX_LEVELS = 100
 
 
@@ -71,7 +71,10 @@ def learn(
 
 
 def encode(
-    frame: pd.DataFrame, variables: Sequence[str], levels: Levels, reading: Reading | None = None
+    frame: pd.DataFrame,
+    variables: Sequence[str],
+    levels: LevelsLike,
+    reading: Reading | None = None,
 ) -> np.ndarray:
     """Return new patients' values, variables by patients, read as the training patients' were.
 
@@ -90,7 +93,7 @@ def encode(
     return values
 
 
-def expand(values: np.ndarray, variables: Sequence[str], levels: Levels) -> Design:
+def expand(values: np.ndarray, variables: Sequence[str], levels: LevelsLike) -> Design:
     """Return the design, with an indicator for each level of a category but the first."""
     positions = np.arange(len(variables), dtype=np.int64)
     coded = [i for i, name in enumerate(variables) if name in levels] if levels else []

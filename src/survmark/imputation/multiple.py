@@ -27,7 +27,7 @@ FORMS = {
     "outcome": "With event and cumulative hazard",
     "cox": "Cox-compatible",
 }
-MAX_CELLS = 250_000_000
+MAX_IMPUTED_CELLS = 250_000_000
 _WARM_UP = 5  # intervals between imputations that pass before the first is kept
 _TRACED = 3
 
@@ -98,10 +98,10 @@ def impute(
     steps = (10 if form == "cox" else 5) if steps is None else steps
     require_positive(imputations=imputations, steps=steps)
     prior_patients(ridge, 0)
-    if imputations * cohort.values.size > MAX_CELLS:
+    if imputations * cohort.values.size > MAX_IMPUTED_CELLS:
         raise ValueError(
             f"{imputations:,} imputations of {cohort.values.size:,} values exceed the limit of "
-            f"{MAX_CELLS:,} cells. Ask for fewer imputations, or choose markers first."
+            f"{MAX_IMPUTED_CELLS:,} cells. Ask for fewer imputations, or choose markers first."
         )
     rng = generator(seed, "impute")
     risk = risk_sets(cohort.outcome, ties)

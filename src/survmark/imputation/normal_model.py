@@ -8,12 +8,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from survmark.cohort.cohort import Cohort
-from survmark.cohort.design import Levels, expand
+from survmark.cohort.design import LevelsLike, expand
 from survmark.imputation.conditional import conditional_means
 from survmark.imputation.gaps import require_observed
 from survmark.imputation.normal import em
 
-MAX_COLUMNS = 500
+MAX_NORMAL_COLUMNS = 500
 _TOLERANCE = 1e-6
 _ITERATIONS = 1000
 _WORK = 2e10  # bounds patients x columns^2 x iterations, where EM crawls on a large table
@@ -41,9 +41,9 @@ def fit_normal(cohort: Cohort, *, ridge: float | None = None) -> NormalModel:
     require_observed(cohort)
     design = cohort.design()
     names = list(design.columns)
-    if len(names) > MAX_COLUMNS:
+    if len(names) > MAX_NORMAL_COLUMNS:
         raise ValueError(
-            f"A normal model takes at most {MAX_COLUMNS} columns, and this cohort has "
+            f"A normal model takes at most {MAX_NORMAL_COLUMNS} columns, and this cohort has "
             f"{len(names):,}. Choose markers first, or fill the gaps with medians."
         )
     iterations = int(np.clip(_WORK / max(design.x.size * len(names), 1), 50, _ITERATIONS))
@@ -54,7 +54,7 @@ def fit_normal(cohort: Cohort, *, ridge: float | None = None) -> NormalModel:
 def conditional_values(
     values: np.ndarray,
     variables: Sequence[str],
-    levels: Levels,
+    levels: LevelsLike,
     mean: ArrayLike,
     covariance: ArrayLike,
 ) -> np.ndarray:

@@ -47,3 +47,8 @@ class Estimate:
 
     def __repr__(self) -> str:
         return format(self)
+
+
+def with_limits(value: float, low: float, high: float, spec: str) -> str:
+    """An estimate and its interval for a table's cell, such as ``0.65 (0.61 to 0.69)``."""
+    return f"{value:{spec}} ({low:{spec}} to {high:{spec}})"

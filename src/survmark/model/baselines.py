@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from pydantic import FiniteFloat
 
-from survmark.model.fields import Names, Numbers, Part, require_one_each
+from survmark.model.fields import NameList, Numbers, Part, require_one_each
 
 _SLACK = 1e-9  # a time converted from another unit may be off by rounding
 
@@ -46,7 +46,7 @@ class Baseline(Part):
 class CompetingModel(Part):
     """The cause-specific hazard of the competing event, on terms that the model's steps make."""
 
-    terms: Names
+    terms: NameList
     coefficients: Numbers
     centres: Numbers
     baselines: dict[str, Baseline]

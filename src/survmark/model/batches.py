@@ -8,7 +8,7 @@ import numpy as np
 from survmark.assays.batch import SMALLEST_BATCH
 from survmark.cohort.design import expand
 from survmark.model.arithmetic import moments
-from survmark.model.fields import Names, Numbers, Part, require_one_each
+from survmark.model.fields import NameList, Numbers, Part, require_one_each
 from survmark.model.step import Step, run_steps
 from survmark.model.steps import BatchRescale, ConditionalFill, Fill, Log
 from survmark.model.table import Table, group_rows
@@ -20,7 +20,7 @@ class Reference(Part):
     They are taken just after the model's batch step or, without one, after any opening logs.
     """
 
-    columns: Names
+    columns: NameList
     means: Numbers
     sds: Numbers
 

@@ -15,7 +15,7 @@ def _listed(values: Any) -> Any:
     return values.tolist() if hasattr(values, "tolist") else values
 
 
-Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+NameList = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 Numbers = Annotated[tuple[FiniteFloat, ...], BeforeValidator(_listed)]
 Scales = Annotated[tuple[Annotated[FiniteFloat, Field(gt=0)], ...], BeforeValidator(_listed)]
 Matrix = Annotated[tuple[Numbers, ...], BeforeValidator(_listed)]

@@ -17,7 +17,7 @@ from survmark.cohort.units import written_time
 from survmark.model.arithmetic import weighted_sum
 from survmark.model.baselines import Baseline, CompetingModel
 from survmark.model.batches import Reference, calibrated_steps
-from survmark.model.fields import Levels, Matrix, Names, Numbers, Part, require_one_each
+from survmark.model.fields import Levels, Matrix, NameList, Numbers, Part, require_one_each
 from survmark.model.file import write_model
 from survmark.model.step import run_steps
 from survmark.model.steps import AnyStep, BatchRescale
@@ -61,12 +61,12 @@ class Model:
     training: Training
     recalibration: Training | None = None
     time_unit: str | None = None
-    variables: Names
+    variables: NameList
     levels: Levels = field(default_factory=dict)
     reading: Reading = field(default_factory=Reading)
-    markers: Names = ()
+    markers: NameList = ()
     steps: tuple[AnyStep, ...] = ()
-    terms: Names
+    terms: NameList
     coefficients: Numbers
     centres: Numbers
     coefficient_covariance: Matrix | None = None

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from survmark.cohort.design import Levels, expand
+from survmark.cohort.design import LevelsLike, expand
 
 SMALLEST_GROUP = 3  # a mean and a spread give back two values
 
@@ -22,7 +22,7 @@ def singles_out(values: np.ndarray) -> np.ndarray:
     return (seen < SMALLEST_GROUP) | ((unusual > 0) & (unusual < SMALLEST_GROUP))
 
 
-def has_small_group(values: np.ndarray, names: Sequence[str], levels: Levels) -> bool:
+def has_small_group(values: np.ndarray, names: Sequence[str], levels: LevelsLike) -> bool:
     """Say whether any variable, or any level, sets one or two patients apart."""
     counts = [_counts(values[names.index(name)], levels[name]) for name in levels]
     rare = any(((own > 0) & (own < SMALLEST_GROUP)).any() for own in counts)
@@ -30,7 +30,7 @@ def has_small_group(values: np.ndarray, names: Sequence[str], levels: Levels) ->
 
 
 def without_small_groups(
-    covariance: np.ndarray, values: np.ndarray, names: Sequence[str], levels: Levels
+    covariance: np.ndarray, values: np.ndarray, names: Sequence[str], levels: LevelsLike
 ) -> np.ndarray:
     """The design's covariance, as if the patients of each very small group were like the rest.
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Self, TypeAlias
 
 from survmark.cohort.cohort import Cohort
-from survmark.model.fields import Levels, Names, Part
+from survmark.model.fields import Levels, NameList, Part
 from survmark.model.table import Table
 
 
@@ -12,7 +12,7 @@ class Step(Part):
     """A frozen change to named columns, made to each patient without looking at any other."""
 
     kind: str
-    columns: Names
+    columns: NameList
     #: The fields that hold one entry for each column.
     per_column: ClassVar[tuple[str, ...]] = ()
     takes_categories: ClassVar[bool] = False

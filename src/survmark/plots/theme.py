@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
 import matplotlib as mpl
@@ -99,6 +100,12 @@ def new_panels(count: int, across: int, row_height: float = 2.0) -> tuple["Figur
     for unused in grid.flat[count:]:
         unused.remove()
     return figure, list(grid.flat[:count])
+
+
+def label_rows(axes: Any, names: Collection[object]) -> None:
+    """Name the rows that are drawn at heights 0, 1, 2 and so on, with the first at the top."""
+    axes.set_yticks(range(len(names)), [figure_text(name) for name in names])
+    axes.set_ylim(len(names) - 0.4, -0.6)
 
 
 def readable(name: object) -> str:

@@ -11,7 +11,7 @@ import pandas as pd
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.names import as_names, listing
 from survmark.cohort.units import DAYS, conversion, days_in, written_time
-from survmark.metrics.estimate import Estimate
+from survmark.metrics.estimate import Estimate, with_limits
 from survmark.metrics.net_benefit import net_benefit_gain
 from survmark.model.load import load_model, published_model
 from survmark.model.model import Model
@@ -90,7 +90,7 @@ def interval(estimate: Estimate, spec: str = ".3f", scale: float = 1) -> str:
     value, low, high = (scale * x for x in (estimate.value, estimate.low, estimate.high))
     if np.isnan(low):
         return "not known" if np.isnan(value) else f"{value:{spec}}"
-    return f"{value:{spec}} ({low:{spec}} to {high:{spec}})"
+    return with_limits(value, low, high, spec)
 
 
 def measures_table(result: Validation) -> pd.DataFrame:

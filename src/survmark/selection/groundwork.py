@@ -11,7 +11,7 @@ from survmark.model.curve import Curve
 from survmark.model.step import prepared
 from survmark.model.steps import BatchRescale, ConditionalFill, Fill
 from survmark.selection.blocks.panel import measured_markers
-from survmark.selection.shrinkage import score_of, shrunk
+from survmark.selection.shrinkage import centred_score, shrunk
 from survmark.selection.smooth import Additive, smooth_fit
 
 MOST_FOR_NORMAL_MODEL = 150  # variables; gaps among more take the median
@@ -88,8 +88,10 @@ class Groundwork:
         design = self.ready.select(markers=()).design()
         markers = found[(found != 0) & ~found.index.isin(design.columns)]
         if shrink:
-            markers = shrunk(self.offered, markers, score_of(self.smooth_cohort, self.smooth.coef))
+            markers = shrunk(
+                self.offered, markers, centred_score(self.smooth_cohort, self.smooth.coef)
+            )
         kept = np.unique(design.variable[np.isin(design.columns, found.index)])
         clinical = self.ready.select((), [self.cohort.clinical[place] for place in kept])
-        coef, bends = smooth_fit(clinical, score_of(self.offered, markers))
+        coef, bends = smooth_fit(clinical, centred_score(self.offered, markers))
         return prepared(self.splined, bends), pd.Series({**coef, **markers}, dtype=float)

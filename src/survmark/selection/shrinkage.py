@@ -10,7 +10,7 @@ from survmark.model.table import positions_in
 from survmark.selection.panel import centred, finite_fit
 
 
-def score_of(cohort: Cohort, coef: pd.Series) -> np.ndarray:
+def centred_score(cohort: Cohort, coef: pd.Series) -> np.ndarray:
     """Each prepared patient's linear predictor, centred within strata."""
     design = cohort.design()
     weights = np.zeros(len(design.x))
@@ -31,7 +31,7 @@ def shrunk(cohort: Cohort, markers: pd.Series, guide: np.ndarray) -> pd.Series:
     """
     x, score = (
         centred(cohort.select(markers=()).design().x, cohort.stratum),
-        score_of(cohort, markers),
+        centred_score(cohort, markers),
     )
     extra = score - _projection(x, score) @ x
     if not extra @ extra > 1e-12 * (score @ score):

@@ -14,7 +14,7 @@ from survmark.validation.null_model import (
     FEWEST_EVENTS,
     NullModel,
     as_extreme,
-    standardised,
+    relative_to_mean,
     with_clinical,
 )
 
@@ -122,5 +122,5 @@ def _summaries(cohort: Cohort, null: NullModel) -> tuple[np.ndarray, np.ndarray]
             scores[:, rows] = normal_scores(scores[:, rows], axis=1)
         squares = null.squared_scores(scores)
         total += squares.sum(axis=0)
-        largest = np.maximum(largest, standardised(squares).max(axis=0))
+        largest = np.maximum(largest, relative_to_mean(squares).max(axis=0))
     return total, largest

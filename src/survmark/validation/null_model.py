@@ -64,7 +64,7 @@ class NullModel:
         return centred(rows - rows @ self._basis.T @ self._basis, self._group)
 
 
-def standardised(squares: np.ndarray) -> np.ndarray:
+def relative_to_mean(squares: np.ndarray) -> np.ndarray:
     """Each marker's squared scores as multiples of their mean over the outcomes."""
     return squares / np.maximum(squares.mean(axis=1, keepdims=True), 1e-300)
 

@@ -11,6 +11,7 @@ import pandas as pd
 
 from survmark.cohort.cohort import Cohort
 from survmark.metrics.concordance import NoComparablePairs, concordance_interval, harrell_c
+from survmark.metrics.estimate import with_limits
 from survmark.model.finish import finish_cox
 from survmark.model.model import Model
 from survmark.model.step import Learner
@@ -102,18 +103,19 @@ def assess(model: Model, sets: Mapping[str, Cohort]) -> pd.DataFrame:
 def readable_assessment(table: pd.DataFrame, heading: str = "Set") -> pd.DataFrame:
     """The result of :func:`assess` with each estimate and its interval written as one cell."""
 
-    def written(columns: list[str], digits: int) -> list[str]:
-        pattern = "{0:.{3}f} ({1:.{3}f} to {2:.{3}f})"
+    def written(columns: list[str], spec: str) -> list[str]:
         return [
-            "not estimable" if np.isnan(row).any() else pattern.format(*row, digits)
-            for row in table[columns].to_numpy(float)
+            "not estimable"
+            if np.isnan([value, low, high]).any()
+            else with_limits(value, low, high, spec)
+            for value, low, high in table[columns].to_numpy(float)
         ]
 
     columns = {
         "Patients": table["patients"],
         "Events": table["events"],
-        "C (95% CI)": written(["c_index", "c_low", "c_high"], 3),
-        "Hazard ratio (95% CI)": written(["hazard_ratio", "low", "high"], 2),
+        "C (95% CI)": written(["c_index", "c_low", "c_high"], ".3f"),
+        "Hazard ratio (95% CI)": written(["hazard_ratio", "low", "high"], ".2f"),
         "p": table["p"],
     }
     return pd.DataFrame(columns).rename_axis(heading)

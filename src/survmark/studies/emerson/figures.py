@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from survmark.metrics.estimate import Z95
-from survmark.plots.theme import GREY, PALETTE, figure_text, new_figure
+from survmark.plots.theme import GREY, PALETTE, figure_text, label_rows, new_figure
 from survmark.selection.blocks.ranking import BlockSelection
 from survmark.studies.emerson.imputed_pairs import PanelValidation
 from survmark.studies.emerson.recovery import Recovery
@@ -23,9 +23,9 @@ def block_ranking(selection: BlockSelection, shortlist: int = 15, *, most: int =
     rows = np.arange(len(table))
     figure, (kept, t) = new_figure(1, 2, height=1.4 + 0.2 * len(table), sharey=True)
     kept.barh(rows, table["retained"], 0.7, color=PALETTE[5])
-    kept.set(xlabel="Fits that retained the marker", xlim=(0, 1), ylim=(len(rows) - 0.4, -0.6))
+    kept.set(xlabel="Fits that retained the marker", xlim=(0, 1))
     kept.xaxis.set_major_formatter(PercentFormatter(1))
-    kept.set_yticks(rows, [figure_text(name) for name in table.index])
+    label_rows(kept, table.index)
     t.hlines(rows, table["mean_t_zero"], table["mean_t_retained"], color="#CCCCCC")
     t.plot(
         table["mean_t_retained"], rows, "o", color=PALETTE[1], mfc="white", label="When retained"
@@ -69,8 +69,8 @@ def panel_frequency(stability: PanelStability, *, most: int = 15) -> Figure:
     figure, axes = new_figure(height=1.3 + 0.28 * len(table))
     for k, rule in enumerate(table):
         axes.barh(rows - 0.4 + (k + 0.5) * height, table[rule], height, label=figure_text(rule))
-    axes.set_yticks(rows, [figure_text(name) for name in table.index])
-    axes.set(xlabel="Subsamples whose panel held it", xlim=(0, 1), ylim=(len(rows) - 0.4, -0.6))
+    label_rows(axes, table.index)
+    axes.set(xlabel="Subsamples whose panel held it", xlim=(0, 1))
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     figure.legend(loc="outside upper right", ncols=table.shape[1])
     return figure
@@ -92,11 +92,9 @@ def picks_by_rule(scenarios: Mapping[str, Recovery]) -> Figure:
             )
             style = {"color": PALETTE[k], "error_kw": {"lw": 0.9}, "label": kind.capitalize()}
             axes.barh(rows - 0.2 + 0.4 * k, mean, 0.38, xerr=Z95 * error.fillna(0), **style)
-        axes.set(
-            title=figure_text(title), xlabel="Markers per data set", ylim=(len(rows) - 0.4, -0.6)
-        )
+        axes.set(title=figure_text(title), xlabel="Markers per data set")
         axes.set_xlim(left=0)
-    panels[0, 0].set_yticks(rows, [figure_text(rule) for rule in rules])
+    label_rows(panels[0, 0], rules)
     figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside upper right", ncols=2)
     return figure
 
@@ -120,8 +118,8 @@ def bias_and_coverage(study: pd.DataFrame) -> Figure:
                 lw=1,
                 label=f"Log hazard ratio {effect:g}",
             )
-        axes.set(xlabel=title, ylim=(len(rows) - 0.4, -0.6))
+        axes.set(xlabel=title)
         axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    panels[0].set_yticks(rows, [figure_text(method) for method in methods])
+    label_rows(panels[0], methods)
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper right", ncols=3)
     return figure

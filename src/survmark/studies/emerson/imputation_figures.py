@@ -13,7 +13,7 @@ from survmark.cohort.cohort import Cohort
 from survmark.cohort.names import absent_column
 from survmark.imputation.gaps import discrete_values, missingness
 from survmark.imputation.multiple import Imputations
-from survmark.plots.theme import GREY, PALETTE, figure_text, new_figure, new_panels
+from survmark.plots.theme import GREY, PALETTE, figure_text, label_rows, new_figure, new_panels
 from survmark.selection.bayesian.inclusion import BayesianSelection
 
 _OBSERVED, _IMPUTED = PALETTE[:2]
@@ -120,8 +120,8 @@ def inclusion_by_chain(selection: BayesianSelection, *, most: int = 15) -> Figur
     dots = chains.to_numpy().ravel(), np.repeat(rows, chains.shape[1])
     axes.plot(*dots, "o", color="black", ms=3, label="Each chain", clip_on=False)
     axes.axvline(0.5, color=GREY, ls="--", lw=1, label="Threshold for the panel")
-    axes.set_yticks(rows, [figure_text(name) for name in chains.index])
-    axes.set(xlabel="Probability of inclusion", xlim=(0, 1), ylim=(len(rows) - 0.4, -0.6))
+    label_rows(axes, chains.index)
+    axes.set(xlabel="Probability of inclusion", xlim=(0, 1))
     figure.legend(loc="outside upper right", ncols=3)
     return figure
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.describe import cohort_table
+from survmark.metrics.estimate import with_limits
 from survmark.model.cox import fit_cox
 
 
@@ -39,7 +40,7 @@ def _hazard_ratios(cohort: Cohort, variable: str) -> pd.Series:
         {
             f"{column}: hazard ratio (95% CI)": "not estimable"
             if np.isnan(row["se"])
-            else f"{row['hazard_ratio']:.2f} ({row['low']:.2f} to {row['high']:.2f})"
+            else with_limits(row["hazard_ratio"], row["low"], row["high"], ".2f")
             for column, row in table.iterrows()
         }
     )

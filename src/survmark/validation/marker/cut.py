@@ -12,7 +12,7 @@ from survmark.metrics.estimate import Z95, Estimate
 from survmark.model.clinical import clinical_design, within_batches
 from survmark.resampling.seeds import generator
 from survmark.validation.marker.completed import on_one_scale
-from survmark.validation.null_model import FEWEST_EVENTS, NullModel, as_extreme, standardised
+from survmark.validation.null_model import FEWEST_EVENTS, NullModel, as_extreme, relative_to_mean
 
 _SIMULATIONS = 999
 _PERCENTILES = np.arange(10, 91)
@@ -56,7 +56,7 @@ def best_cut(cohort: Cohort, marker: str, *, seed: int = 0) -> BestCut | None:
     cuts = np.unique(np.percentile(values, _PERCENTILES, method="lower"))
     above = (values > cuts[:, None]).astype(float)
     null = NullModel(cohort, _SIMULATIONS, generator(seed, "best cut"))
-    squares = standardised(null.squared_scores(above))
+    squares = relative_to_mean(null.squared_scores(above))
     if not squares.any():
         return None
     best, largest = np.argmax(squares[:, 0].round(9)), squares.max(axis=0)
