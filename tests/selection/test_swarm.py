@@ -7,13 +7,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from survmark.cohort.cohort import Cohort
+from survmark.cohort.outcome import Outcome
 from survmark.cohort.simulate import simulate
+from survmark.cox.engine import newton
+from survmark.cox.risk_sets import risk_sets
 from survmark.cox.screen import screen
 from survmark.datasets.spec import Spec
 from survmark.metrics.concordance import concordance
 from survmark.model.cox import fit_cox
 from survmark.resampling.seeds import generator
 from survmark.selection.swarm import flight as swarm_flight
+from survmark.selection.swarm.bound import ceiling_of, no_anchor, set_anchor
 from survmark.selection.swarm.flight import MARGIN, move_particle, scatter
 from survmark.selection.swarm.search import swarm_search
 from survmark.studies.chacolla.swarm_core import core_signature
@@ -186,3 +190,21 @@ def test_constant_and_separating_markers_sit_out_and_are_counted(cohort):
 def test_impossible_settings_are_refused(cohort, settings, message):
     with pytest.raises(ValueError, match=message):
         swarm_search(cohort, **{**LIGHT, **settings})
+
+
+@pytest.mark.parametrize("strata", [1, 3])
+def test_the_ceiling_is_above_each_fit_and_usually_close(strata):
+    rng = np.random.default_rng(strata)
+    x = rng.normal(size=(60, 300)) + 0.5 * rng.normal(size=300)
+    time = np.ceil(20 * rng.exponential(np.exp(-0.5 * x[0] + 0.3 * x[1])))
+    risk = risk_sets(Outcome.of(time, rng.random(300) < 0.7, strata=np.arange(300) % strata))
+    own, anchor, zeros = np.arange(5), no_anchor(60, risk, 5), np.zeros(5)
+    set_anchor(anchor, x, risk, own, newton(x, risk, own, zeros, zeros).coef)
+    room = []
+    for _ in range(300):
+        rows, swaps = rng.permutation(own), rng.integers(1, 3)
+        rows[:swaps] = 5 + rng.choice(55, swaps, replace=False)
+        fit = newton(x, risk, rows, zeros, zeros)
+        room.append(ceiling_of(anchor, x, risk, rows, np.inf) - fit.loglik)
+    assert min(room) > 0
+    assert np.quantile(room, 0.25) < 0.5

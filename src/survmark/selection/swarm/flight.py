@@ -1,8 +1,8 @@
 """One swarm of fixed-size marker sets: how its particles move and how they are scored.
 
-Only a set that beats its particle's own best changes what happens next. So a set is fitted once,
-from the coefficients that its markers had in earlier fits, and the fit is abandoned as soon as the
-engine proves that it cannot win. None of this alters the path that the swarm takes.
+Only a set that beats its particle's own best changes what happens next. So a set is fitted only
+if the leader's fit cannot rule it out, from the coefficients that its markers had in earlier fits,
+and only until the engine proves that it cannot win. None of this alters the swarm's path.
 """
 
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from survmark.cox.engine import FITTED, UNBOUNDED, challenge
 from survmark.cox.likelihood import expected_events
 from survmark.cox.residuals import deviance_residuals
 from survmark.cox.risk_sets import RiskSets
+from survmark.selection.swarm.bound import Anchor, ceiling_of, no_anchor, set_anchor
 
 # Each epoch, the chance that a slot takes a marker from each source. Otherwise it keeps its own.
 FROM_OWN_BEST, FROM_LEADER, AT_RANDOM = 0.2, 0.7, 0.03
@@ -48,7 +49,7 @@ class Swarm(NamedTuple):
     seen: np.ndarray  # a hash table of the sets already scored
     ceiling: np.ndarray  # their fitness, or a bound on it if the fit was abandoned
     exact: np.ndarray
-    counts: np.ndarray  # fits started, and fits with an unbounded marker
+    counts: np.ndarray  # different sets weighed, and fits with an unbounded marker
 
 
 def fly(
@@ -69,9 +70,10 @@ def fly(
         exact=np.empty(table, np.bool_),
         counts=np.zeros(2, np.int64),
     )
+    anchor = no_anchor(len(space.x), space.risk, len(space.fixed) + size * space.width.max())
     stride = max(1, _WORK_PER_CALL // (particles * len(space.event) * (size + len(space.fixed))))
     for epoch in range(0, epochs, stride):
-        _advance(space, swarm, epoch, min(epoch + stride, epochs), rng)
+        _advance(space, swarm, anchor, epoch, min(epoch + stride, epochs), rng)
     return swarm
 
 
@@ -151,7 +153,12 @@ def move_particle(
 
 @kernel
 def _advance(
-    space: SearchSpace, swarm: Swarm, first: int, stop: int, rng: np.random.Generator
+    space: SearchSpace,
+    swarm: Swarm,
+    anchor: Anchor,
+    first: int,
+    stop: int,
+    rng: np.random.Generator,
 ) -> None:
     x, fixed, warm, seen, ceiling = space.x, space.fixed, swarm.warm, swarm.seen, swarm.ceiling
     own_best, own_fitness, exact = swarm.own_best, swarm.own_fitness, swarm.exact
@@ -174,6 +181,11 @@ def _advance(
                 entry = (entry + 1) & (seen.size - 1)
             if seen[entry] == 0 or not (exact[entry] or ceiling[entry] <= target):
                 rows = rows_of(space, position)
+                swarm.counts[0] += seen[entry] == 0
+                bound = ceiling_of(anchor, x, space.risk, rows, own_fitness[particle])
+                if bound < np.inf:
+                    seen[entry], ceiling[entry], exact[entry] = key, bound, False
+                    continue
                 start, no_ridge = np.empty(rows.size), np.zeros(rows.size)
                 hurdle = -np.inf if space.by_residuals else target
                 # A warm start can make a redundant marker look unbounded, so try that one cold.
@@ -186,13 +198,14 @@ def _advance(
                         unbounded |= fit.status[j] == UNBOUNDED and not abandoned
                     if not unbounded:
                         break
-                swarm.counts[0] += 1
                 swarm.counts[1] += unbounded
                 fitness = hurdle if abandoned else -np.inf if unbounded else fit.loglik
                 if space.by_residuals and not unbounded:
                     fitness = -_squared_residuals(space, rows, fit.coef)
                 seen[entry], ceiling[entry], exact[entry] = key, fitness, not abandoned
                 if fitness > target:
+                    if epoch and fitness > record and not space.by_residuals:
+                        set_anchor(anchor, x, space.risk, rows, fit.coef)
                     for j in range(rows.size):
                         if fit.status[j] == FITTED and (fitness > record or warm[rows[j]] == 0.0):
                             warm[rows[j]] = fit.coef[j]

@@ -39,7 +39,7 @@ class SwarmSearch:
             that are equally common, the one in the fitter model comes first.
         models: A row for each swarm, fittest first: its ``markers``, ``fitness`` and
             ``likelihood_ratio`` (of the whole model against none; inflated by the search, so no
-            test), the Cox ``fits`` that it started, and how many of those were set aside
+            test), the different sets that it weighed (``fits``), and how many were set aside
             because a marker's coefficient was ``unbounded``.
         trace: Each swarm's best fitness (rows) after each epoch (columns).
         constant: Markers that sat out because they do not vary.
