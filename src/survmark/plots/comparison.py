@@ -5,7 +5,6 @@ from textwrap import fill
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
@@ -52,10 +51,12 @@ def size_against_performance(summary: pd.DataFrame) -> Figure:
 
 def stability_map(stability: pd.DataFrame, most: int = 20) -> Figure:
     """How often each strategy chose each of the ``most`` chosen markers."""
+    import seaborn as sns
+
     shown = stability.head(most).rename(index=figure_text, columns=figure_text)
     figure, axes = new_figure(height=1.3 + 0.25 * len(shown))
     bar = {"label": "Models that hold it", "format": PercentFormatter(), "shrink": 0.8}
-    words = {"annot": True, "fmt": ".0f", "annot_kws": {"size": 8}}
+    words = {"annot": True, "fmt": ".0f", "annot_kws": {"size": 8, "in_layout": False}}
     sns.heatmap(
         100 * shown, ax=axes, vmin=0, vmax=100, cmap="Blues", linewidths=1, cbar_kws=bar, **words
     )

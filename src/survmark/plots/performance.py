@@ -19,7 +19,8 @@ def calibration_plot(result: CalibrationCurve) -> Figure:
     axes.plot([0, 1], [0, 1], color=GREY, linewidth=1, linestyle="--", label="Perfect calibration")
     axes.plot(curve["predicted"], curve["observed"], color=colour, label="Smooth curve")
     axes.fill_between("predicted", "low", "high", data=curve, color=colour, alpha=0.15, lw=0)
-    spread.hist(result.predicted, np.linspace(0, top, 51), color=colour, alpha=0.6)
+    counts, edges = np.histogram(result.predicted, np.linspace(0, top, 51))
+    spread.stairs(counts, edges, fill=True, color=colour, alpha=0.6)
     axes.vlines(groups["predicted"], groups["low"], groups["high"], color="black", lw=0.9)
     words = "Observed, in groups\nof similar predicted risk"
     axes.plot(groups["predicted"], groups["observed"], "ko", markersize=4, label=words)

@@ -77,8 +77,9 @@ class ShownFigure:
             warnings.filterwarnings("always", "Glyph .* missing")
             # Laying out costs more than drawing, so it is done once for both files.
             figure.set_dpi(_DOTS_PER_INCH)
-            figure.draw_without_rendering()
-            box, engine = figure.get_tightbbox().padded(0.1), figure.get_layout_engine()
+            if engine := figure.get_layout_engine():
+                engine.execute(figure)
+            box = figure.get_tightbbox().padded(0.1)
             figure.set_layout_engine(None)
             figure.savefig(png, format="png", dpi=_DOTS_PER_INCH, bbox_inches=box)
             figure.savefig(svg, format="svg", bbox_inches=box, metadata={"Date": None})
