@@ -78,7 +78,7 @@ def find_repeats(cohort: Cohort, *, id: str | None = None, ratio: float = 0.6) -
     first, second = np.array(linked, dtype=np.int64).reshape(-1, 2).T
     links = coo_array((np.ones(len(first)), (first, second)), shape=(len(cohort), len(cohort)))
     names = cohort.column(cohort.id).to_numpy() if cohort.id else np.arange(1, len(cohort) + 1)
-    study = np.array(cohort.outcome.stratum_labels)[cohort.stratum]
+    study = np.array(cohort.stratum_labels)[cohort.stratum]
     pairs = pd.DataFrame(
         {
             "first": names[first],

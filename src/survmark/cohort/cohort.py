@@ -242,6 +242,11 @@ class Cohort:
         return self.outcome.stratum
 
     @property
+    def stratum_labels(self) -> tuple[str, ...]:
+        """What each code stands for."""
+        return self.outcome.stratum_labels
+
+    @property
     def time_unit(self) -> str | None:
         """What the times are measured in, if that is known."""
         return self.outcome.unit

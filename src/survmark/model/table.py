@@ -132,7 +132,7 @@ def group_rows(
     reading = (reading or Reading()).of([column])
     recode = bool(reading.levels or reading.missing)
     if isinstance(patients, Cohort) and patients.strata == column and not recode:
-        codes, labels = patients.stratum, patients.outcome.stratum_labels
+        codes, labels = patients.stratum, patients.stratum_labels
     elif isinstance(patients, Cohort) and column in (patients.strata, patients.batch):
         codes, labels = categories(reading.recoded(patients.column(column).to_frame())[column])
     else:

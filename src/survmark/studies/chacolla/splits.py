@@ -30,7 +30,7 @@ def study_splits(cohort: Cohort, count: int) -> dict[str, np.ndarray]:
     if np.count_nonzero(events) < 2:
         return {}
     largest = np.argsort(-events, kind="stable")[: min(count, np.count_nonzero(events))]
-    labels = cohort.outcome.stratum_labels
+    labels = cohort.stratum_labels
     return {labels[code]: cohort.stratum == code for code in np.sort(largest)}
 
 
