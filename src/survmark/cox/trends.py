@@ -8,7 +8,7 @@ import pandas as pd
 from survmark.cohort.design import Design
 from survmark.cox.engine import FITTED, Fit
 from survmark.cox.inference import ChiSquareTest
-from survmark.cox.likelihood import evaluate
+from survmark.cox.likelihood import evaluate, gather_centred
 from survmark.cox.risk_sets import RiskSets
 
 _NO_INFORMATION = 1e-6  # an eigenvalue, once each measurement has an information of 1
@@ -20,22 +20,23 @@ def trend_tests(design: Design, names: Sequence[str], risk: RiskSets, fit: Fit) 
     g is one minus the Kaplan-Meier curve. A direction about which the events say nothing, such as
     a level with no events, is left out of the test and of its degrees of freedom.
     """
-    stratum = np.repeat(np.arange(len(risk.starts) - 1), np.diff(risk.starts))
-    table = pd.DataFrame(design.x.T[risk.order])
-    x = (table - table.groupby(stratum).transform("mean")).to_numpy()
+    x = np.empty((len(design.x), len(risk.order)))
+    for values, row in zip(design.x, x, strict=True):
+        gather_centred(np.array(values), risk, row)
+    x, stratum = x.T, np.repeat(np.arange(len(risk.starts) - 1), np.diff(risk.starts))
     hazard, share, expected = np.empty((3, len(x)))
     evaluate(x @ fit.coef, risk, hazard, share, expected)
     before, through = (
         part * share[: len(part)] for part in (risk.before_share, risk.through_share)
     )
-    sums = pd.DataFrame(hazard[:, None] * x).groupby(stratum).cumsum().to_numpy()
+    sums = _running(hazard[:, None] * x, stratum)
     means = before[:, None] * sums[risk.before] + through[:, None] * sums[risk.through]
 
     def information(weight: np.ndarray) -> np.ndarray:
         """The sum over events of ``weight`` times the risk set's covariance."""
         steps = np.bincount(risk.before, weight * before, len(x))
         steps += np.bincount(risk.through, weight * through, len(x))
-        exposure = pd.Series(steps[::-1]).groupby(stratum[::-1]).cumsum().to_numpy()[::-1]
+        exposure = _running(steps[::-1], stratum[::-1])[::-1]
         return (x.T * (hazard * exposure)) @ x - (means.T * weight) @ means
 
     clock = _clock(risk)
@@ -57,6 +58,12 @@ def trend_tests(design: Design, names: Sequence[str], risk: RiskSets, fit: Fit) 
         test = ChiSquareTest(float(z @ z), len(z))
         rows.append((test.statistic, test.df, test.p) if test.df else (np.nan, 0, np.nan))
     return pd.DataFrame(rows, pd.Index([*names, "GLOBAL"], name="variable"), ["chisq", "df", "p"])
+
+
+def _running(values: np.ndarray, stratum: np.ndarray) -> np.ndarray:
+    """Sums down the rows, which start again in each stratum."""
+    parts = np.split(values, np.flatnonzero(np.diff(stratum)) + 1)
+    return np.concatenate([part.cumsum(axis=0) for part in parts])
 
 
 def _clock(risk: RiskSets) -> np.ndarray:

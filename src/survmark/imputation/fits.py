@@ -1,6 +1,7 @@
 """One Cox model fitted to each completed copy of a cohort: pooled hazard ratios and tests."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,10 +25,13 @@ class Fits:
         start = zeros if UNBOUNDED in first.status else first.coef
         self.fits = [first, *(newton(x, risk, columns, start, zeros) for x in copies[1:])]
 
-    def ratios(self, contrasts: np.ndarray) -> pd.DataFrame:
+    def ratios(
+        self, contrasts: np.ndarray, index: pd.Index | None = None, **more: Any
+    ) -> pd.DataFrame:
         """The ``coef``, ``se``, ``hazard_ratio``, ``low`` and ``high`` of each row of weights.
 
         The weights are for the model's last terms. A row is NaN if it has no finite estimate.
+        Any ``more`` columns follow.
         """
         own = slice(len(self.copies[0]) - contrasts.shape[1], None)
         coefs = np.array([contrasts @ fit.coef[own] for fit in self.fits])
@@ -40,10 +44,10 @@ class Fits:
         if len(self.fits) > 1:
             spare = max(len(self.risk.before) - len(self.copies[0]), 1)
             pooled = rubin(coefs, np.maximum(variances, 1e-300), spare)
-            coef, se, low, high = pooled[["estimate", "se", "low", "high"]].to_numpy().T
+            coef, se, _, _, low, high, _ = pooled.to_numpy().T
         ratio, low, high = np.exp(np.minimum([coef, low, high], 700))
         return pd.DataFrame(
-            {"coef": coef, "se": se, "hazard_ratio": ratio, "low": low, "high": high}
+            {"coef": coef, "se": se, "hazard_ratio": ratio, "low": low, "high": high, **more}, index
         )
 
     def test(self, without: "Fits") -> float:

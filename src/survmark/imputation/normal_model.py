@@ -62,12 +62,13 @@ def conditional_values(
 
     ``mean`` and ``covariance`` cover the design columns. No patient affects another's result.
     """
-    design, filled = expand(values, variables, levels), values.copy()
+    design = expand(values, variables, levels)
     means = conditional_means(design.x, mean, covariance)
-    for variable in np.flatnonzero(np.isnan(values).any(axis=1)).tolist():
-        gap = np.isnan(values[variable])
-        own = means[design.variable == variable][:, gap]
-        filled[variable, gap] = likeliest_level(own) if variables[variable] in levels else own[0]
+    filled = means[np.searchsorted(design.variable, np.arange(len(values)))]
+    for row in [row for row, name in enumerate(variables) if name in levels]:
+        filled[row], gap = values[row], np.isnan(values[row])
+        if gap.any():
+            filled[row, gap] = likeliest_level(means[design.variable == row][:, gap])
     return filled
 
 

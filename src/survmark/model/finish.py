@@ -47,7 +47,8 @@ def finish_cox(
     if isinstance(fit, Model):
         levels, ties = fit.levels, getattr(fit, "ties", ties)
         steps = steps or (() if cohort.origin else fit.steps)
-    return _finished(cohort, coef[coef != 0], steps, name, ties, levels, CAREFUL)
+    used = coef.to_numpy() != 0
+    return _finished(cohort, coef if used.all() else coef[used], steps, name, ties, levels, CAREFUL)
 
 
 class FittedModel(Model):

@@ -119,7 +119,7 @@ def _require_own(out: Path, frozen: Path | None, inputs: tuple[Path, ...]) -> No
 
 
 def _blank_rows(patients: pd.DataFrame) -> pd.Index:
-    numeric = patients.select_dtypes("number").columns
+    numeric = patients.head(0).select_dtypes("number").columns
     for name in sorted(patients, key=lambda name: name not in numeric):
         cells = patients[name]
         patients = patients[cells.isna() if name in numeric else categories(cells)[0] < 0]

@@ -12,7 +12,7 @@ from survmark.model.step import prepared
 from survmark.model.steps import BatchRescale, ConditionalFill, Fill
 from survmark.selection.blocks.panel import measured_markers
 from survmark.selection.shrinkage import centred_score, shrunk
-from survmark.selection.smooth import Additive, smooth_fit
+from survmark.selection.smooth import Additive, SmoothTerms
 
 MOST_FOR_NORMAL_MODEL = 150  # variables; gaps among more take the median
 
@@ -41,7 +41,7 @@ class Groundwork:
     @cached_property
     def smooth(self) -> Additive:
         """The smooth model of every variable."""
-        return smooth_fit(self.ready)
+        return SmoothTerms(self.ready).fit()
 
     @cached_property
     def smooth_cohort(self) -> Cohort:
@@ -49,9 +49,17 @@ class Groundwork:
         return prepared(self.ready, self.smooth.bends)
 
     @cached_property
+    def _clinical_only(self) -> Cohort:
+        return self.ready.select(markers=())
+
+    @cached_property
+    def _clinical_terms(self) -> SmoothTerms:
+        return SmoothTerms(self._clinical_only)
+
+    @cached_property
     def clinical(self) -> Additive:
         """The smooth model of the clinical variables."""
-        return smooth_fit(self.ready.select(markers=()))
+        return self._clinical_terms.fit()
 
     @cached_property
     def splined(self) -> Cohort:
@@ -65,7 +73,7 @@ class Groundwork:
     def offered(self) -> Cohort:
         """The same for a selector, with each clinical variable that bends replaced by its curve."""
         (coef, bends), values = self.clinical, self.splined.values.copy()
-        bent = prepared(self.ready.select(markers=()), bends)
+        bent = prepared(self._clinical_only, bends)
         for step in bends:
             for made, name in step.sources.items():
                 row = bent.variables.index(name)
@@ -85,13 +93,17 @@ class Groundwork:
         Returns:
             The patients with every term, and the coefficients.
         """
-        design = self.ready.select(markers=()).design()
-        markers = found[(found != 0) & ~found.index.isin(design.columns)]
+        design, names, values = self._clinical_only.design(), found.index.tolist(), found.to_numpy()
+        own = [k for k in np.flatnonzero(values).tolist() if names[k] not in design.columns]
+        markers = pd.Series(values[own], [names[k] for k in own])
         if shrink:
             markers = shrunk(
                 self.offered, markers, centred_score(self.smooth_cohort, self.smooth.coef)
             )
-        kept = np.unique(design.variable[np.isin(design.columns, found.index)])
-        clinical = self.ready.select((), [self.cohort.clinical[place] for place in kept])
-        coef, bends = smooth_fit(clinical, centred_score(self.offered, markers))
-        return prepared(self.splined, bends), pd.Series({**coef, **markers}, dtype=float)
+        terms, given = self._clinical_terms, set(names)
+        kept = np.unique(design.variable[[name in given for name in design.columns]])
+        if len(kept) < len(self.cohort.clinical):
+            terms = SmoothTerms(self.ready.select((), [self.cohort.clinical[k] for k in kept]))
+        coef, bends = terms.fit(centred_score(self.offered, markers))
+        whole = pd.Series(np.append(coef.array, markers.array), [*coef.index, *markers.index])
+        return prepared(self.splined, bends), whole

@@ -15,6 +15,7 @@ from survmark.cohort.cohort import Cohort
 from survmark.cohort.design import Design
 from survmark.cox.inputs import checked_risk_sets
 from survmark.cox.quasi_newton import climb
+from survmark.cox.risk_sets import RiskSets
 from survmark.model.curve import Bend, Curve
 from survmark.selection.panel import centred
 
@@ -25,6 +26,8 @@ _ROUNDS = 4
 _VARIANCES = np.geomspace(1e-4, 30, 60)  # candidates for what a group adds to the log hazard's
 # The log prior of each candidate: a half-Cauchy SD, with a scale of 1 or about 0.3.
 _WIDE, _NARROW = (0.5 * np.log(_VARIANCES) - np.log1p(_VARIANCES / scale) for scale in (1, 0.1))
+# By group: straight clinical terms and markers; bends asked for, clinical, and of markers.
+_PRIORS = np.transpose([_WIDE, _WIDE, _WIDE, _NARROW, _NARROW])
 
 
 class Additive(NamedTuple):
@@ -34,57 +37,61 @@ class Additive(NamedTuple):
     bends: tuple[Bend, ...] = ()
 
 
-def smooth_fit(cohort: Cohort, offset: np.ndarray | float = 0.0) -> Additive:
-    """Fit patients whom :meth:`Curve.learn` has prepared, and whose gaps have been filled.
+class SmoothTerms:
+    """The terms of patients whom :meth:`Curve.learn` has prepared, and whose gaps are filled."""
 
-    ``offset`` is a part of each patient's log hazard that is taken as known.
-    """
-    knots, design, forms = _knots(cohort), cohort.design(), cohort.transform
-    x, spread = _scaled(design, cohort.stratum, knots.keys() | forms.keys())
-    # A category's first level gets a term too, so that the choice of reference changes nothing.
-    categories = np.flatnonzero(np.bincount(design.variable) > 1)
-    members = (design.variable == categories[:, None]).astype(float)
-    first = -members @ x
-    columns, firsts = (
-        np.searchsorted(v, len(cohort.clinical)) for v in (design.variable, categories)
-    )
-    straight = np.vstack([x[:columns], first[:firsts]]), np.vstack([x[columns:], first[firsts:]])
+    def __init__(self, cohort: Cohort) -> None:
+        knots, design, forms = _knots(cohort), cohort.design(), cohort.transform
+        self._cohort, self._knots, self._columns = cohort, knots, design.columns
+        x, self._spread = _scaled(design, cohort.stratum, knots.keys() | forms.keys())
+        # A category's first level gets a term too, so the choice of reference changes nothing.
+        categories = np.flatnonzero(np.bincount(design.variable) > 1)
+        self._members = (design.variable == categories[:, None]).astype(float)
+        terms = np.vstack([x, -self._members @ x])
+        self._is_clinical = np.append(design.variable, categories) < len(cohort.clinical)
+        straight = terms[self._is_clinical], terms[~self._is_clinical]
 
-    values = {
-        name: design.x[row]
-        for row, name in enumerate(design.columns)
-        if len(knots.get(name, ())) > 2 and x[row].any()
-    }
-    asked = [name for name in values if name in forms]
-    clinical = [name for name in values if name in cohort.clinical and name not in forms]
-    markers = [name for name in values if name not in cohort.clinical and name not in forms]
-    sets = asked, clinical, markers if len(markers) <= _MOST_BENT else []
-    waves = {name: _waves(values[name], knots[name]) for names in sets for name in names}
-    bent = (np.vstack([x[:0], *(waves[name][1] for name in names)]) for names in sets)
-    groups = [*straight, *(centred(rows, cohort.stratum) for rows in bent)]
-    of_clinical, of_markers, *wavy = _empirical_bayes(
-        cohort, offset, groups, [_WIDE, _WIDE, _WIDE, _NARROW, _NARROW]
-    )
+        values = {
+            name: design.x[row]
+            for row, name in enumerate(design.columns)
+            if len(knots.get(name, ())) > 2 and x[row].any()
+        }
+        asked = [name for name in values if name in forms]
+        clinical = [name for name in values if name in cohort.clinical and name not in forms]
+        markers = [name for name in values if name not in cohort.clinical and name not in forms]
+        sets = asked, clinical, markers if len(markers) <= _MOST_BENT else []
+        self._waves = {n: _waves(values[n], knots[n]) for names in sets for n in names}
+        bent = (np.vstack([x[:0], *(self._waves[name][1] for name in names)]) for names in sets)
+        self._groups = [*straight, *(centred(rows, cohort.stratum) for rows in bent)]
+        self._parts = [_components(group) for group in self._groups]
+        self._risk = checked_risk_sets(cohort, "efron")
 
-    others = len(x) - columns
-    coef = np.r_[of_clinical[:columns], of_markers[:others]]
-    coef -= np.r_[of_clinical[columns:], of_markers[others:]] @ members
-    weights, bends = iter(np.concatenate(wavy)), {}
-    for name, (at_knots, at_patients) in waves.items():
-        own = np.array([next(weights) for _ in at_knots])
-        if name in forms or (own @ at_patients).std() > _SLIGHT:
-            bends[name] = tuple((own @ at_knots).tolist())
-    steps = tuple(  # clinical variables apart, so that their bends are clinical too
-        Bend(
-            columns=names,
-            knots=tuple(knots[n] for n in names),
-            values=tuple(bends[n] for n in names),
+    def fit(self, offset: np.ndarray | float = 0.0) -> Additive:
+        """``offset`` is a part of each patient's log hazard that is taken as known."""
+        cohort, size = self._cohort, len(self._columns)
+        offset = centred(offset + np.zeros(len(cohort)), cohort.stratum)
+        duals = _empirical_bayes(self._parts, offset, self._risk)
+        of_clinical, of_markers, *wavy = map(np.matmul, self._groups, duals)
+        straight = np.empty(len(self._is_clinical))
+        straight[self._is_clinical], straight[~self._is_clinical] = of_clinical, of_markers
+        coef = (straight[:size] - straight[size:] @ self._members) / self._spread
+
+        weights, bends = np.concatenate(wavy), {}
+        for name, (at_knots, at_patients) in self._waves.items():
+            own, weights = weights[: len(at_knots)], weights[len(at_knots) :]
+            if name in cohort.transform or (own @ at_patients).std() > _SLIGHT:
+                bends[name] = tuple((own @ at_knots).tolist())
+        steps = tuple(  # clinical variables apart, so that their bends are clinical too
+            Bend(
+                columns=names,
+                knots=tuple(self._knots[n] for n in names),
+                values=tuple(bends[n] for n in names),
+            )
+            for role in (True, False)
+            if (names := tuple(name for name in bends if (name in cohort.clinical) == role))
         )
-        for role in (True, False)
-        if (names := tuple(name for name in bends if (name in cohort.clinical) == role))
-    )
-    terms = [*design.columns, *(name for step in steps for name in step.makes)]
-    return Additive(pd.Series([*coef / spread, *[1.0] * len(bends)], terms, float, "coef"), steps)
+        terms = [*self._columns, *(name for step in steps for name in step.makes)]
+        return Additive(pd.Series(np.append(coef, np.ones(len(bends))), terms, name="coef"), steps)
 
 
 def _scaled(
@@ -124,42 +131,36 @@ def _waves(values: np.ndarray, knots: tuple[float, ...]) -> tuple[np.ndarray, np
 
 
 def _empirical_bayes(
-    cohort: Cohort,
-    offset: np.ndarray | float,
-    groups: Sequence[np.ndarray],
-    priors: Sequence[np.ndarray],
+    parts: Sequence[np.ndarray], offset: np.ndarray, risk: RiskSets
 ) -> list[np.ndarray]:
-    """The coefficients of each group's rows, under a ridge penalty that the group sets itself.
+    """Fit the groups' principal components, under a ridge penalty that each group sets itself.
 
-    A group is first rotated onto its principal components, of which there are no more than
-    patients. Their information is nearly diagonal, so Laplace's approximation to the marginal
-    likelihood is a sum over them. The variance is its posterior mean on the log scale.
+    Their information is nearly diagonal, so Laplace's approximation to the marginal likelihood is
+    a sum over them. The variance is its posterior mean on the log scale.
+
+    Returns:
+        For each group, weights on the patients, by which its rows give their coefficients.
     """
-    risk, event = checked_risk_sets(cohort, "efron"), cohort.event
-    parts = [_components(group) for group in groups]
-    x, sizes = np.concatenate(parts), [len(part) for part in parts]
-    spans = [slice(end - size, end) for end, size in zip(np.cumsum(sizes), sizes, strict=True)]
-    coef, squares = np.zeros(len(x)), np.einsum("ij,ij->i", x, x)
-    total = np.repeat([squares[span].sum() / len(event) for span in spans], sizes)
-    ridge, information = total / 0.1, squares * event.mean()
-
-    z = x.take(risk.order, axis=1)
-    known = centred(offset + np.zeros(len(event)), cohort.stratum)[risk.order]
-    penalty, prior = total / _VARIANCES[:, None], np.transpose(priors)
-    member = np.repeat(np.eye(len(groups)), sizes, axis=0)
-    for _ in range(_ROUNDS if len(x) else 0):
-        expected = climb(z, known, risk, coef, ridge, information, 1e-5)
-        information = np.einsum("ij,ij,j->i", z, z, expected) - (z @ expected) ** 2 / event.sum()
+    z, offset = np.concatenate(parts).take(risk.order, axis=1), offset[risk.order]
+    group = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+    member, events = np.eye(len(parts))[group], len(risk.before)
+    coef, squares = np.zeros(len(z)), np.einsum("ij,ij->i", z, z)
+    total = (squares @ member)[group] / len(offset)
+    ridge, information = total / 0.1, squares * events / len(offset)
+    penalty = total / _VARIANCES[:, None]
+    for _ in range(_ROUNDS):
+        expected = climb(z, offset, risk, coef, ridge, information, 1e-5)
+        information = np.einsum("ij,ij,j->i", z, z, expected) - (z @ expected) ** 2 / events
         gain = ((information + ridge) * coef) ** 2 / (information + penalty)
-        evidence = 0.5 * (gain - np.log1p(information / penalty)) @ member + prior
+        evidence = 0.5 * (gain - np.log1p(information / penalty)) @ member + _PRIORS
         posterior = np.exp(evidence - evidence.max(axis=0))
-        ridge = total / (member @ np.exp(np.log(_VARIANCES) @ posterior / posterior.sum(axis=0)))
-    climb(z, known, risk, coef, ridge, information, 1e-7)
-    coef /= squares
-    return [group @ (coef[span] @ x[span]) for group, span in zip(groups, spans, strict=True)]
+        ridge = total / np.exp(np.log(_VARIANCES) @ posterior / posterior.sum(axis=0))[group]
+    climb(z, offset, risk, coef, ridge, information, 1e-7)
+    return [(coef / squares)[group == k] @ part for k, part in enumerate(parts)]
 
 
 def _components(x: np.ndarray) -> np.ndarray:
+    """The rows' principal components, of which there are no more than patients."""
     if not len(x):
         return x
     wide = len(x) > x.shape[1]

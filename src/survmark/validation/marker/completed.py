@@ -54,10 +54,8 @@ class Completed:
 
     def filled(self, name: str) -> np.ndarray:
         """Copies by a marker's columns by patients."""
-        levels = self.cohort.levels
-        return np.array(
-            [expand(copy[[self._row(name)]], [name], levels).x for copy in self._values]
-        )
+        x = expand(self._values[:, self._row(name)].reshape(1, -1), [name], self.cohort.levels).x
+        return x.reshape(len(x), len(self), -1).swapaxes(0, 1)
 
     def adjusters(self, name: str) -> np.ndarray:
         """The clinical terms, without those of a marker that is also a clinical variable."""
@@ -66,10 +64,11 @@ class Completed:
     def fit(self, parts: Sequence[np.ndarray], among: np.ndarray | None = None) -> Fits:
         """Fit blocks of terms, each with or without copies, to everyone or to a mask."""
         blocks = [np.broadcast_to(part, (len(self), *part.shape[-2:])) for part in parts]
-        copies = np.concatenate([self.clinical[:, :0], *blocks], axis=1)
+        copies = np.ascontiguousarray(np.concatenate([self.clinical[:, :0], *blocks], axis=1))
         risk = self.risk
         if among is not None and not among.all():
-            copies[..., ~among], risk = 0.0, subset(risk, among)
+            np.copyto(copies, 0.0, where=~among)
+            risk = subset(risk, among)
         # Terms that have no gaps among these patients need only one fit.
         alike = all(np.array_equal(copy, copies[0]) for copy in copies[1:])
         return Fits(list(copies[: 1 if alike else None]), risk)

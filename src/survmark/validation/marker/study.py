@@ -260,15 +260,12 @@ class MarkerStudy:
             x = normal_scores(x, axis=2)
             x *= self._steps[name][0] / x.std(axis=2, ddof=1, keepdims=True)
         fits = data.fit([*others, x], among)
-        return self._ratios(name, fits).assign(
-            p=fits.test(data.fit(others, among)),
-            patients=rows.sum(),
-            events=self.cohort.event[rows].sum(),
-        )
+        p, events = fits.test(data.fit(others, among)), self.cohort.event[rows].sum()
+        return self._ratios(name, fits, p=p, patients=rows.sum(), events=events)
 
-    def _ratios(self, name: str, fits: Fits) -> pd.DataFrame:
+    def _ratios(self, name: str, fits: Fits, **more: float) -> pd.DataFrame:
         terms = self.terms(name)
-        return fits.ratios(self._steps[name][0] * np.eye(len(terms))).set_axis(terms)
+        return fits.ratios(self._steps[name][0] * np.eye(len(terms)), terms, **more)
 
 
 def holm(p: pd.Series) -> pd.Series:
