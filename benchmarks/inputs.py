@@ -56,7 +56,7 @@ def draw(shape: Shape) -> Cohort:
     markers += np.sqrt(shape.correlation) * rng.standard_normal(patients)
     table = pd.DataFrame(
         {
-            "age": rng.normal(58, 12, patients).round(),
+            "age": rng.normal(58, 12, patients).round().clip(10),
             "size": rng.lognormal(0.8, 0.5, patients).round(1),
             "grade": rng.integers(1, 4, patients),
             "study": rng.permutation(patients) % shape.strata,

@@ -114,7 +114,7 @@ def _refuse_ambiguous(
 
 def _finish(column: pa.ChunkedArray, values: np.ndarray | None) -> np.ndarray:
     if values is not None:
-        if not ((values == np.rint(values)) | np.isnan(values)).all():
+        if any((own > np.floor(own)).any() for own in (values[:100], values)):
             return values
         # Codes such as 007, or of more digits than a float holds, are not quantities.
         if not pc.any(pc.match_substring_regex(column, r"^(0\d+|\d{16,})$")).as_py():

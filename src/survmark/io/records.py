@@ -30,7 +30,7 @@ def text_lines(path: Path) -> list[str]:
         text = UnicodeDammit(file.read(), user_encodings=["utf-8", "windows-1252"]).unicode_markup
     if text is None or "\0" in text or JOIN in text:
         raise ValueError("This is not plain text. Save it as CSV (UTF-8), xlsx or Parquet.")
-    return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    return (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text).split("\n")
 
 
 def _refuse_oversized(file: IO[bytes]) -> None:
