@@ -86,9 +86,8 @@ def holds(column: pd.Series, values: Sequence[str]) -> np.ndarray:
     if is_numeric(column.dtype):
         return np.isin(numbers(column), list(amounts))
     codes, cells = pd.factorize(column)
-    return np.array([k in keys or as_number(k) in amounts for k in map(key, cells)] + [False])[
-        codes
-    ]
+    found = [k in keys or as_number(k) in amounts for k in map(key, cells)]
+    return np.array([*found, False])[codes]
 
 
 def gap_spellings(keys: Sequence[str]) -> frozenset[str]:

@@ -23,7 +23,7 @@ from survmark.cohort.events import (
     values_by_state,
 )
 from survmark.cohort.limits import check_size
-from survmark.cohort.names import Names, absent_column, as_names, listing, resolve, respell
+from survmark.cohort.names import Names, absent_column, as_names, listing, resolve, with_columns
 from survmark.cohort.outcome import Outcome
 from survmark.cohort.patients import (
     read_strata,
@@ -153,10 +153,7 @@ class Cohort:
         check_size(*frame.shape)
         roles = [name for name in (*clocks, event, strata, batch, id) if name is not None]
         markers, clinical = as_names(markers), as_names(clinical)
-        frame = respell(frame, [*roles, *(n for n in (*markers, *clinical) if "*" not in n)])
-        for name in roles:
-            if not isinstance(name, str) or name not in frame.columns:
-                raise absent_column(str(name), frame.columns)
+        frame = with_columns(frame, roles, (n for n in (*markers, *clinical) if "*" not in n))
         frame, flow = kept_rows(frame, rows, event=event, missing=missing)
         codes, settled = missing_codes(missing, frame.columns, id)
         frame = without_codes(frame, codes)

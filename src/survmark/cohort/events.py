@@ -150,11 +150,8 @@ def _stated(stated: list[list[Any]], keys: list[str], where: str) -> dict[str, i
 
 def values_by_state(column: pd.Series, status: np.ndarray) -> dict[str, tuple[str, ...]]:
     """The column's values that were read as each state."""
-    names, cells = (
-        {"censored": CENSORED, "event": EVENT, "competing event": COMPETING},
-        column.array,
-    )
-    held = {name: cells[status == state].unique() for name, state in names.items()}
+    names = {"censored": CENSORED, "event": EVENT, "competing event": COMPETING}
+    held = {name: column.array[status == state].unique() for name, state in names.items()}
     return {
         name: tuple(sorted({"empty" if pd.isna(cell) else label(cell) for cell in own}))
         for name, own in held.items()

@@ -90,6 +90,17 @@ def respell(frame: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
     return renamed
 
 
+def with_columns(
+    frame: pd.DataFrame, required: Sequence[str], optional: Iterable[str] = ()
+) -> pd.DataFrame:
+    """Return the frame with these names respelt, or raise an error for a ``required`` one."""
+    frame = respell(frame, [*required, *optional])
+    for name in required:
+        if not isinstance(name, str) or name not in frame.columns:
+            raise absent_column(str(name), frame.columns)
+    return frame
+
+
 def resolve(
     names: Sequence[str], columns: Collection[str], reserved: Collection[str | None] = ()
 ) -> tuple[str, ...]:

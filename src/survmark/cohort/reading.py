@@ -54,9 +54,8 @@ class Reading:
         for name in self.levels.keys() & model.levels.keys():
             theirs = {key(v): key(to) for to, own in model.levels[name].items() for v in (to, *own)}
             for level, values in self.levels[name].items():
-                if (to := theirs.get(key(level))) and {theirs.get(key(v), to) for v in values} - {
-                    to
-                }:
+                to = theirs.get(key(level))
+                if to and any(theirs.get(key(v), to) != to for v in values):
                     raise ValueError(
                         f"Level {level!r} of {name!r} is merged differently in the model. Read "
                         "the patients without levels for this column: the model has its own."

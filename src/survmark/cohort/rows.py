@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from survmark.cohort.cells import as_list, categories, holds, is_numeric, numbers
-from survmark.cohort.names import absent_column, listing, respell
+from survmark.cohort.names import listing, with_columns
 from survmark.cohort.reading import codes_for, without_codes
 
 _COMPARISONS = {
@@ -56,9 +56,7 @@ def kept_rows(
     keep = np.ones(len(frame), dtype=bool)
 
     def column(name: str) -> pd.Series:
-        if name not in (spelt := respell(frame, [name])):
-            raise absent_column(name, frame.columns)
-        own = frame.columns[spelt.columns.get_loc(name)]
+        own = frame.columns[with_columns(frame, [name]).columns.get_loc(name)]
         return without_codes(frame[[own]], codes_for(missing, [own]))[own]
 
     outcomes = column(event)

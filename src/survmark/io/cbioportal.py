@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from survmark.cohort.names import absent_column, fold, respell
+from survmark.cohort.names import fold, with_columns
 from survmark.cohort.patients import id_keys, require_distinct_ids
 from survmark.io.files import naming
 from survmark.io.table import read_table
@@ -26,9 +26,7 @@ def with_samples(patients: pd.DataFrame, path: Path, beside: Path) -> pd.DataFra
     with naming(path):
         require_distinct_ids(patients[PATIENT])
     with naming(beside):
-        samples = respell(samples, [PATIENT, SAMPLE])
-        for name in {PATIENT, SAMPLE}.difference(samples):
-            raise absent_column(name, samples.columns)
+        samples = with_columns(samples, [PATIENT, SAMPLE])
         require_distinct_ids(samples[SAMPLE])
     taken = {fold(name) for name in patients}
     samples = samples.set_index(id_keys(samples[PATIENT]).to_numpy())

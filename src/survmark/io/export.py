@@ -43,10 +43,8 @@ def write_csv(frame: pd.DataFrame, path: str | Path) -> None:
     text = ",".join(_cells(pd.Series(list(map(str, frame.columns)), dtype=object)).to_pylist())
     if frame.size:
         rows = pc.binary_join_element_wise(*columns, ",")
-        text += (
-            "\r\n"
-            + pc.binary_join(pa.ListArray.from_arrays([0, len(rows)], rows), "\r\n")[0].as_py()
-        )
+        body = pc.binary_join(pa.ListArray.from_arrays([0, len(rows)], rows), "\r\n")[0]
+        text += f"\r\n{body.as_py()}"
     write_text(f"{text}\r\n", path)
 
 

@@ -22,9 +22,9 @@ _BRACKETS = re.compile(r"[(\[](?:[^()\[\]]|\([^()]*\))*[)\]]")
 _TRUNCATED = "the file is truncated: it ends before {}. Download it again."
 
 
-def is_series_matrix(path: Path) -> bool:
+def is_series_matrix(path: PathLike) -> bool:
     """Say whether a file opens as a series matrix does."""
-    with opened(path) as file:
+    with opened(Path(path).expanduser()) as file:
         return file.read(16).removeprefix(codecs.BOM_UTF8).lower().startswith(b"!series_")
 
 

@@ -82,7 +82,7 @@ def second_file(
     patients: PathLike, path: PathLike | None, annotation: PathLike | None, id: str | None
 ) -> SecondFile | None:
     """Read the markers, unless the patients' table holds them. A series matrix brings its own."""
-    if source := path or (is_series_matrix(Path(patients).expanduser()) and patients):
+    if source := path or (is_series_matrix(patients) and patients):
         table = read_markers(source, annotation, as_names(id))
         if not table.empty:
             return SecondFile(source, patients, table)

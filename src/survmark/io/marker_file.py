@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -52,7 +51,7 @@ def read_markers(
     path: PathLike, annotation: PathLike | None, text: Collection[str] = ()
 ) -> pd.DataFrame:
     """Read a table or a series matrix; with a platform's annotation, its probes become genes."""
-    if is_series_matrix(Path(path).expanduser()):
+    if is_series_matrix(path):
         values = read_matrix(path)[2]
     else:
         table = read_table(path, text=text)

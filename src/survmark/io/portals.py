@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from survmark.cohort.names import absent_column, respell
+from survmark.cohort.names import with_columns
 from survmark.io import cbioportal, gdc, geo
 from survmark.io.files import PathLike, naming
 from survmark.io.join import second_file
@@ -46,9 +46,9 @@ class Export:
         if patients == self.listed:
             return [("Patients in the table", self.listed)]
         flow = [(f"{'Samples' if self.sample else 'Rows'} of {patients:,} patients", self.listed)]
-        return flow + [("Of the primary disease", len(self.frame))] * (
-            len(self.frame) < self.listed
-        )
+        if len(self.frame) < self.listed:
+            flow.append(("Of the primary disease", len(self.frame)))
+        return flow
 
     def patients(
         self, frame: pd.DataFrame, used: Sequence[str], measured: Container[str] = ()
@@ -113,8 +113,7 @@ def read_patients(
     id = id or export.patient or export.sample
     if second:
         with naming(path):
-            if id and id not in (frame := respell(frame, [id])):
-                raise absent_column(id, frame.columns)
+            frame = with_columns(frame, [id]) if id else frame
         frame, id, _, step, _ = second.join(frame, used, id, keys)
         flow += step
     return frame, id, flow

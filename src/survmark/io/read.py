@@ -7,13 +7,7 @@ from typing import Any, cast
 from survmark.cohort.cells import CellError, as_list
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.events import time_columns
-from survmark.cohort.names import (
-    Names,
-    absent_column,
-    as_names,
-    is_pattern,
-    respell,
-)
+from survmark.cohort.names import Names, as_names, is_pattern, with_columns
 from survmark.cohort.reading import codes_for, without_codes
 from survmark.cohort.rows import kept_rows, parse_conditions
 from survmark.cohort.units import unit_name
@@ -91,10 +85,7 @@ def read_cohort(
         frame, chosen = export.patients(frame, used, second or ())
         flow, keys = [*export.opening(), *kept[1:], *chosen], export.ids(frame)
         keywords["id"] = keywords.get("id") or export.patient or export.sample
-        frame = respell(frame, named)
-        for name in (*times, event, *ids):
-            if name not in frame.columns:
-                raise absent_column(name, frame.columns)
+        frame = with_columns(frame, [*times, event, *ids], named)
         if len(times) == 1:
             require_both_times(frame, times[0], event)
         if len(times) == 2 and not by_status:

@@ -113,10 +113,7 @@ class CoxModel(FittedModel):
         """A residual for each training patient: positive if the event came sooner than expected."""
         if kind not in ("martingale", "deviance"):
             raise ValueError(f"kind must be 'martingale' or 'deviance', not {kind!r}.")
-        event, expected = (
-            self.cohort.event,
-            expected_events(self._scores(), self._risk),
-        )
+        event, expected = (self.cohort.event, expected_events(self._scores(), self._risk))
         values = event - expected if kind == "martingale" else deviance_residuals(event, expected)
         return pd.Series(values, name=kind)
 

@@ -19,6 +19,7 @@ from survmark.publish.page import Page, text
 from survmark.validation.external import MEASURES, Validation, validate
 
 Judged = Model | str | None
+_MODEL_ENDINGS = (".json", ".yml", ".yaml")
 _ROUND_RISKS = np.array([1, 2, 5, 10, 20, 30, 40, 50, 60, 70, 80, 90]) / 100
 
 
@@ -31,11 +32,7 @@ def open_model(page: Page, given: str | dict[str, Any], unit: str | None = None)
                 f"A published model's keys are {listing(keys, 9)}; it needs the first."
             )
         model = published_model(**given)
-    elif (path := Path(given).expanduser()).suffix.lower() in (
-        ".json",
-        ".yml",
-        ".yaml",
-    ) or path.is_file():
+    elif (path := Path(given).expanduser()).suffix.lower() in _MODEL_ENDINGS or path.is_file():
         model = load_model(path)
         page.input(path)
     else:

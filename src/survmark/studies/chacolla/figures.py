@@ -64,10 +64,7 @@ def train_test_boxes(scores: pd.DataFrame, xlabel: str) -> Figure:
 def risk_group_curves(model: Model, sets: Mapping[str, Cohort]) -> Figure:
     """Kaplan-Meier curves of a model's risk groups, with a panel for each set of patients."""
     panels = {
-        name: (
-            patients.outcome,
-            model.risk_group(patients).cat.rename_categories(_GROUPS),
-        )
+        name: (patients.outcome, model.risk_group(patients).cat.rename_categories(_GROUPS))
         for name, patients in sets.items()
         if len(patients)
     }
