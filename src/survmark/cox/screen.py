@@ -34,8 +34,6 @@ def screen(cohort: Cohort, *, ties: str = "efron") -> pd.DataFrame:
     >>> screen(load_cohort("gbsg"))["p"].idxmin()
     'pr'
     """
-    from scipy.stats import false_discovery_control  # slow to import
-
     markers = cohort.markers
     require_an_event(cohort)
     risk = risk_sets(cohort.outcome, ties)
@@ -69,7 +67,9 @@ def screen(cohort: Cohort, *, ties: str = "efron") -> pd.DataFrame:
     se, ratio = np.sqrt(variance), np.maximum(ratio, 0.0)
     p = two_sided_p(np.sqrt(ratio))  # on one degree of freedom, and far quicker than chdtrc
     p[df > 1] = chdtrc(df[df > 1], ratio[df > 1])
-    q, tested = p.copy(), ~np.isnan(p)
-    q[tested] = false_discovery_control(p[tested])
+    # Benjamini and Hochberg's rule. SciPy has it, but its import would slow every worker's start.
+    q, rank = p.copy(), np.arange(np.count_nonzero(~np.isnan(p)), 0, -1)
+    falling = np.argsort(p)[rank - 1]
+    q[falling] = np.minimum.accumulate(p[falling] * (rank.size / rank))
     table = {"coef": coef, "se": se, "z": coef / se, "p": p, "q": q}
     return pd.DataFrame({**table, "note": note}, pd.Index(markers, dtype=object, name="marker"))
