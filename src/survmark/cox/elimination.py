@@ -3,9 +3,19 @@
 import numpy as np
 
 from survmark.compiled import kernel
-from survmark.cox.engine import ALIASED, FITTED, UNBOUNDED, Fit, challenge
+from survmark.cox.algebra import BLOCK
+from survmark.cox.engine import (
+    ALIASED,
+    FITTED,
+    UNBOUNDED,
+    Fit,
+    challenge,
+    linear_predictor,
+    round_up,
+)
 from survmark.cox.likelihood import gather_centred
 from survmark.cox.risk_sets import RiskSets
+from survmark.cox.workspace import LINE, aligned_zeros
 
 # Room for rounding in a bound, so that a near tie is always settled by fitting both.
 _MARGIN = 1e-6
@@ -115,15 +125,13 @@ def _least_costs(
 def _reach(x: np.ndarray, risk: RiskSets, columns: np.ndarray, covariance: np.ndarray) -> float:
     """Twice the largest leverage: no two patients are further apart in standard errors."""
     patients = risk.order.size
-    z, mixed, leverage = np.empty((columns.size, patients)), np.empty(patients), np.zeros(patients)
+    z = aligned_zeros(round_up(columns.size, BLOCK) + 2, round_up(patients, LINE))
+    mixed, leverage, weights = z[-2], z[-1], np.zeros(len(z) - 2)
     for j in range(columns.size):
         gather_centred(x[columns[j]], risk, z[j])
-        for i in range(patients):
-            mixed[i] = covariance[j, j] * z[j, i]
-        for k in range(j):
-            weight = 2.0 * covariance[j, k]
-            for i in range(patients):
-                mixed[i] += weight * z[k, i]
+        for k in range(j + 1):
+            weights[k] = covariance[j, k] * (1.0 if k == j else 2.0)
+        linear_predictor(z, weights, mixed)
         for i in range(patients):
             leverage[i] += mixed[i] * z[j, i]
     largest = 0.0

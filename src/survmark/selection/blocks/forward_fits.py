@@ -36,8 +36,11 @@ class ImputedFits:
     def fit(self, variables: Collection[str]) -> list[Fit]:
         """A Cox fit of these variables on each copy."""
         columns = self.columns(variables)
-        zeros = np.zeros(len(columns))
-        return [newton(x, self._risk, columns, zeros, zeros) for x in self._sets]
+        fits, start, zeros = [], np.zeros(len(columns)), np.zeros(len(columns))
+        for x in self._sets:
+            fits.append(fit := newton(x, self._risk, columns, start, zeros))
+            start = zeros if fit.status.any() else fit.coef  # the next differs only in its gaps
+        return fits
 
     def loglik(self, variables: Collection[str]) -> np.ndarray:
         """The maximised partial log-likelihood on each copy."""
