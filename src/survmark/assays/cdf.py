@@ -11,12 +11,12 @@ from survmark.assays.binary import Fields
 from survmark.io.files import opened
 
 _PERFECT_MATCHES = {b"AT", b"TA", b"CG", b"GC"}
-_BINARY_CELL = np.dtype(
+_BINARY_PROBE = np.dtype(
     [("atom", "<i4"), ("x", "<u2"), ("y", "<u2"), ("position", "<i4"), ("bases", "S2")]
 )
 #: A probe set's name, and each cell's x, y, and probe and target bases.
 _Block = tuple[str, list[tuple[int, int, bytes]]]
-_BLOCK = re.compile(r"^\[Unit\d+_Block\d+\]$", re.MULTILINE)
+_BLOCK_HEADING = re.compile(r"^\[Unit\d+_Block\d+\]$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -54,13 +54,13 @@ def read_cdf(path: str | Path) -> Layout:
         text = content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
         if not text.startswith("[CDF]"):
             raise ValueError("this is not a CDF file, either text or binary (XDA).")
-        header, *blocks = _BLOCK.split(text)
+        header, *blocks = _BLOCK_HEADING.split(text)
         rows, columns, units = (_count(header, key) for key in ("Rows", "Cols", "NumberOfUnits"))
         if len(blocks) < units:
             raise ValueError(
                 f"the file is truncated: it holds {len(blocks):,} of {units:,} probe sets."
             )
-        return _layout(_field(header, "Name"), rows, columns, map(_text_block, blocks))
+        return _layout(_entry(header, "Name"), rows, columns, map(_text_block, blocks))
 
 
 def _layout(chip: str, rows: int, columns: int, blocks: Iterator[_Block]) -> Layout:
@@ -92,14 +92,14 @@ def _binary_blocks(fields: Fields) -> Iterator[_Block]:
         fields.position = start
         for _ in range(fields.unpack("7xI9x")[0]):
             count, name = fields.unpack("4xI10x64s")
-            cells = fields.array(_BINARY_CELL, count)[["x", "y", "bases"]]
+            cells = fields.array(_BINARY_PROBE, count)[["x", "y", "bases"]]
             yield name.partition(b"\0")[0].decode("latin-1"), cells.tolist()
 
 
 def _text_block(block: str) -> _Block:
-    name = _field(block, "Name")
+    name = _entry(block, "Name")
     try:
-        header = _field(block, "CellHeader").split("\t")
+        header = _entry(block, "CellHeader").split("\t")
         probe, target = header.index("PBASE"), header.index("TBASE")
         lines = (line.split("\t") for line in re.findall(r"\nCell\d+=(.*)", block))
         cells = [(int(f[0]), int(f[1]), (f[probe] + f[target][0]).encode()) for f in lines]
@@ -110,7 +110,7 @@ def _text_block(block: str) -> _Block:
     raise ValueError(f"the file is truncated or damaged in the cells of probe set {name!r}.")
 
 
-def _field(section: str, key: str) -> str:
+def _entry(section: str, key: str) -> str:
     found = re.search(rf"\n{key}=(.*)", section)
     if not found:
         raise ValueError(f"the file is truncated or damaged: a section lacks {key}.")
@@ -118,7 +118,7 @@ def _field(section: str, key: str) -> str:
 
 
 def _count(section: str, key: str) -> int:
-    value = _field(section, key)
+    value = _entry(section, key)
     if not re.fullmatch(r"[0-9]{1,8}", value):
         raise ValueError(f"the file is damaged: {key} is {value!r}, not a count.")
     return int(value)

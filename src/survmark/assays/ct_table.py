@@ -17,7 +17,7 @@ from survmark.io.table import read_table
 SAMPLE, STANDARD, NO_TEMPLATE, NO_RT = "sample", "standard", "no template", "no RT"
 
 # In order of preference; case and punctuation do not count. StepOne's Ct has a Cyrillic t.
-_HEADERS = {
+_SPELLINGS = {
     "ct": "ct|cq|cp|cт|crt|ct value|cq value|threshold cycle",
     "sample": "sample|sample name|sample id|patient|patient id|specimen|id|name",
     "gene": "gene|gene name|gene symbol|target|target name|detector|detector name|assay|primer",
@@ -60,7 +60,7 @@ def read_ct(
         raise ValueError(f"cycles must be between 10 and {_MOST_CYCLES}, not {cycles}.")
     columns, paths = columns or {}, [path] if isinstance(path, str | Path) else path
     # Kept as written: sample 007 is not sample 7, and a Ct of 23,456 has a decimal comma.
-    spelt = [(columns.get(key) or _HEADERS[key]).split("|") for key in ("sample", "ct")]
+    spelt = [(columns.get(key) or _SPELLINGS[key]).split("|") for key in ("sample", "ct")]
     written = [name.replace(" ", gap) for names in spelt for name in names for gap in " _."]
     parts = []
     for file in map(Path, paths):
@@ -78,11 +78,11 @@ def read_ct(
 
 
 def _find_columns(table: pd.DataFrame, given: Mapping[str, str | None]) -> dict[str, str]:
-    if unknown := given.keys() - _HEADERS.keys():
-        raise ValueError(f"columns takes {', '.join(_HEADERS)}, not {listing(sorted(unknown))}.")
+    if unknown := given.keys() - _SPELLINGS.keys():
+        raise ValueError(f"columns takes {', '.join(_SPELLINGS)}, not {listing(sorted(unknown))}.")
     headers = {bare(header): header for header in table.columns}
     found = {}
-    for meaning, spellings in _HEADERS.items():
+    for meaning, spellings in _SPELLINGS.items():
         if name := given.get(meaning):
             if name not in table and bare(name) not in headers:
                 raise absent_column(name, table.columns)
@@ -123,14 +123,14 @@ def _wells(
     labels["role"] = role.where(role.notna(), SAMPLE)
 
     if "ct" in found:
-        wells = labels.assign(ct=_cycles(table[found["ct"]]))
+        wells = labels.assign(ct=_ct_values(table[found["ct"]]))
         if "gene" not in found:
             wells["gene"] = gene
     else:
         across = "sample" if "gene" in found else "gene"
         names = _measured_columns(table, found)
         wells = pd.concat(
-            labels.assign(ct=_cycles(table[header]), **({across: name} if name else {}))
+            labels.assign(ct=_ct_values(table[header]), **({across: name} if name else {}))
             for header, name in names.items()
         )
         if "sample" not in found and across == "sample":
@@ -140,10 +140,10 @@ def _wells(
     # An instrument leaves a well blank if nothing amplified; a person, if it was not measured.
     if not instrument:
         wells = wells[wells["ct"].notna() | (wells["role"] != SAMPLE)]
-    return _checked(wells.assign(ct=wells["ct"].where(wells["ct"] < cycles)))
+    return _named_wells(wells.assign(ct=wells["ct"].where(wells["ct"] < cycles)))
 
 
-def _checked(wells: pd.DataFrame) -> pd.DataFrame:
+def _named_wells(wells: pd.DataFrame) -> pd.DataFrame:
     unnamed = {
         "gene": wells["gene"].isna(),
         "sample": wells["sample"].isna() & (wells["role"] == SAMPLE),
@@ -183,7 +183,7 @@ def _measured_columns(table: pd.DataFrame, found: dict[str, str]) -> dict[str, s
         for header in table.columns
         if header not in found.values()
         and bare(header) not in _NOT_GENES.split()
-        and any(_cycle(cell) is not None for cell in table[header].dropna())
+        and any(_as_ct(cell) is not None for cell in table[header].dropna())
     ]
     if not headers:
         raise ValueError(
@@ -213,7 +213,7 @@ def _without_replicate_numbers(headers: list[str]) -> dict[str, str]:
     return {header: header for header in headers}
 
 
-def _cycle(cell: object) -> float | None:
+def _as_ct(cell: object) -> float | None:
     """A cell's number, NaN for a gap, the most cycles if nothing amplified, or else None."""
     text = fold(str(cell))
     if _UNDETERMINED.fullmatch(text.removesuffix(".0")):
@@ -222,8 +222,8 @@ def _cycle(cell: object) -> float | None:
     return np.nan if text in MISSING else as_number(text.replace(",", "."))
 
 
-def _cycles(column: pd.Series) -> np.ndarray:
-    parsed = [np.nan if pd.isna(cell) else _cycle(cell) for cell in column]
+def _ct_values(column: pd.Series) -> np.ndarray:
+    parsed = [np.nan if pd.isna(cell) else _as_ct(cell) for cell in column]
     ct = np.array([np.inf if value is None else value for value in parsed], dtype=float)
     wrong = (ct > _MOST_CYCLES) | ((ct < 0) & (ct != -1))
     if wrong.any():

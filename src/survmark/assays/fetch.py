@@ -23,7 +23,7 @@ def fetch_series(accession: str, platform: str | None = None) -> list[Path]:
         accession: Such as ``GSE7390``.
         platform: Such as ``GPL96``: of a series with several matrices, take only that one.
     """
-    accession = _checked(accession)
+    accession = _checked_accession(accession)
     listing = fetch_file(accession, "matrix/")
     pattern = rf"{accession}(?:-GPL\d+)?_series_matrix\.txt\.gz"
     names = sorted(set(re.findall(pattern, listing.read_text("latin-1"))))
@@ -46,7 +46,7 @@ def fetch_file(accession: str, name: str) -> Path:
     import pooch
     from requests import HTTPError, RequestException
 
-    accession = _checked(accession)
+    accession = _checked_accession(accession)
     if not re.fullmatch(r"(matrix|soft|suppl)/(\w[\w.+-]*)?", name):
         raise ValueError(f"{name!r} is not a file in a series' matrix, soft or suppl folder.")
     url = f"{_url(accession)}/{name}"
@@ -89,7 +89,7 @@ def _require_whole(path: str) -> None:
         raise ValueError(error) from None
 
 
-def _checked(accession: str) -> str:
+def _checked_accession(accession: str) -> str:
     if not re.fullmatch(r"GSE[1-9][0-9]*", accession.strip().upper()):
         raise ValueError(f"{accession!r} is not a GEO series accession, such as GSE7390.")
     return accession.strip().upper()

@@ -37,10 +37,10 @@ def instrument_tables(
         return bool(names & wanted and names & _POSITIONS)
 
     found = [] if suffix == ".parquet" else find_tables(path, is_header, text=text)
-    return [_plain(section) for section in found]
+    return [_plain_table(section) for section in found]
 
 
-def _plain(section: Section) -> pd.DataFrame:
+def _plain_table(section: Section) -> pd.DataFrame:
     table = section.frame
     named = {bare(header): header for header in table.columns}
     # Rotor-Gene has a table for each target, and names it only in the title.

@@ -139,7 +139,7 @@ def _profiles(cohort: Cohort) -> np.ndarray | None:
     rows = _continuous(cohort.values, numeric_markers(cohort)[1])
     if len(rows) < FEWEST_MARKERS:
         return None
-    studies = _studies(cohort)
+    studies = _scaling_groups(cohort)
     if len(rows) > (used := min(_MOST_MARKERS, max(_MOST_VALUES // len(cohort), FEWEST_MARKERS))):
         spread = [
             sum(_standardise(block.take(study, axis=1)) for study in studies)
@@ -165,7 +165,7 @@ def _continuous(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return rows[(difference == 0).sum(axis=1) < 0.2 * np.isfinite(difference).sum(axis=1)]
 
 
-def _studies(cohort: Cohort) -> list[np.ndarray]:
+def _scaling_groups(cohort: Cohort) -> list[np.ndarray]:
     """The groups to standardise within. Small ones are joined: scaling a few makes them alike."""
     groups = list(batches_of(cohort).values()) if cohort.batch else stratum_rows(cohort.stratum)
     small = np.concatenate([[], *(rows for rows in groups if len(rows) < _SMALLEST_STUDY)])

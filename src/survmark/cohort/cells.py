@@ -24,7 +24,7 @@ _PLUS = re.compile(r"\d? ?\++|\+/-")
 _LIMIT = re.compile(r"([<>]=?|[≤≥]) ?")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?inf(inity)?", re.ASCII)
 _WHOLE = re.compile(r"(-?\d+)\.0+")
-_SCORE = re.compile(r"\d{1,2}(\.0)?|\d ?([a-d]\d?|\++)|\d[a-z]+[-+]")
+_CLASS_SCORE = re.compile(r"\d{1,2}(\.0)?|\d ?([a-d]\d?|\++)|\d[a-z]+[-+]")
 _RANGE = re.compile(r"\d+ ?[-–] ?\d+")
 _OPEN_RANGE = re.compile(r"[<>≤≥]=? ?\d+|\d+\+")
 _MEASUREMENT = re.compile(r"[$€£]? ?[-+]?\d+([.,' ]\d+)* ?(?P<unit>%|[a-zμ/]*)")
@@ -162,7 +162,7 @@ def _is_measurement(levels: tuple[str, ...]) -> bool:
     if not words:
         return True
     if len(texts) <= 12:
-        if all(_SCORE.fullmatch(text) or not text.strip("+-") for text in texts):
+        if all(_CLASS_SCORE.fullmatch(text) or not text.strip("+-") for text in texts):
             return False
         ranges = [text for text in texts if _RANGE.fullmatch(text)]
         ends = [text for text in texts if _OPEN_RANGE.fullmatch(text) or text in ("0", "1")]

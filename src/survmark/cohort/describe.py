@@ -62,7 +62,9 @@ def cohort_table(
         elif len(distinct) <= _FEW_VALUES and (distinct == np.rint(distinct)).all():
             rows += [(f"{name}: {label(value)}", counts(values == value)) for value in distinct]
         else:
-            rows.append((f"{name}, median (quartiles)", [_spread(values[m & ~gap]) for m in masks]))
+            rows.append(
+                (f"{name}, median (quartiles)", [_quartiles(values[m & ~gap]) for m in masks])
+            )
         if gap.any():
             rows.append((f"{name}: missing", counts(gap)))
     index = pd.Index([name for name, _ in rows], name="Characteristic")
@@ -93,7 +95,7 @@ def columns_table(cohort: Cohort, most: int = 30) -> pd.DataFrame:
     for role in ("strata", "batch"):
         if name := getattr(cohort, role):
             codes, levels = categories(cohort.column(name))
-            rows.append((name, role, "groups", _tally(codes, levels), "", (codes < 0).sum(), 0))
+            rows.append((name, role, "groups", _census(codes, levels), "", (codes < 0).sum(), 0))
     reading, shown = cohort.reading, max(most, len(cohort.clinical))
     for name, values in zip(cohort.variables[:shown], cohort.values, strict=False):
         role = "clinical" if name in cohort.clinical else "marker"
@@ -104,7 +106,7 @@ def columns_table(cohort: Cohort, most: int = 30) -> pd.DataFrame:
                 for level in levels
             ]
             seen = values[~np.isnan(values)].astype(np.int64)
-            read = "category", _tally(seen, labels), levels[seen.min()] if len(seen) else ""
+            read = "category", _census(seen, labels), levels[seen.min()] if len(seen) else ""
         else:
             values, form = reading.recorded(name, values), reading.transform.get(name)
             kind = f"number, {form}" if form else "number"
@@ -138,7 +140,7 @@ def _range(values: np.ndarray) -> str:
     return f"{written_number(distinct[0])} to {written_number(distinct[-1])}"
 
 
-def _tally(codes: np.ndarray, levels: Sequence[str]) -> str:
+def _census(codes: np.ndarray, levels: Sequence[str]) -> str:
     counts = np.bincount(codes[codes >= 0], minlength=len(levels))
     held = [f"{level} ({count:,})" for level, count in zip(levels, counts, strict=True) if count]
     return ", ".join(held[:12]) + (f" and {len(held) - 12:,} more" if len(held) > 12 else "")
@@ -149,7 +151,7 @@ def written_number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
-def _spread(values: np.ndarray) -> str:
+def _quartiles(values: np.ndarray) -> str:
     if not len(values):
         return "no values"
     low, middle, high = map(written_number, np.percentile(values, [25, 50, 75]))

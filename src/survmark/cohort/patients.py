@@ -13,7 +13,7 @@ from survmark.cohort.suspects import mostly_alone
 
 _ID_WORDS = ("id", "mrn", "ssn", "pid")
 _WHO = ("pat", "patient", "subj", "subject", "sample", "case", "record", "hospital", "nhs")
-_ID_NAMES = {*_ID_WORDS, "unnamed column 1", "unnamed: 0"} | {
+_ID_HEADERS = {*_ID_WORDS, "unnamed column 1", "unnamed: 0"} | {
     f"{who}{space}{word}".strip(" _.")
     for who in _WHO
     for space in ("", " ", "_", ".")
@@ -77,7 +77,7 @@ def require_no_ids(names: Sequence[str], frame: pd.DataFrame) -> None:
     """Refuse a column of numbers that a pattern has picked, and that seems to number patients."""
     for name in names:
         word = name.lower().rstrip(".")
-        if (word in _ID_NAMES or word.endswith(_ID_ENDINGS)) and frame[name].is_unique:
+        if (word in _ID_HEADERS or word.endswith(_ID_ENDINGS)) and frame[name].is_unique:
             raise ValueError(
                 f"A pattern picks column {name!r}, which seems to identify patients. Give it as "
                 "id, or narrow the pattern. If it is a variable, list it by name."

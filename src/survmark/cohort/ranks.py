@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-_CELLS_AT_ONCE = 1 << 18
+_RANKED_AT_ONCE = 1 << 18
 
 
 def normal_scores(values: ArrayLike, axis: int = 0) -> np.ndarray:
@@ -17,7 +17,7 @@ def normal_scores(values: ArrayLike, axis: int = 0) -> np.ndarray:
         return np.moveaxis(lines, -1, axis)
     flat = lines.reshape(-1, lines.shape[-1])
     scores = np.empty(flat.shape)
-    step = max(1, _CELLS_AT_ONCE // flat.shape[1])
+    step = max(1, _RANKED_AT_ONCE // flat.shape[1])
     for start in range(0, len(flat), step):
         scores[start : start + step] = _of_rows(np.ascontiguousarray(flat[start : start + step]))
     return np.moveaxis(scores.reshape(lines.shape), -1, axis)

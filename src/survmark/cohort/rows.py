@@ -12,12 +12,7 @@ from survmark.cohort.cells import as_list, categories, holds, is_numeric, number
 from survmark.cohort.names import listing, with_columns
 from survmark.cohort.reading import codes_for, without_codes
 
-_COMPARISONS = {
-    "<=": operator.le,
-    ">=": operator.ge,
-    "<": operator.lt,
-    ">": operator.gt,
-}
+_INEQUALITIES = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
 # The column takes as much as it can, so its name may itself hold a sign of comparison.
 _CONDITION = re.compile(r"(.*[^<>=!\s])\s*(<=|>=|==|!=|<|>)\s*([^<>=\s].*)")
 _SPACED = re.compile(r"(.*\S)\s+(<=|>=|==|!=|<|>)\s+(\S.*)")
@@ -84,13 +79,13 @@ def meeting(
     met = np.zeros(len(among), dtype=bool)
     for name, comparison, value in alternatives:
         cells = column(name)
-        if comparison in _COMPARISONS:
+        if comparison in _INEQUALITIES:
             try:
                 limit = float(value)
             except ValueError:
                 problem = f"{comparison} compares numbers, and {value!r} is not one."
                 raise ValueError(problem) from None
-            met[among] |= _COMPARISONS[comparison](numbers(cells[among]), limit)
+            met[among] |= _INEQUALITIES[comparison](numbers(cells[among]), limit)
             continue
         same, (codes, levels) = holds(cells, [value]), categories(cells)
         if not same.any():

@@ -18,7 +18,7 @@ from survmark.datasets.store import read_bundled, read_expression
 # GSE1992 did not measure BIRC5; another proliferation gene lends its correlations.
 _STAND_INS = {"BIRC5": "UBE2C"}
 _REPEAT_NOISE = 0.3  # two arrays of one tumour then correlate at 0.96
-_CHUNK = 1024  # markers drawn at once, so that a wide cohort is in memory only once
+_MARKERS_AT_ONCE = 1024  # markers drawn at once, so that a wide cohort is in memory only once
 
 
 def simulate(spec: Spec, *, seed: int) -> Cohort:
@@ -106,7 +106,7 @@ def _numbered(count: int) -> tuple[str, ...]:
 
 
 @cache
-def _profiles() -> tuple[dict[str, int], np.ndarray, int]:
+def _real_profiles() -> tuple[dict[str, int], np.ndarray, int]:
     """Return GSE1992's genes, then clinical columns, as centred unit vectors over its patients."""
     genes = read_expression("gse1992")
     clinical = read_bundled("gse1992")[["age", "size", "grade", "node_positive", "er"]]
@@ -119,7 +119,7 @@ def _profiles() -> tuple[dict[str, int], np.ndarray, int]:
 
 
 def _profile_rows(names: int | tuple[str, ...]) -> np.ndarray:
-    position, _, genes = _profiles()
+    position, _, genes = _real_profiles()
     if isinstance(names, int):
         # Evenly through the genes; with more markers than genes, neighbours share one.
         return np.arange(names) * genes // max(names, 1)
@@ -151,13 +151,13 @@ def _draw_markers(
 ) -> np.ndarray:
     if spec.correlation is None:
         own, factors = spec.noise, mixture
-        loadings = _profiles()[1][_profile_rows(spec.markers)] * np.sqrt(1 - own)
+        loadings = _real_profiles()[1][_profile_rows(spec.markers)] * np.sqrt(1 - own)
     else:
         own, factors = 1 - spec.correlation, rng.standard_normal((1, spec.patients))
         loadings = np.full((count, 1), np.sqrt(spec.correlation))
     markers = loadings @ factors
-    for start in range(0, count if own else 0, _CHUNK):
-        part = markers[start : start + _CHUNK]
+    for start in range(0, count if own else 0, _MARKERS_AT_ONCE):
+        part = markers[start : start + _MARKERS_AT_ONCE]
         part += np.sqrt(own) * rng.standard_normal(part.shape)
     return markers
 
@@ -169,7 +169,7 @@ def _draw_clinical(
     complete, recorded = {}, {}
     luck = {like: rng.random(spec.patients) for like in sorted({c.like for c in spec.clinical})}
     for column in spec.clinical:
-        normal = _profiles()[1][_profile_rows((column.like,))[0]] @ mixture
+        normal = _real_profiles()[1][_profile_rows((column.like,))[0]] @ mixture
         values, chance = column.scale(normal), np.empty(spec.patients)
         for name, rows in batches.items():
             if name in column.by_batch:

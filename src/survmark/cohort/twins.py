@@ -79,7 +79,7 @@ EMERSON = Spec(
 )
 
 # Patients from the thesis's Table 3.1, and the share who relapsed in GEO's record of each series.
-_SERIES = {
+_TWIN_SERIES = {
     "sim-GSE1456": (159, 0.25),
     "sim-GSE2034": (286, 0.37),
     "sim-GSE2990": (189, 0.39),
@@ -99,8 +99,8 @@ CHACOLLA = Spec(
         "with batch effects and repeated patients. No value belongs to a real patient."
     ),
     patients=1574,
-    batches={name: size for name, (size, _) in _SERIES.items()},
-    event_share={name: share for name, (_, share) in _SERIES.items()},
+    batches={name: size for name, (size, _) in _TWIN_SERIES.items()},
+    event_share={name: share for name, (_, share) in _TWIN_SERIES.items()},
     markers=22_277,
     effects={f"M{2000 * k}": (-1) ** k * (0.4 if k <= 4 else 0.2) for k in range(1, 11)},
     noise=0.5,  # 124 real patients span too few directions for so many markers

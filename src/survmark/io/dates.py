@@ -26,7 +26,7 @@ def follow_up(start: pd.Series, end: pd.Series, unit: str) -> np.ndarray:
     """
     if unit not in DAYS:
         raise ValueError(f"With two dates, time_unit must be one of {', '.join(DAYS)}.")
-    columns, readings = (start, end), [_readings(start), _readings(end)]
+    columns, readings = (start, end), [_day_numbers(start), _day_numbers(end)]
     for column, days in zip(columns, readings, strict=True):
         wrong = np.isinf(days).all(axis=0)
         if wrong.any():
@@ -46,7 +46,7 @@ def follow_up(start: pd.Series, end: pd.Series, unit: str) -> np.ndarray:
     return length / DAYS[unit]
 
 
-def _readings(column: pd.Series) -> np.ndarray:
+def _day_numbers(column: pd.Series) -> np.ndarray:
     """Return day numbers read day first and month first: NaN for a gap, infinity for no date."""
     codes, cells = pd.factorize(column)
     text = written = pd.Series([key(cell) for cell in cells], dtype=object)

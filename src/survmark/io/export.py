@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+_SIGNED_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
 def write_text(text: str, path: str | Path) -> None:
@@ -39,8 +39,8 @@ def write_csv(frame: pd.DataFrame, path: str | Path) -> None:
     Text that a spreadsheet would run as a formula, such as ``=1+1``, gets a leading apostrophe.
     Negative numbers stay numbers.
     """
-    columns = [_cells(frame.iloc[:, place]) for place in range(frame.shape[1])]
-    text = ",".join(_cells(pd.Series(list(map(str, frame.columns)), dtype=object)).to_pylist())
+    columns = [_csv_cells(frame.iloc[:, place]) for place in range(frame.shape[1])]
+    text = ",".join(_csv_cells(pd.Series(list(map(str, frame.columns)), dtype=object)).to_pylist())
     if frame.size:
         rows = pc.binary_join_element_wise(*columns, ",")
         body = pc.binary_join(pa.ListArray.from_arrays([0, len(rows)], rows), "\r\n")[0]
@@ -48,17 +48,17 @@ def write_csv(frame: pd.DataFrame, path: str | Path) -> None:
     write_text(f"{text}\r\n", path)
 
 
-def _cells(column: pd.Series) -> pa.Array:
+def _csv_cells(column: pd.Series) -> pa.Array:
     """A column as CSV text. Arrow spells numbers much faster than pandas does."""
     if column.dtype.kind in "fiu":
         return pa.array(column, from_pandas=True).cast(pa.string()).fill_null("")
     if isinstance(column.dtype, pd.CategoricalDtype):
         codes = pa.array(column.cat.codes, mask=column.isna().to_numpy())
-        return _cells(column.cat.categories.to_series()).take(codes).fill_null("")
+        return _csv_cells(column.cat.categories.to_series()).take(codes).fill_null("")
     text = pa.array(column.astype(str), pa.string(), mask=column.isna().to_numpy()).fill_null("")
     formula = pc.match_substring_regex(pc.utf8_ltrim_whitespace(text), "^[-=+@]")
     if pc.any(formula).as_py():
-        formula = pc.and_not(formula, pc.match_substring_regex(text, _NUMBER))
+        formula = pc.and_not(formula, pc.match_substring_regex(text, _SIGNED_NUMBER))
         text = pc.if_else(formula, pc.binary_join_element_wise("'", text, ""), text)
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
     return pc.if_else(pc.match_substring_regex(text, '[",\r\n]'), quoted, text)

@@ -78,12 +78,12 @@ def _characteristics(lines: Iterable[tuple[str, list[str]]], count: int) -> pd.D
     found: dict[str, list[tuple[int, str]]] = defaultdict(list)
     for channel, cells in lines:
         for sample, cell in enumerate(cells):
-            for name, value in _pairs(cell):
+            for name, value in _keys_and_values(cell):
                 if channel == "2":
                     name = f"{name} (ch2)" if name else "characteristics_ch2"
                 if value:
                     found[name or "characteristics"].append((sample, value))
-    inner = {name: _nested(values) for name, values in found.items()}
+    inner = {name: _inner_keys(values) for name, values in found.items()}
     uses = Counter([*found, *(name for group in inner.values() for name in group)])
     columns = {}
     for outer, group in inner.items():
@@ -96,7 +96,7 @@ def _characteristics(lines: Iterable[tuple[str, list[str]]], count: int) -> pd.D
     return pd.DataFrame(columns, index=pd.RangeIndex(count))
 
 
-def _pairs(cell: str) -> list[tuple[str, str]]:
+def _keys_and_values(cell: str) -> list[tuple[str, str]]:
     """Split ``Age: 73; Subtype: A`` into keys and values. Marks within brackets are text."""
     masked = _BRACKETS.sub(lambda found: "_" * len(found[0]), cell)
     colon = ": " if ": " in masked else ":"
@@ -110,11 +110,11 @@ def _pairs(cell: str) -> list[tuple[str, str]]:
     return pairs
 
 
-def _nested(values: list[tuple[int, str]]) -> dict[str, list[tuple[int, str]]]:
+def _inner_keys(values: list[tuple[int, str]]) -> dict[str, list[tuple[int, str]]]:
     """Return the keys within a key such as ``Clinical info``; none if its values are plain."""
     inner = defaultdict(list)
     for sample, text in values:
-        name, value = _pairs(text)[0]
+        name, value = _keys_and_values(text)[0]
         if not (name[:1].isalpha() and ": " in f"{text} "):
             return {}
         inner[name].append((sample, value))

@@ -56,7 +56,7 @@ class SecondFile:
         ids = next((key for key in keys if any(id_key(cell) in self for cell in key)), frame[id])
         with naming(self.path):
             found = match_samples(self.table, ids)
-            outside, inside, repeated = _pick(wanted, found.names, frame.columns)
+            outside, inside, repeated = _split_markers(wanted, found.names, frame.columns)
             check_size(len(frame), len(outside))
             matched = found.sample >= 0
             cells = found.read(list(outside.values()), found.sample[matched])
@@ -104,7 +104,7 @@ def _id_column(frame: pd.DataFrame, table: pd.DataFrame) -> str:
     raise ValueError("Give id, the column by which patients are matched to the marker_file.")
 
 
-def _pick(
+def _split_markers(
     wanted: list[str] | None, offered: list[str], own: pd.Index
 ) -> tuple[dict[str, str], list[str], list[str]]:
     """Split the markers between the two files.

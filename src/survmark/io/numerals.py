@@ -44,9 +44,9 @@ def typed_columns(
                     elif pc.any(pc.match_substring(column, ",")).as_py():
                         limited[name] = plain  # such as <0,1, which the cohort reads at its limit
     spelt = [n for n in cells.keys() - values.keys() if cells[n].null_count > columns[n].null_count]
-    cells |= {name: _words(columns[name]) for name in spelt} | limited
+    cells |= {name: _tidy_words(columns[name]) for name in spelt} | limited
     cells |= {name: tidy(columns[name], [""]) for name in text}
-    return {name: _finish(cells[name], values.get(name)) for name in columns}
+    return {name: _typed(cells[name], values.get(name)) for name in columns}
 
 
 def tidy(column: pa.ChunkedArray, gaps: Collection[str] = MISSING) -> pa.ChunkedArray:
@@ -55,7 +55,7 @@ def tidy(column: pa.ChunkedArray, gaps: Collection[str] = MISSING) -> pa.Chunked
     return pc.if_else(pc.is_in(pc.utf8_lower(column), pa.array(list(gaps))), None, column)
 
 
-def _words(column: pa.ChunkedArray) -> pa.ChunkedArray:
+def _tidy_words(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Tidy a column of text, in which a dash may be a result: the opposite of a plus."""
     distinct = pc.unique(column).drop_null()[:1000].to_pylist()
     return tidy(column, gap_spellings([key(cell) for cell in distinct]))
@@ -77,13 +77,13 @@ def _fits(column: pa.ChunkedArray, mark: str) -> bool:
 
 
 def _with_points(column: pa.ChunkedArray, mark: str) -> pa.ChunkedArray:
-    if mark == "." or not pc.all(pc.string_is_ascii(column)).as_py() or _grouped(column):
+    if mark == "." or not pc.all(pc.string_is_ascii(column)).as_py() or _has_grouping(column):
         column = pc.replace_substring_regex(column, f"[{_GROUPING[mark]}]", "")
         column = pc.replace_substring(column, "−", "-")
     return pc.replace_substring(column, mark, ".")
 
 
-def _grouped(column: pa.ChunkedArray) -> bool:
+def _has_grouping(column: pa.ChunkedArray) -> bool:
     return bool(pc.any(pc.match_substring_regex(column, "[. ']")).as_py())
 
 
@@ -112,7 +112,7 @@ def _refuse_ambiguous(
         )
 
 
-def _finish(column: pa.ChunkedArray, values: np.ndarray | None) -> np.ndarray:
+def _typed(column: pa.ChunkedArray, values: np.ndarray | None) -> np.ndarray:
     if values is not None:
         if any((own > np.floor(own)).any() for own in (values[:100], values)):
             return values

@@ -17,7 +17,7 @@ SAMPLE_ROWS = 60
 RUN = 500
 Record = tuple[int, str]
 SEPARATORS = "\t;|,"  # the first wins a tie, as a comma may also be a decimal mark
-_CHUNK = 1 << 23
+_BYTES_AT_ONCE = 1 << 23
 
 
 def text_lines(path: Path) -> list[str]:
@@ -35,7 +35,7 @@ def text_lines(path: Path) -> list[str]:
 
 def _refuse_oversized(file: IO[bytes]) -> None:
     """Count lines in small pieces, so that a file past a limit is never held in memory."""
-    chunk = file.read(_CHUNK)
+    chunk = file.read(_BYTES_AT_ONCE)
     first = chunk.split(b"\n" if b"\n" in chunk else b"\r", SAMPLE_ROWS)[:SAMPLE_ROWS]
     columns = 1 + median_low(max(map(line.count, SEPARATORS.encode())) for line in first)
     lines, size = -1, 0
@@ -43,7 +43,7 @@ def _refuse_oversized(file: IO[bytes]) -> None:
         lines, size = lines + chunk.count(b"\n"), size + len(chunk)
         check_size(max(lines, 0), columns)
         check_bytes(size)
-        chunk = file.read(_CHUNK)
+        chunk = file.read(_BYTES_AT_ONCE)
 
 
 def usual_separator(lines: list[str]) -> str:
@@ -77,7 +77,7 @@ def text_records(lines: list[str], separator: str, *, runs: bool = False) -> Ite
     source = remaining()
     for line in source:
         start = number
-        if runs and not number % RUN and (record := _run(line, lines, separator)):
+        if runs and not number % RUN and (record := _plain_rows(line, lines, separator)):
             del lines[1 - RUN :]
             number += RUN - 1
         elif '"' not in line or line.startswith("#"):
@@ -96,7 +96,7 @@ def text_records(lines: list[str], separator: str, *, runs: bool = False) -> Ite
             yield start, record
 
 
-def _run(line: str, later: list[str], separator: str) -> str:
+def _plain_rows(line: str, later: list[str], separator: str) -> str:
     """Join the next rows if they are equally wide, with no quote, comment or empty one."""
     if len(later) < 2 * RUN or len(line) > 2000:
         return ""

@@ -33,13 +33,13 @@ def find_tables(
     """
     path = Path(path).expanduser()
     with reading(path):
-        for records, separator in _readings(path):
+        for records, separator in _splittings(path):
             if found := list(_sections(records, separator, is_header, text)):
                 return found
     return []
 
 
-def _readings(path: Path) -> Iterator[tuple[list[Record], str | None]]:
+def _splittings(path: Path) -> Iterator[tuple[list[Record], str | None]]:
     with open_bytes(path) as file:
         if (signature := file.read(4)) in SIGNATURES:
             yield from ((sheet.records, None) for sheet in read_sheets(signature + file.read()))

@@ -56,13 +56,13 @@ def read_table(
     """
     path = Path(path).expanduser()
     with reading(path):
-        frame = _read(path, text, expect, sheet)
+        frame = _read_any_format(path, text, expect, sheet)
         if frame.empty:
             raise ValueError("It is empty, or has no rows of data below its header.")
         return frame
 
 
-def _read(
+def _read_any_format(
     path: Path, text: Collection[str], expect: Collection[str], sheet: str | None
 ) -> pd.DataFrame:
     with open_bytes(path) as file:
@@ -127,7 +127,7 @@ def as_frame(
     if not numbers:
         return pd.DataFrame()
     check_size(len(numbers), len(names))
-    rows, columns = np.array(numbers), _named(names, _cells(body, len(names)))
+    rows, columns = np.array(numbers), _named(names, _text_columns(body, len(names)))
     del body
     typed = typed_columns(columns, rows, separator, [c for c in columns if fold(c) in text])
     del columns
@@ -147,7 +147,7 @@ def _named(names: list[str], cells: list[pa.ChunkedArray]) -> dict[str, pa.Chunk
     return columns
 
 
-def _cells(body: bytearray, width: int) -> list[pa.ChunkedArray]:
+def _text_columns(body: bytearray, width: int) -> list[pa.ChunkedArray]:
     names = [str(place) for place in range(width)]
     block = min(max(1 << 22, width << 16), 1 << 26)  # small ones reuse memory, but split columns
     table = pyarrow.csv.read_csv(

@@ -22,7 +22,7 @@ def load_model(path: str | Path) -> Model:
     >>> load_model("model.json").variables
     ('age', 'nodes')
     """
-    return _checked(read_model(path), f"{path} is damaged")
+    return _validated(read_model(path), f"{path} is damaged")
 
 
 def published_model(
@@ -59,10 +59,10 @@ def published_model(
     given: dict[str, Any] = {"coefficients": coefficients, "centres": centres, "survival": survival}
     given = {key: dict(own) if isinstance(own, pd.Series) else own for key, own in given.items()}
     rest = {"steps": steps, "time_unit": time_unit, "levels": levels, "cut": cut, "name": name}
-    return _checked(published_fields(given | rest), "The published model does not hold together")
+    return _validated(published_fields(given | rest), "The published model does not hold together")
 
 
-def _checked(content: dict[str, Any], fault: str) -> Model:
+def _validated(content: dict[str, Any], fault: str) -> Model:
     try:
         model = TypeAdapter(Model).validate_python(content)
         # Scoring nobody checks that the steps and terms fit together.

@@ -12,7 +12,7 @@ from matplotlib.ticker import PercentFormatter
 from survmark.plots.forest_plot import ratio_ticks
 from survmark.plots.theme import GREY, PALETTE, figure_text, new_figure
 
-_SHAPES = "osD^vP*X<>"
+_POINT_SHAPES = "osD^vP*X<>"
 
 
 def strategy_intervals(summary: pd.DataFrame, differences: pd.DataFrame) -> Figure:
@@ -34,7 +34,10 @@ def size_against_performance(summary: pd.DataFrame) -> Figure:
     """Each strategy's held-out C against the mean number of markers that it needs."""
     figure, axes = new_figure(height=max(3.6, 0.26 * len(summary)))
     for k, (name, row) in enumerate(summary.iterrows()):
-        style = {"color": PALETTE[k % len(PALETTE)], "marker": _SHAPES[k % len(_SHAPES)]}
+        style = {
+            "color": PALETTE[k % len(PALETTE)],
+            "marker": _POINT_SHAPES[k % len(_POINT_SHAPES)],
+        }
         axes.plot(
             row["markers"], row["c_index"], ls="", markersize=8, label=figure_text(name), **style
         )

@@ -8,7 +8,7 @@ from matplotlib.ticker import NullLocator
 from survmark.plots.theme import GREY, PALETTE, WIDTH, figure_text, new_figure
 
 _MOST_ROWS = 100
-_WIDEST = 1000.0
+_LARGEST_RATIO = 1000.0
 _NARROW = 1.05  # an interval whose ends are this close hides its effect at two decimals
 
 
@@ -30,7 +30,7 @@ def forest(table: pd.DataFrame, *, xlabel: str = "Hazard ratio (95% CI)") -> Fig
         if sd > 1 and numbers[row, 2] < _NARROW * numbers[row, 1]:
             numbers[row] **= sd
             names[row] += f" (per SD, {sd:,.{0 if sd >= 100 else 1}f})"
-    ratio, low, high = np.clip(numbers, 1 / _WIDEST, _WIDEST).T
+    ratio, low, high = np.clip(numbers, 1 / _LARGEST_RATIO, _LARGEST_RATIO).T
     rows = np.arange(len(table))
     notes = [f"   {note}" if note else "" for note in table.get("note", [""] * len(table))]
     letters = max(map(len, names)) + max(map(len, notes))

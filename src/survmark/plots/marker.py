@@ -14,7 +14,7 @@ from survmark.plots.forest_plot import ratio_ticks
 from survmark.plots.theme import GREY, PALETTE, figure_text, new_panels
 from survmark.validation.marker.groups import value_groups
 
-_WIDEST = 20.0  # a band is cut off at this hazard ratio, unless the curve itself goes further
+_WIDEST_BAND = 20.0  # a band is cut off at this hazard ratio, unless the curve itself goes further
 
 
 def marker_distributions(cohort: Cohort) -> Figure:
@@ -53,7 +53,7 @@ def marker_shapes(cohort: Cohort, shapes: Mapping[str, pd.DataFrame]) -> Figure:
             marks = _placed(cohort, name, rug), np.full(len(rug), 0.02)
             axes.plot(*marks, "|", color=GREY, alpha=0.5, transform=axes.get_xaxis_transform())
         axes.plot(x, shape["straight"], "--", color=PALETTE[1], label="Straight line")
-        band = np.clip(shape[["low", "high"]].to_numpy(), 1 / _WIDEST, _WIDEST)
+        band = np.clip(shape[["low", "high"]].to_numpy(), 1 / _WIDEST_BAND, _WIDEST_BAND)
         reach = np.concatenate([band.ravel(), shape["hazard_ratio"], [0.9, 1.1]])
         low, high = np.clip([np.nanmin(reach) / 1.12, np.nanmax(reach) * 1.08], 1e-3, 1e3)
         axes.set(yscale="log", ylim=(low, high), ylabel="Hazard ratio against the median")

@@ -35,7 +35,7 @@ def nomogram(model: Model, cohort: Cohort, at: float) -> Figure | None:
     lines = [(name, marks, sides) for name, marks in scales for sides in _label_sides(marks)]
     figure, axes = new_figure(height=0.3 + 0.52 * len(lines))
     for row, (_, marks, sides) in enumerate(lines):
-        _draw(axes, -row, marks, sides)
+        _draw_ruler(axes, -row, marks, sides)
     axes.set_yticks(-np.arange(len(lines)), [figure_text(name) for name, _, _ in lines])
     axes.set(xlim=(-6, 106), ylim=(0.4 - len(lines), 0.6), xticks=[], frame_on=False)
     axes.tick_params(length=0)
@@ -122,7 +122,7 @@ def _label_sides(marks: pd.Series) -> list[dict[str, int]]:
     return [sides, *(_label_sides(marks[crowded]) if crowded else ())]
 
 
-def _draw(axes: Axes, height: float, marks: pd.Series, sides: dict[str, int]) -> None:
+def _draw_ruler(axes: Axes, height: float, marks: pd.Series, sides: dict[str, int]) -> None:
     axes.plot([marks.min(), marks.max()], [height, height], color=GREY, linewidth=1)
     for label, side in sides.items():
         place = marks[label]

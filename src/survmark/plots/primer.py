@@ -11,7 +11,7 @@ from matplotlib.ticker import NullFormatter, PercentFormatter, StrMethodFormatte
 
 from survmark.plots.theme import GREY, PALETTE, figure_text, new_figure
 
-_DASHES = ("-", "--", "-.", (0, (1, 1)), (0, (5, 1, 1, 1, 1, 1)))
+_LINES = ("-", "--", "-.", (0, (1, 1)), (0, (5, 1, 1, 1, 1, 1)))
 
 
 def follow_up_plot(patients: pd.DataFrame, entry: Sequence[float], closing: float) -> Figure:
@@ -28,7 +28,7 @@ def follow_up_plot(patients: pd.DataFrame, entry: Sequence[float], closing: floa
     calendar.set(title="By the calendar", xlabel="Year", ylabel="Patient")
     calendar.set(yticks=rows, yticklabels=patients.index, ylim=(len(rows) - 0.5, -0.5))
     study.set(title="From each patient's surgery", xlabel="Years since surgery")
-    _key(figure, [calendar])
+    _legend_below(figure, [calendar])
     return figure
 
 
@@ -54,7 +54,7 @@ def newton_steps(likelihood: Callable[[float], Sequence[float]], path: Sequence[
         axes.set(title=f"Step {step + 1}", xlabel="Coefficient β")
         axes.set_ylim(curve.min(), curve.max() + 0.35 * np.ptp(curve))
     panels[0, 0].set_ylabel("Log partial likelihood")
-    _key(figure, panels[0])
+    _legend_below(figure, panels[0])
     return figure
 
 
@@ -88,7 +88,7 @@ def line_chart(
     for axes, (title, frame) in zip(panels[0], frames.items(), strict=True):
         for name, column in frame.items():
             number = names.index(name)
-            look = {"color": PALETTE[number % len(PALETTE)], "ls": _DASHES[number % len(_DASHES)]}
+            look = {"color": PALETTE[number % len(PALETTE)], "ls": _LINES[number % len(_LINES)]}
             axes.plot(
                 column.dropna(), label=figure_text(name), markersize=4, **look, **(style or {})
             )
@@ -110,7 +110,7 @@ def line_chart(
             axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     for axes, words in zip(panels[0], [ylabel] if shared else ylabel, strict=False):
         axes.set_ylabel(figure_text(words))
-    _key(figure, panels[0])
+    _legend_below(figure, panels[0])
     return figure
 
 
@@ -133,11 +133,11 @@ def spread_chart(
         axes.tick_params(axis="y", length=0)
     for axes in grid[-1]:
         axes.set_xlabel(figure_text(xlabel))
-    _key(figure, grid[0])
+    _legend_below(figure, grid[0])
     return figure
 
 
-def _key(figure: Figure, panels: Sequence[Axes]) -> None:
+def _legend_below(figure: Figure, panels: Sequence[Axes]) -> None:
     """One legend below the panels, where it can hide nothing."""
     entries: dict[str, Any] = {}
     for axes in panels:

@@ -11,7 +11,7 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
 _HEADING = re.compile(r"^(#{1,6}) .*$", re.MULTILINE)
-_FENCE = re.compile(r"^```.*?^```", re.MULTILINE | re.DOTALL)
+_FENCED_CODE = re.compile(r"^```.*?^```", re.MULTILINE | re.DOTALL)
 
 
 def tags(cell: NotebookNode) -> list[str]:
@@ -21,7 +21,7 @@ def tags(cell: NotebookNode) -> list[str]:
 
 def headings(cell: NotebookNode) -> list[str]:
     """The heading lines of a Markdown cell."""
-    prose = _FENCE.sub("", cell.source) if cell.cell_type == "markdown" else ""
+    prose = _FENCED_CODE.sub("", cell.source) if cell.cell_type == "markdown" else ""
     return [match.group() for match in _HEADING.finditer(prose)]
 
 

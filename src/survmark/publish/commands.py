@@ -42,10 +42,10 @@ def run(chapter: str, **options: Any) -> None:
         print("Starting", end="\r", file=sys.stderr)
     with early_kernel({}) as early:
         import_without("papermill", "pyarrow.fs")
-        _run(chapter, early, **options)
+        _run_in_kernel(chapter, early, **options)
 
 
-def _run(
+def _run_in_kernel(
     chapter: str,
     early: Any,
     pairs: list[list[str]],

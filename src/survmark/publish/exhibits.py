@@ -46,7 +46,7 @@ class ShownTable:
         interval = {"low": "95% low", "high": "95% high"}
         flat = flat.rename(columns=_HEADERS | (interval if interval.keys() <= {*flat} else {}))
         columns = [c.astype(object).where(c.notna(), None).tolist() for _, c in flat.items()]
-        words = [_rounded(name, c, digits) for name, c in zip(flat, columns, strict=True)]
+        words = [_written_column(name, c, digits) for name, c in zip(flat, columns, strict=True)]
         is_number = [not any(isinstance(value, str) for value in c) for c in columns]
         return cls([*flat], [[*row] for row in zip(*words, strict=True)], is_number, caption)
 
@@ -123,7 +123,7 @@ def _caption(markdown: str) -> str:
     return f"<figcaption>{inline_html(markdown)}</figcaption>" if markdown else ""
 
 
-def _rounded(name: str, values: list[Any], digits: int) -> list[str]:
+def _written_column(name: str, values: list[Any], digits: int) -> list[str]:
     sizes = [abs(float(v)) for v in values if isinstance(v, Real) and not isinstance(v, bool)]
     smallest = 10.0**-digits
     is_p_value = bool(_P_VALUE.search(name.lower())) and all(size <= 1 for size in sizes)

@@ -148,13 +148,13 @@ class Page:
     def methods(self, markdown: str) -> None:
         """Show the methods paragraph, and keep it for the checklists and the manuscript."""
         self._outputs.exhibits["methods"] = markdown
-        _show(_plain(to_html(markdown), "methods"))
+        _show(_boxed(to_html(markdown), "methods"))
 
     def warn(self, markdown: str) -> None:
         """Show and record a statistical warning, or the reason that a section is skipped."""
         self.results.warnings.append(markdown)
         self._save()
-        _show(_plain(f'<p class="sm-warning"><strong>Note.</strong> {inline_html(markdown)}</p>'))
+        _show(_boxed(f'<p class="sm-warning"><strong>Note.</strong> {inline_html(markdown)}</p>'))
 
     @contextmanager
     def optional(self, part: str) -> Iterator[None]:
@@ -181,7 +181,7 @@ class Page:
         if path := self._outputs.path("tables", name, ".csv"):
             write_csv(flattened(frame), path)
         shown = ShownTable.of(frame, caption, digits, rows)
-        _show(_plain(shown.html(), self._outputs.keep("tables", name, ".csv", shown)))
+        _show(_boxed(shown.html(), self._outputs.keep("tables", name, ".csv", shown)))
 
     def figure(self, name: str, figure: "Figure", *, caption: str, alt: str) -> None:
         """Show a figure with a Markdown caption and alt text, and save it as PNG and SVG."""
@@ -225,7 +225,7 @@ class Page:
     def claims(self) -> None:
         """Show the claims recorded so far: published against found."""
         table = run_html(list(self.results.claims.values()))
-        _show(_plain(captioned(table, f"Published against found. {RULE}")))
+        _show(_boxed(captioned(table, f"Published against found. {RULE}")))
 
     def model(self, model: "Model", name: str = "model") -> None:
         """Save the chapter's finished model as ``model.json``, or another under its ``name``."""
@@ -264,7 +264,7 @@ class Page:
         if path := self._outputs.path("tables", guideline, ".csv"):
             write_csv(pd.DataFrame(checklist.rows(str), columns=HEADER), path)
         links = checklist.rows(lambda file: f'<a href="#{file}">{text(file)}</a>')
-        _show(_plain(captioned(grid_html(HEADER, links), checklist.caption)))
+        _show(_boxed(captioned(grid_html(HEADER, links), checklist.caption)))
 
     def manuscript(self, names: Sequence[str]) -> None:
         """Save ``manuscript.docx``: the methods, these tables and figures, and any checklists.
@@ -285,7 +285,7 @@ class Page:
         for suffix, content in ((".png", shown.png), (".svg", shown.svg)):
             if path := self._outputs.path("figures", name, suffix):
                 path.write_bytes(content)
-        return _plain(shown.html(), self._outputs.keep("figures", name, ".svg", shown))
+        return _boxed(shown.html(), self._outputs.keep("figures", name, ".svg", shown))
 
     def _last_line(self, value: Any) -> str | None:
         """The HTML for a value that ends a cell."""
@@ -299,17 +299,17 @@ class Page:
             table = getattr(value, "table", None)
             value = table() if callable(table) else table
         if isinstance(value, pd.DataFrame | pd.Series):
-            return _plain(ShownTable.of(value, value.attrs.get("caption", "")).html())
+            return _boxed(ShownTable.of(value, value.attrs.get("caption", "")).html())
         method = get_real_method(value, "_repr_html_")
         html = method() if method else None
-        return _plain(restyled(html)) if is_ours and html else html
+        return _boxed(restyled(html)) if is_ours and html else html
 
     def _save(self) -> None:
         if path := self._outputs.path("", "results", ".json"):
             self.results.write(path)
 
 
-def _plain(html: str, anchor: str = "") -> str:
+def _boxed(html: str, anchor: str = "") -> str:
     # The classes keep MathJax from reading a dollar sign in users' text as maths.
     named = f' id="{anchor}"' if anchor else ""
     return f'<div class="tex2jax_ignore mathjax_ignore"{named}>{html}</div>'

@@ -16,7 +16,7 @@ from survmark.publish import shared
 _SHARED_IMPORT = "from survmark.publish.shared import *"
 _NULLS = ("", "~", "null", "Null", "NULL")
 # Narrower than YAML 1.1, which reads the gene NO as false and the id 010 as eight.
-_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
+_JSON_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Parameter:
     def check(self, given: Any) -> Any:
         """Return ``given``, a value or a YAML node, as the annotated type, or raise ValueError."""
         problems = []
-        for value, strict in _readings(given):
+        for value, strict in _interpretations(given):
             try:
                 checked = self.adapter.validate_json(json.dumps(value), strict=strict)
             except ValidationError as error:
@@ -126,7 +126,7 @@ def is_null(node: yaml.Node) -> bool:
     return isinstance(node, yaml.ScalarNode) and not node.style and node.value in _NULLS
 
 
-def _readings(given: Any) -> Iterator[tuple[Any, bool]]:
+def _interpretations(given: Any) -> Iterator[tuple[Any, bool]]:
     """Ways to read a value, most literal first, each with whether its type must match exactly."""
     if not isinstance(given, yaml.Node):
         yield given, True
@@ -151,7 +151,7 @@ def _construct(node: yaml.Node, *, typed: bool) -> Any:
         return node.value
     if is_null(node):
         return None
-    if typed and (node.value.lower() in ("true", "false") or _NUMBER.fullmatch(node.value)):
+    if typed and (node.value.lower() in ("true", "false") or _JSON_NUMBER.fullmatch(node.value)):
         return json.loads(node.value.lower())
     return node.value
 

@@ -10,8 +10,8 @@ from survmark.model.cox import fit_cox
 from survmark.plots.theme import readable
 from survmark.publish.page import Page, text
 
-_FEW_VALUES = 4
-_MOST_GROUPS = 8
+_MOST_DISCRETE_VALUES = 4
+_MOST_CURVES = 8
 _FEWEST_EVENTS = 10
 
 
@@ -61,7 +61,7 @@ def without_gaps(page: Page, cohort: Cohort) -> Cohort:
         costly -= {
             next(cohort.variables[r] for r in order if cohort.variables[r] in cohort.markers)
         }
-    kept = _without(page, cohort, costly, "have too many gaps").complete_cases()
+    kept = _leave_out(page, cohort, costly, "have too many gaps").complete_cases()
     if len(kept) < len(cohort):
         page.warn(
             f"Patients with a missing value ({len(cohort) - len(kept):,} of {len(cohort):,}) are "
@@ -80,14 +80,14 @@ def small_model(page: Page, cohort: Cohort, most: int = 10) -> Cohort:
     most = min(most, int(cohort.event.sum()) // 5)
     wanted = list(dict.fromkeys([*cohort.markers[:1], *cohort.variables]))
     reason = f"are beyond the {most} that this lesson's model takes"
-    cohort = without_gaps(page, _without(page, cohort, set(wanted[most:]), reason))
+    cohort = without_gaps(page, _leave_out(page, cohort, set(wanted[most:]), reason))
     cohort = cohort.observed_levels()
     design, model = cohort.design(), fit_cox(cohort, strict=False)
     failed = np.isin(design.columns, model.aliased + model.unbounded)
     unusable = {cohort.variables[variable] for variable in design.variable[failed]}
     if unusable.issuperset(cohort.variables):
         fit_cox(cohort)  # raises the error that names the column
-    return _without(page, cohort, unusable, "have no estimable coefficient")
+    return _leave_out(page, cohort, unusable, "have no estimable coefficient")
 
 
 def lifelines_table(cohort: Cohort) -> pd.DataFrame:
@@ -103,7 +103,7 @@ def lifelines_table(cohort: Cohort) -> pd.DataFrame:
 
 def is_continuous(values: pd.Series) -> bool:
     """Whether a column is a measurement, as opposed to a category or a score of a few values."""
-    return pd.api.types.is_numeric_dtype(values) and values.nunique() > _FEW_VALUES
+    return pd.api.types.is_numeric_dtype(values) and values.nunique() > _MOST_DISCRETE_VALUES
 
 
 def as_groups(column: pd.Series) -> pd.Series:
@@ -117,15 +117,15 @@ def as_groups(column: pd.Series) -> pd.Series:
     else:
         codes, found = pd.factorize(values, sort=True)
         labels = [f"{name}: {levels[int(v)] if levels else format(v, 'g')}" for v in found]
-    if not 2 <= len(labels) <= _MOST_GROUPS:
+    if not 2 <= len(labels) <= _MOST_CURVES:
         raise ValueError(
             f"Column {column.name!r} forms {counted(len(labels), 'group')}, and "
-            f"this lesson compares 2 to {_MOST_GROUPS}. Name another column."
+            f"this lesson compares 2 to {_MOST_CURVES}. Name another column."
         )
     return pd.Series(pd.Categorical.from_codes(codes, labels), name=name)
 
 
-def _without(page: Page, cohort: Cohort, names: set[str], reason: str) -> Cohort:
+def _leave_out(page: Page, cohort: Cohort, names: set[str], reason: str) -> Cohort:
     if not names:
         return cohort
     left_out = listing([name for name in cohort.variables if name in names])

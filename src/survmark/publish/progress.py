@@ -14,13 +14,13 @@ from survmark.publish.execute import Execution
 
 _POLL_SECONDS = 0.2
 _LOOP = "{desc}: {percentage:3.0f}%|{bar}| {n}/{total} [{elapsed} gone, {remaining} left{postfix}]"
-_STEPS = "{desc}: step {n} of {total} [{elapsed}{postfix}]"
+_STEP_LAYOUT = "{desc}: step {n} of {total} [{elapsed}{postfix}]"
 _COMPILING = "compiling, first use only"
 
 
 def follow(execution: Execution, title: str) -> None:
     """Wait for a notebook, showing its current long loop, or else the cell that it has reached."""
-    steps = _bar(title, execution.steps, _STEPS)
+    steps = _bar(title, execution.steps, _STEP_LAYOUT)
     loop = None
     unfinished_line = ""
     try:
@@ -28,7 +28,7 @@ def follow(execution: Execution, title: str) -> None:
             while not wait([execution.result], _POLL_SECONDS).done:
                 *lines, unfinished_line = (unfinished_line + reports.read()).split("\n")
                 if lines:
-                    loop = _advance(loop, **json.loads(lines[-1]))
+                    loop = _advance_bar(loop, **json.loads(lines[-1]))
                 if loop is None:
                     steps.n = execution.step
                 shown = steps if loop is None else loop
@@ -48,7 +48,7 @@ def _is_recent(sign: Path) -> bool:
     return sign.exists() and time.time() - sign.stat().st_mtime < 3
 
 
-def _advance(bar: Any, label: str, done: int, total: int) -> Any:
+def _advance_bar(bar: Any, label: str, done: int, total: int) -> Any:
     if bar is not None and (
         done >= total or done < bar.n or (bar.desc, bar.total) != (label, total)
     ):

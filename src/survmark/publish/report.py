@@ -28,7 +28,7 @@ def report_html(title: str, notebook: NotebookNode, results: Results) -> str:
     """The report: prose and results, code folded away, then a record of how it was made."""
     parameters = with_words(results.parameters, _without_folders)
     cells = with_solutions_folded(with_defaults(notebook, parameters).cells)
-    body = _LINK_INTO_BOOK.sub(r"\1", "\n".join(map(_cell, cells)))
+    body = _LINK_INTO_BOOK.sub(r"\1", "\n".join(map(_cell_html, cells)))
     sections: list[str] = []
 
     def anchor(heading: re.Match[str]) -> str:
@@ -54,7 +54,7 @@ def _without_folders(word: str) -> str:
     return Path(path).name or word if os.path.isabs(path) or os.path.exists(path) else word
 
 
-def _cell(cell: NotebookNode) -> str:
+def _cell_html(cell: NotebookNode) -> str:
     if cell.cell_type == "markdown":
         return to_html(cell.source)
     code = highlight(cell.source, PythonLexer(), _CODE)

@@ -135,7 +135,7 @@ def methods_paragraph(
         "with its normal score. Clinical measurements could bend by penalised piecewise-linear "
         "terms, and coefficients were shrunk.",
         forms and f"The form was fixed in advance for {forms}.",
-        _gaps(cohort, comparison),
+        _on_missing_values(cohort, comparison),
         f"We compared {_counted(len(comparison.summary), 'strategy', 'strategies')} by {design}: "
         f"{described}.",
         comparison.repeated_rows
@@ -161,7 +161,7 @@ def methods_paragraph(
     return " ".join(sentence for sentence in sentences if sentence and isinstance(sentence, str))
 
 
-def _gaps(cohort: Cohort, comparison: Comparison) -> str:
+def _on_missing_values(cohort: Cohort, comparison: Comparison) -> str:
     share = np.isnan(cohort.values).mean()
     if not share:
         return "No value was missing."

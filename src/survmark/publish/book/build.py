@@ -22,13 +22,13 @@ from survmark.publish.execute import Execution
 from survmark.publish.progress import overall_bar
 from survmark.publish.run import checked_parameters, write_outputs
 
-_AT_ONCE = 2
+_PAGES_AT_ONCE = 2
 _WHILE_COMPILING = 3
 _ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
 
 
 @dataclass
-class _Job:
+class _PageRun:
     page: BookPage
     values: dict[str, Any]
     expected: Path
@@ -58,11 +58,11 @@ def build_book(
     pages = book_pages(root)
     chosen = pages if only is None else {name: choose("page", name, pages) for name in only}
     expected = root / "tests" / "expected" / ("quick" if quick else "full")
-    jobs = [_Job(p, _values(p, quick), expected / f"{name}.json") for name, p in chosen.items()]
+    jobs = [_PageRun(p, _values(p, quick), expected / f"{name}.json") for name, p in chosen.items()]
     runs = root / "_build" / "pages"
     runs.mkdir(parents=True, exist_ok=True)
     with FileLock(runs / ".lock", timeout=0):
-        if failures := _run_all(_in_order(jobs), runs):
+        if failures := _run_all(_longest_first(jobs), runs):
             raise ValueError("The book was not built. " + " ".join(failures))
         drifted = []
         for job in jobs:
@@ -86,7 +86,7 @@ def _values(page: BookPage, quick: bool) -> dict[str, Any]:
     return checked_parameters(page.chapter, page.settings(quick) | one_core)
 
 
-def _in_order(jobs: list[_Job]) -> list[_Job]:
+def _longest_first(jobs: list[_PageRun]) -> list[_PageRun]:
     """Longest first, so that the cores finish together.
 
     The exception is the start: the second core takes a few short pages while the first compiles
@@ -97,15 +97,15 @@ def _in_order(jobs: list[_Job]) -> list[_Job]:
     return first + rest[-_WHILE_COMPILING:] + rest[:-_WHILE_COMPILING]
 
 
-def _run_all(jobs: list[_Job], runs: Path) -> list[str]:
+def _run_all(jobs: list[_PageRun], runs: Path) -> list[str]:
     waiting, failures = list(jobs), []
-    running: dict[Future[Any], _Job] = {}
+    running: dict[Future[Any], _PageRun] = {}
     with ExitStack() as everything:
         bar = everything.enter_context(overall_bar("Pages", sum(job.work for job in jobs)))
         while waiting or running:
             bar.n = sum(job.work_done for job in jobs)
             bar.refresh()
-            while waiting and len(running) < _AT_ONCE:
+            while waiting and len(running) < _PAGES_AT_ONCE:
                 job = waiting.pop(0)
                 everything.enter_context(job.resources)
                 running[_start(job, runs)] = job
@@ -115,7 +115,7 @@ def _run_all(jobs: list[_Job], runs: Path) -> list[str]:
                 outcome = f"{job.seconds:.0f} s"
                 with job.resources:
                     try:
-                        _finish(job, result.result(), runs)
+                        _finish_page(job, result.result(), runs)
                     except ChapterError as error:
                         bar.write(error.trace, file=sys.stderr)
                         failures.append(f"Page {job.page.page} failed: {error}")
@@ -125,7 +125,7 @@ def _run_all(jobs: list[_Job], runs: Path) -> list[str]:
     return failures
 
 
-def _start(job: _Job, runs: Path) -> Future[Any]:
+def _start(job: _PageRun, runs: Path) -> Future[Any]:
     notebook = job.page.chapter.read()
     if job.page.results_only:
         notebook = without_lessons(notebook)
@@ -140,12 +140,12 @@ def _start(job: _Job, runs: Path) -> Future[Any]:
     return job.resources.enter_context(execution).result
 
 
-def _finish(job: _Job, executed: Any, runs: Path) -> None:
+def _finish_page(job: _PageRun, executed: Any, runs: Path) -> None:
     stage, folder = _stage(job, runs), runs / job.page.page
     write_outputs(job.page.chapter, executed, job.values, stage)
     shutil.rmtree(folder, ignore_errors=True)
     stage.rename(folder)
 
 
-def _stage(job: _Job, runs: Path) -> Path:
+def _stage(job: _PageRun, runs: Path) -> Path:
     return runs / f".{job.page.page}"

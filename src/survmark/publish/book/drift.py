@@ -16,7 +16,7 @@ from survmark.publish.results import Results
 RELATIVE, ABSOLUTE = 1e-5, 1e-7
 _TYPICAL_SECONDS = 20
 _MOST_COLUMNS = 16  # a table of expression has one for every array
-_NUMBER = re.compile(r"(?<![\w.])-?\d+(?:\.\d+)?(?:e[-+]\d+)?(?!\w)")
+_NUMBER_IN_TEXT = re.compile(r"(?<![\w.])-?\d+(?:\.\d+)?(?:e[-+]\d+)?(?!\w)")
 
 
 def guarded(run: Path) -> dict[str, Any]:
@@ -38,7 +38,7 @@ def _checksums(path: Path) -> dict[str, float]:
         header, *rows = csv.reader(file)
     sums = {"rows": float(len(rows))}
     for name, *cells in islice(zip(header, *rows, strict=True), _MOST_COLUMNS):
-        if numbers := _NUMBER.findall(" ".join(cells).replace("−", "-")):
+        if numbers := _NUMBER_IN_TEXT.findall(" ".join(cells).replace("−", "-")):
             total = math.fsum(math.asinh(float(number)) for number in numbers)
             sums[f"sum of {name}"] = float(f"{total:.8g}")
     return sums

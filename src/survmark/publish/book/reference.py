@@ -20,7 +20,7 @@ def write_reference(root: Path, folder: Path) -> None:
     files = {
         "commands.md": _commands(),
         "parameters.md": _parameters(root),
-        "studies.md": _studies(root / "benchmarks"),
+        "studies.md": _study_tables(root / "benchmarks"),
         "speed.md": speed.read_text("utf-8") if speed.is_file() else "No timings are recorded.\n",
         "references.bib": _bibliography(root / "book" / "bibliography"),
     }
@@ -88,7 +88,7 @@ def _prose(comment: str) -> str:
     return re.sub(r"`[^`]*`|[^`\s]+", lambda m: m[0] if m[0][0] == "`" else text(m[0]), comment)
 
 
-def _studies(folder: Path) -> str:
+def _study_tables(folder: Path) -> str:
     sections = []
     for path in sorted(folder.glob("results/studies/*.csv")):
         with path.open(encoding="utf-8", newline="") as file:

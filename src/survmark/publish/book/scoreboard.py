@@ -54,18 +54,25 @@ def scoreboard(finished: list[tuple[BookPage, Results]]) -> str:
         real = bool(results.cohorts) and not results.cohorts[0].simulated
         for name, claim in results.claims.items():
             row = rows.setdefault((page.chapter.name, name), _Row([]))
-            row.findings.append(_Finding(_cohort(results), real, claim))
+            row.findings.append(_Finding(_cohort_names(results), real, claim))
 
     quick = any(page.lightened(results.parameters) for page, results in runs)
     parts = ["**This is a quick build.** The full settings may give other verdicts."] * quick
-    parts += [*_takeaways(rows), "## How claims are judged", RULE, _tally(list(rows.values()))]
+    parts += [
+        *_takeaways(rows),
+        "## How claims are judged",
+        RULE,
+        _verdict_counts(list(rows.values())),
+    ]
     for name, title in {page.chapter.name: page.chapter.title for page, _ in runs}.items():
         links = [
-            f"[{_cohort(results)}](chapters/{page.page}.ipynb){_events(results)}"
+            f"[{_cohort_names(results)}](chapters/{page.page}.ipynb){_events(results)}"
             for page, results in runs
             if page.chapter.name == name
         ]
-        table = claims_html([_cells(row) for (chapter, _), row in rows.items() if chapter == name])
+        table = claims_html(
+            [_row_cells(row) for (chapter, _), row in rows.items() if chapter == name]
+        )
         parts += [f"## {title}", f"Results in full: {', '.join(links)}.", table]
     return "\n\n".join(parts) + "\n"
 
@@ -94,7 +101,7 @@ def _takeaway(row: _Row, holds: str, fails: str, unclear: str) -> str:
     return f"- {sentence} ({cohorts(row.verdict) if row.judges[0].real else 'in simulation'})."
 
 
-def _tally(rows: list[_Row]) -> str:
+def _verdict_counts(rows: list[_Row]) -> str:
     real = Counter(row.verdict for row in rows if row.judges and row.judges[0].real)
     untested = sum(not row.judges for row in rows)
     return (
@@ -109,7 +116,7 @@ def _tally(rows: list[_Row]) -> str:
     )
 
 
-def _cells(row: _Row) -> tuple[Claim, str, str]:
+def _row_cells(row: _Row) -> tuple[Claim, str, str]:
     # Where no real cohort can test the claim, the first one says why.
     real = any(found.real for found in row.tested)
     excuse = [] if real else [found for found in row.findings if found.real][:1]
@@ -127,7 +134,7 @@ def _cells(row: _Row) -> tuple[Claim, str, str]:
     return (row.judges or shown)[0].claim, found, badge
 
 
-def _cohort(results: Results) -> str:
+def _cohort_names(results: Results) -> str:
     return " and ".join(text(cohort.name) for cohort in results.cohorts) or "simulation"
 
 

@@ -27,7 +27,7 @@ _SINGLE = {
 METHODS = ("Complete data", *_SINGLE, *FORMS.values())
 
 
-class _Study(NamedTuple):
+class _Simulation(NamedTuple):
     patients: int
     missing: float
     depends_on: str | None
@@ -72,7 +72,7 @@ def coverage_study(
         raise ValueError("replicates and imputations must each be 2 or more.")
     if not len(effects) or not all(effects):
         raise ValueError("Give at least one effect, and none of zero: bias is a share of it.")
-    study = _Study(patients, missing, depends_on, imputations, seed)
+    study = _Simulation(patients, missing, depends_on, imputations, seed)
     tasks = [(float(effect), k) for effect in effects for k in range(replicates)]
     found = run_tasks(_replicate, study, tasks, n_jobs=n_jobs, label="Coverage")
     index = pd.MultiIndex.from_tuples(
@@ -91,7 +91,7 @@ def coverage_study(
     return table.assign(replicates=groups["bias"].count())
 
 
-def _replicate(study: _Study, task: tuple[float, int]) -> np.ndarray:
+def _replicate(study: _Simulation, task: tuple[float, int]) -> np.ndarray:
     """Each method's estimate and interval; NaN if it cannot fit, as on too few complete cases."""
     effect, replicate = task
     seed = derive(study.seed, "coverage", repr(effect), replicate)
