@@ -22,7 +22,7 @@ _S0, _S1, _S2, _S3 = range(0, 4 * _LANES, _LANES)  # running sums of hazard x va
 _B0, _B1, _B2, _B3 = range(4 * _LANES, 8 * _LANES, _LANES)  # the same, before the tied events
 _MEAN, _INFORMATION, _SKEW, _BETA = range(8 * _LANES, 12 * _LANES, _LANES)
 _GAIN, _RATIO = range(12 * _LANES, 14 * _LANES, _LANES)  # see _sweep
-_OBSERVED, _SQUARES, _LARGEST, _END = range(14 * _LANES, 18 * _LANES, _LANES)
+_OBSERVED, _SQUARES, _LARGEST, _HAZARD, _END = range(14 * _LANES, 19 * _LANES, _LANES)
 
 
 @kernel
@@ -124,15 +124,17 @@ def _sweep(z: np.ndarray, risk: RiskSets, state: np.ndarray, moved: bool) -> Non
     for j in range(_MEAN, _BETA):
         state[j] = 0.0
     for lane in range(lanes):
-        state[_GAIN + lane], state[_RATIO + lane] = 0.0, 1.0
+        state[_GAIN + lane], state[_RATIO + lane], state[_HAZARD + lane] = 0.0, 1.0, 1.0
     k, events = 0, before.size
     for s in range(starts.size - 1):
         for j in range(_MEAN):
             state[j] = 0.0
         for i in range(starts[s], starts[s + 1]):
+            # These two loops run faster apart than as one.
+            for lane in range(lanes if moved else 0):
+                state[_HAZARD + lane] = fast_exp(state[_BETA + lane] * z[i, lane])
             for lane in range(lanes):
-                value = z[i, lane]
-                hazard = fast_exp(state[_BETA + lane] * value) if moved else 1.0
+                value, hazard = z[i, lane], state[_HAZARD + lane]
                 state[_S0 + lane] += hazard
                 state[_S1 + lane] += hazard * value
                 state[_S2 + lane] += hazard * value * value
