@@ -18,7 +18,7 @@ from survmark.datasets.store import read_bundled, read_expression
 # GSE1992 did not measure BIRC5; another proliferation gene lends its correlations.
 _STAND_INS = {"BIRC5": "UBE2C"}
 _REPEAT_NOISE = 0.3  # two arrays of one tumour then correlate at 0.96
-_MARKERS_AT_ONCE = 1024  # markers drawn at once, so that a wide cohort is in memory only once
+_DRAWN_AT_ONCE = 1024  # markers drawn at once, so that a wide cohort is in memory only once
 
 
 def simulate(spec: Spec, *, seed: int) -> Cohort:
@@ -156,8 +156,8 @@ def _draw_markers(
         own, factors = 1 - spec.correlation, rng.standard_normal((1, spec.patients))
         loadings = np.full((count, 1), np.sqrt(spec.correlation))
     markers = loadings @ factors
-    for start in range(0, count if own else 0, _MARKERS_AT_ONCE):
-        part = markers[start : start + _MARKERS_AT_ONCE]
+    for start in range(0, count if own else 0, _DRAWN_AT_ONCE):
+        part = markers[start : start + _DRAWN_AT_ONCE]
         part += np.sqrt(own) * rng.standard_normal(part.shape)
     return markers
 

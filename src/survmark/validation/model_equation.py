@@ -114,8 +114,8 @@ def _with_few_times(short: Model, model: Model, patients: Patients, times: list[
 def _tabulated(baselines: dict[str, Baseline], times: list[float]) -> dict[str, Baseline]:
     tables = {}
     for label, own in baselines.items():
-        known = [time for time in times if np.isfinite(own.at(time))]
-        hazard = [_rounded(own.at(time), 5) for time in known]
+        known = tuple(time for time in times if np.isfinite(own.at(time)))
+        hazard = tuple(_rounded(own.at(time), 5) for time in known)
         tables[label] = Baseline(times=known, cumulative_hazard=hazard, follow_up=own.follow_up)
     return tables
 
@@ -190,7 +190,7 @@ def _terms(model: Model, patients: Patients) -> pd.DataFrame:
 
 
 def _baselines(model: Model, wanted: list[float]) -> pd.DataFrame:
-    rows = []
+    rows: list[dict[str, str]] = []
     for label, own in model.baselines.items():
         for time in own.times:
             row = {model.strata: label} if model.strata else {}
