@@ -55,7 +55,9 @@ def move_models(
     nobody, no_hurdle = np.int64(-1), np.float64(-np.inf)
     columns, fit, evidence = _weigh(x, space, members, mode, penalty, no_hurdle)
     offers = np.empty(0)
-    for _ in range(moves):
+    # The present model without a member is weighed only once: these are the ones known so far.
+    smaller = [(nobody, columns, fit, evidence, offers)]
+    for _move in range(moves):
         for k in range(columns.size):
             mode[columns[k]] = fit.coef[k]
         for variable in members:
@@ -69,7 +71,8 @@ def move_models(
         if kind == _ADD:
             if offers.size == 0:
                 offers = _offers(x, space, members, columns, fit.coef)
-            trial, chances = members, offers
+            trial, trial_columns, trial_fit, weight = members, columns, fit, evidence
+            chances = offers
             threshold += np.log(size + 1.0) - _log_prior_odds(size, candidates)
         else:
             leaving = members[forced + int(size * rng.random())]
@@ -79,15 +82,22 @@ def move_models(
                 # The chance of returning, which is not known yet, can only raise this.
                 threshold += _log_prior_odds(size - 1, candidates) - np.log(size)
                 hurdle = threshold
-            trial_columns, trial_fit, weight = _weigh(x, space, trial, mode, penalty, hurdle)
-            if not weight > hurdle:
-                continue
-            chances = _offers(x, space, trial, trial_columns, trial_fit.coef)
+            known = 0
+            while known < len(smaller) and smaller[known][0] != leaving:
+                known += 1
+            if known == len(smaller):
+                trial_columns, trial_fit, weight = _weigh(x, space, trial, mode, penalty, hurdle)
+                if not weight > hurdle:
+                    continue
+                chances = _offers(x, space, trial, trial_columns, trial_fit.coef)
+                smaller.append((leaving, trial_columns, trial_fit, weight, chances))
+            _, trial_columns, trial_fit, weight, chances = smaller[known]
             threshold -= np.log(chances[leaving])
             if kind == _DROP:
                 if weight > threshold:
                     members, columns, fit, evidence = trial, trial_columns, trial_fit, weight
                     offers = chances
+                    smaller.clear()
                 continue
 
         entering = _choose(chances, rng.random())
@@ -96,11 +106,12 @@ def move_models(
         for column in range(starts[entering], starts[entering + 1]):
             mode[column], penalty[column] = 0.0, (rng.standard_normal() / PRIOR_SCALE) ** 2
         trial = _edited(trial, nobody, entering)
+        without = (entering, trial_columns, trial_fit, weight, chances)
         threshold += np.log(chances[entering])
         trial_columns, trial_fit, weight = _weigh(x, space, trial, mode, penalty, threshold)
         if weight > threshold:
             members, columns, fit, evidence = trial, trial_columns, trial_fit, weight
-            offers = np.empty(0)
+            offers, smaller = np.empty(0), [without]
     return members, columns, fit
 
 
