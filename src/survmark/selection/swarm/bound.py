@@ -33,7 +33,7 @@ class Anchor(NamedTuple):
     numbers: np.ndarray  # each slot's coefficient, score and SD; then the log-likelihood
     row: np.ndarray  # each slot's row of x
     slot: np.ndarray  # and the reverse, where the two agree
-    count: np.ndarray
+    filled: np.ndarray  # the number of its own slots, and of all in use
 
 
 def no_anchor(columns: int, risk: RiskSets, widest: int) -> Anchor:
@@ -60,7 +60,7 @@ def set_anchor(
             eta[i] += weight * values[i]
     work[_WEIGHT].fill(-1.0)
     anchor.numbers[3, 0] = evaluate(eta, risk, work[_HAZARD], work[_SHARE], work[_WEIGHT])
-    anchor.count[_OWN], anchor.count[_USED] = rows.size, 0
+    anchor.filled[_OWN], anchor.filled[_USED] = rows.size, 0
     for row in rows:
         _admit(anchor, x[row], risk, row)
 
@@ -70,15 +70,15 @@ def ceiling_of(
     anchor: Anchor, x: np.ndarray, risk: RiskSets, rows: np.ndarray, hurdle: float
 ) -> float:
     """A log-likelihood that no fit of ``rows`` exceeds, if one below ``hurdle``; else infinity."""
-    z, work, information, numbers, row_of, slot_of, count = anchor
-    own, size = count[_OWN], rows.size
+    z, work, information, numbers, row_of, slot_of, filled = anchor
+    own, size = filled[_OWN], rows.size
     if own == 0:
         return np.inf
-    if count[_USED] + size > row_of.size:
-        count[_USED] = own
+    if filled[_USED] + size > row_of.size:
+        filled[_USED] = own
     slots, step = np.empty(size + own, np.int64), np.empty(size + own)
     for a in range(size):
-        if slot_of[rows[a]] >= count[_USED] or row_of[slot_of[rows[a]]] != rows[a]:
+        if slot_of[rows[a]] >= filled[_USED] or row_of[slot_of[rows[a]]] != rows[a]:
             _admit(anchor, x[rows[a]], risk, rows[a])
         slots[a] = slot_of[rows[a]]
     total = size
@@ -144,8 +144,8 @@ def ceiling_of(
 
 @kernel
 def _admit(anchor: Anchor, values: np.ndarray, risk: RiskSets, row: int) -> None:
-    s, work, event, starts = anchor.count[_USED], anchor.work, risk.event, risk.starts
-    anchor.count[_USED], anchor.row[s], anchor.slot[row] = s + 1, row, s
+    s, work, event, starts = anchor.filled[_USED], anchor.work, risk.event, risk.starts
+    anchor.filled[_USED], anchor.row[s], anchor.slot[row] = s + 1, row, s
     for t in range(s + 1):
         anchor.information[s, t] = anchor.information[t, s] = np.nan
     z, running = anchor.z[s], work[_MOVE]
