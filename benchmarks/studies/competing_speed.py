@@ -1,4 +1,4 @@
-"""Fitting both causes and predicting every patient's risk, against R's ``riskRegression``.
+"""Fitting both causes and predicting every patient's risk, against riskRegression.
 
 Run as ``python -m benchmarks.studies.competing_speed``.
 """

@@ -30,7 +30,7 @@ PROSE = """() => {
 }"""
 # Formulae that are cut off or set too small, and figures shrunk until their labels cannot be read.
 CRAMPED = """() => [
-    ...[...document.querySelectorAll("div.math, math[display=block]")].filter(m => m.clientWidth
+    ...[...document.querySelectorAll("div.math, div.math > math")].filter(m => m.clientWidth
         && (m.scrollWidth > m.clientWidth + 1 || parseFloat(getComputedStyle(m).fontSize) < 10)),
     ...[...document.querySelectorAll(".sm-panels img")].filter(i => i.width && i.width < 540),
 ].map(node => (node.alt ?? node.textContent).slice(0, 60))"""

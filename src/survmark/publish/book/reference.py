@@ -92,7 +92,7 @@ def _study_tables(folder: Path) -> str:
     sections = []
     for path in sorted(folder.glob("results/studies/*.csv")):
         with path.open(encoding="utf-8", newline="") as file:
-            rows = list(csv.DictReader(file))
+            rows = list(csv.DictReader(line.replace("`", "") for line in file))
         # Rows often share a method, which is then told once, below the table.
         methods = list(dict.fromkeys(row["method"] for row in rows))
         table = [
@@ -102,7 +102,9 @@ def _study_tables(folder: Path) -> str:
         notes = "".join(f"{number}. {text(how)}\n" for number, how in enumerate(methods, 1))
         script = ast.parse((folder / "studies" / f"{path.stem}.py").read_bytes())
         purpose = (ast.get_docstring(script) or path.stem).partition("\n")[0]
-        heading = purpose.partition(": ``")[0].rstrip(".")  # the command is printed below it
+        # The command is printed below the heading.
+        heading = purpose.partition(": ``")[0].rstrip(".").replace("`", "")
+
         sections.append(
             f"### {text(heading)}\n\n"
             f"`python -m benchmarks.studies.{path.stem}`\n\n"
