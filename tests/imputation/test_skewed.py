@@ -7,6 +7,7 @@ from benchmarks.studies.skewed_gaps import simulated
 from survmark import Cohort, load_cohort
 from survmark.imputation.compatible import CoxState
 from survmark.imputation.multiple import impute
+from survmark.imputation.sampler import Sampler
 from survmark.imputation.single import fill_nearest
 from survmark.imputation.skewed import Skewed, log_scale
 
@@ -65,3 +66,13 @@ def test_nearest_neighbours_equal_scikit_learns(patients, lost):
 def test_a_positive_marker_keeps_its_plain_log_when_gaps_have_thinned_its_tail():
     logs = np.random.default_rng(0).normal(size=500)
     assert log_scale(np.exp(logs[logs < 1.5])).origin == 0
+
+
+@pytest.mark.parametrize("patients", range(100, 116))
+def test_a_rare_yes_is_a_category_whatever_the_rounding(patients):
+    # A vectorised loop and its remainder can round one value in two ways, and so make three of two.
+    rng = np.random.default_rng(patients)
+    frame = pd.DataFrame({"time": rng.exponential(size=patients), "event": 1})
+    frame["rare"] = np.where(np.arange(patients)[::-1] % 7 == 0, 1.0, 0.0)
+    frame.loc[:9, "rare"] = np.nan
+    assert not Sampler(Cohort(frame, time="time", event="event", markers="rare"), logs=True)._logs

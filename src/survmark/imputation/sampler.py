@@ -94,8 +94,10 @@ class Sampler:
         )
         self._logs: dict[int, LogScale] = {}
         for row in range(len(design.x)) if logs and self.missing.any() else ():
-            zero = -self.centre[row] / (self.scale[row] or 1.0)
-            if scale := log_scale(self.x[row, ~self.missing[row]], zero):
+            # Not from `x`: compiled code may round equal values apart, and ties matter here.
+            centre, sd = self.centre[row], self.scale[row]
+            seen = design.x[row, ~self.missing[row]]
+            if sd and (scale := log_scale((seen - centre) / sd, -centre / sd)):
                 self._logs[row] = scale
         self._owner = np.full(len(self.x), -1)
         self._owner[: len(design.x)] = design.variable
