@@ -15,6 +15,7 @@ from survmark.resampling.seeds import generator
 from tests.cox.cohorts import cohort_of, random_frame
 
 distributed = pytest.importorskip("distributed")
+LAST_BITS = 1e-12  # a kernel from the cache may round otherwise than one just compiled
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +37,8 @@ def test_same_numbers_as_one_process(on_cluster):
     cohort = cohort_of(random_frame(0, 150, 6))
     remote = nested_cv(cohort, repeats=2, seed=4)
     use_cluster(None)
-    assert remote.folds.equals(nested_cv(cohort, repeats=2, seed=4).folds)
+    local = nested_cv(cohort, repeats=2, seed=4)
+    np.testing.assert_allclose(remote.folds, local.folds, rtol=0, atol=LAST_BITS)
 
 
 def test_cross_validation_gives_the_same_predictions(on_cluster):
@@ -45,7 +47,7 @@ def test_cross_validation_gives_the_same_predictions(on_cluster):
     use_cluster(None)
     local = cross_validate(cohort, ["ridge", "lasso"], repeats=2, folds=3, seed=4)
     assert np.isfinite(local.score).all()
-    np.testing.assert_array_equal(remote.score, local.score)
+    np.testing.assert_allclose(remote.score, local.score, rtol=0, atol=LAST_BITS)
 
 
 def test_what_tasks_share_is_sent_once(on_cluster):

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from survmark import (
@@ -115,8 +116,8 @@ def test_the_result_does_not_depend_on_n_jobs():
     one, two = (
         compare(COHORT, strategies=["lasso", PLAIN], n_jobs=n_jobs, **LIGHT) for n_jobs in (1, 2)
     )
-    assert one.summary.equals(two.summary)
-    assert one.predictions.equals(two.predictions)
+    pd.testing.assert_frame_equal(one.summary, two.summary, rtol=0, atol=1e-12)
+    pd.testing.assert_frame_equal(one.predictions, two.predictions, rtol=0, atol=1e-12)
 
 
 def test_leaving_one_study_out_calibrates_to_it_and_keeps_its_repeats_out_of_training():
