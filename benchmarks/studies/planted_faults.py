@@ -62,7 +62,7 @@ FAULTS = (
     ),
     Fault(
         "Hazard ratios have the wrong sign",
-        "primer-cox marker",
+        "compare nested-cv",
         "src/survmark/cox/inference.py",
         "ratio, low, high = np.exp(coef),",
         "ratio, low, high = np.exp(-coef),",
@@ -120,16 +120,21 @@ def checked(copy: Path, pages: list[str]) -> tuple[int, list[str]]:
 
 def caught(copy: Path, fault: Fault) -> str:
     """For each of the fault's pages, the check's first complaint."""
-    path, pages = copy / fault.file, fault.pages.split()
+    path = copy / fault.file
     source = path.read_text(encoding="utf-8")
     path.write_text(source.replace(fault.sound, fault.faulty), encoding="utf-8")
-    lines = checked(copy, pages)[1]
+    found = [complaint(copy, page) for page in fault.pages.split()]
     path.write_text(source, encoding="utf-8")
-    found = []
-    for page in pages:
-        own = [line for line in lines if f"page {page}:" in line or f"Page {page} failed" in line]
-        found.append(own[0].split(", ", 1)[-1] if own else f"NOT CAUGHT on {page}")
     return "; ".join(found)
+
+
+def complaint(copy: Path, page: str) -> str:
+    for line in checked(copy, [page])[1]:
+        if f"page {page}:" in line:
+            return line.partition(", ")[2]
+        if f"Page {page} failed" in line:  # a chapter's own assertion
+            return line.partition("not built. ")[2][:70].strip(": ")
+    return f"NOT CAUGHT on {page}"
 
 
 def main() -> None:
