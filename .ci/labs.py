@@ -10,6 +10,9 @@ from pathlib import Path
 from survmark.publish.book.drift import drift, expected_seconds, guarded
 
 EXPECTED = Path(__file__).resolve().parents[1] / "tests" / "expected" / "full"
+LOST_WITH_SOLUTIONS = {
+    f"{name} is no longer recorded" for name in ("on noise", "test C by epochs", "table epochs")
+}
 
 
 def expected(lab: Path) -> Path:
@@ -23,10 +26,7 @@ def faults(lab: Path) -> list[str]:
     done = subprocess.run(command, cwd=lab.parent, env=environment, capture_output=True, text=True)
     if done.returncode:
         return [f"{lab.name}: {done.stderr[-2000:]}"]
-    # A lab has no solutions, and so none of their results.
-    moved = [
-        line for line in drift(expected(lab), run) if not re.search("exercise.* no longer", line)
-    ]
+    moved = [line for line in drift(expected(lab), run) if line not in LOST_WITH_SOLUTIONS]
     print(f"{lab.name}: {len(guarded(run))} results, {len(moved)} moved", flush=True)
     return [f"{lab.name}: {line}" for line in moved]
 
