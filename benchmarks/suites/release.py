@@ -63,8 +63,9 @@ def _waits(folder: Path, root: Path, clinical: tuple[str, ...]) -> Iterator[tupl
     environment = {"PYTHONPATH": root / "src", "NUMBA_CACHE_DIR": out / "kernels"}
     timed = partial(launch, SURVMARK, cwd=folder, environment=environment)
     compare = ["run", "compare", *_ROLES.split(), "-p", "clinical", f"[{', '.join(clinical)}]"]
-    for name, work in ("small", "First `compare`, 150 × 4"), ("usual", "`compare`, 600 × 50"):
-        yield work, timed(*compare, "-p", "cohort", f"{name}.csv", "--out", out / name)
+    small, usual = (["-p", "cohort", f"{n}.csv", "--out", out / n] for n in ("small", "usual"))
+    yield "First `compare`, 150 × 4", timed(*compare, *small)
+    yield "`compare`, 600 × 50", timed(*compare, *usual, repeats=2)  # the first may compile more
     yield "A nearly empty chapter", timed("run", "empty.py", "--out", out / "empty", repeats=3)
     for name, size, repeats in ("one", "one patient", 5), ("million", "a million patients", 2):
         files = out / "small" / "model.json", f"{name}.csv", "--out", out / f"{name}.csv"
