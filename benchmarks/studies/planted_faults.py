@@ -4,16 +4,14 @@ Each fault is planted alone in a copy of the checkout, whose quick check must th
 """
 
 import os
-import shutil
 import subprocess
-import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from benchmarks.checkout import copy_checkout
+from benchmarks.launch import SURVMARK
 from benchmarks.studies.record import write_study
-
-ROOT = Path(__file__).parents[2]
 
 
 class Fault(NamedTuple):
@@ -107,9 +105,8 @@ FAULTS = (
 
 def checked(copy: Path, pages: list[str]) -> tuple[int, list[str]]:
     """The quick check's exit status, and what it printed."""
-    command = Path(sys.executable).with_name("survmark")
     run = subprocess.run(
-        [command, "book", "--quick", "--check", "--only", *pages],
+        [SURVMARK, "book", "--quick", "--check", "--only", *pages],
         cwd=copy,
         env=os.environ | {"PYTHONPATH": str(copy / "src")},
         capture_output=True,
@@ -140,8 +137,7 @@ def complaint(copy: Path, page: str) -> str:
 def main() -> None:
     method = "The first line of survmark book --quick --check, on the pages that the fault touches."
     with TemporaryDirectory() as folder:
-        copy = Path(folder) / "copy"
-        shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".*", "_build", "__pycache__"))
+        copy = copy_checkout(Path(folder, "copy"))
         status, lines = checked(copy, sorted({p for fault in FAULTS for p in fault.pages.split()}))
         rows = [("No fault", "passes", lines[-1] if status else "passes", method)]
         rows += [(fault.what, "fails", caught(copy, fault), method) for fault in FAULTS]

@@ -2,7 +2,8 @@
 
 import pytest
 
-from benchmarks.studies.planted_faults import FAULTS, ROOT
+from benchmarks.checkout import ROOT
+from benchmarks.studies.planted_faults import FAULTS
 
 
 @pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.what)
