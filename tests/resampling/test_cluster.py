@@ -72,9 +72,10 @@ def test_what_tasks_share_is_sent_once(on_cluster):
     assert sent[0] == sent[1]
 
 
-def test_a_worker_that_ends_mid_run_changes_nothing(on_cluster, tmp_path):
+@pytest.mark.parametrize("fatal", [0, 15])  # at 0, the worker holds the only copy of the data
+def test_a_worker_that_ends_mid_run_changes_nothing(on_cluster, tmp_path, fatal):
     def draw(marker, task):
-        if task == 15 and not marker.exists():
+        if task == fatal and not marker.exists():
             marker.touch()
             os._exit(1)
         return generator(0, task).random()

@@ -7,6 +7,7 @@ from concurrent.futures import BrokenExecutor
 from math import ceil
 from time import perf_counter
 from typing import Any, TypeVar
+from uuid import uuid4
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -52,8 +53,12 @@ def run_tasks(
     tasks = list(tasks)
     if getattr(_thread, "in_task", False):
         return [function(shared, task) for task in tasks]
+    if _client is None:
+        results = _on_this_machine(function, shared, tasks, n_jobs, threads)
+    else:
+        results = _on_cluster(function, shared, tasks)
     with threadpool_limits(1):
-        return list(track(_results(function, shared, tasks, n_jobs, threads), len(tasks), label))
+        return list(track(results, len(tasks), label))
 
 
 def use_cluster(address: str | None) -> None:
@@ -88,7 +93,7 @@ def require_positive(**counts: int) -> None:
             raise ValueError(f"{name} must be a whole number, 1 or more, not {count!r}.")
 
 
-def _results(
+def _on_this_machine(
     function: Callable[[Shared, Task], Result],
     shared: Shared,
     tasks: list[Task],
@@ -98,21 +103,37 @@ def _results(
     from joblib import Parallel, delayed, parallel_config
 
     done = 0
-    if _client is None and not threads:
+    if not threads:
         for result in _until_workers_pay(function, shared, tasks, n_jobs):
             done += 1
             yield result
     if done == len(tasks):
         return
+    # Copy-on-write maps stay writable, so kernels need no second, read-only compilation.
+    processes = {"backend": "loky", "inner_max_num_threads": 1, "mmap_mode": "c"}
     try:
-        with parallel_config(**_backend(shared, n_jobs, threads)):
-            yield from Parallel(return_as="generator")(
+        with parallel_config(**({"backend": "threading"} if threads else processes)):
+            yield from Parallel(n_jobs, return_as="generator")(
                 delayed(_run_one)(function, shared, task) for task in tasks[done:]
             )
     except BrokenExecutor:
         raise MemoryError("(A worker process was killed.)") from None
+
+
+def _on_cluster(
+    function: Callable[[Shared, Task], Result], shared: Shared, tasks: list[Task]
+) -> Iterator[Result]:
+    import dask
+
+    try:
+        # The scheduler keeps a task, so it can replace what a dead worker held. Data scattered
+        # straight to the workers would be lost with it.
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
+            held = _client.submit(lambda: (function, shared, tasks), key=f"job-{uuid4()}")
+        for future in _client.map(_run_numbered, range(len(tasks)), job=held, pure=False):
+            yield future.result()
     except (Exception, CancelledError) as error:
-        if _client is None or _client.status == "running":
+        if _client.status == "running":
             raise
         raise ConnectionError("The Dask scheduler was lost. Start it, and run again.") from error
 
@@ -138,13 +159,9 @@ def _until_workers_pay(
             yield _run_one(function, shared, task)
 
 
-def _backend(shared: object, n_jobs: int, threads: bool) -> dict[str, Any]:
-    if _client is not None:
-        return {"backend": "dask", "client": _client, "scatter": [shared], "n_jobs": -1}
-    if threads:
-        return {"backend": "threading", "n_jobs": n_jobs}
-    # Copy-on-write maps stay writable, so kernels need no second, read-only compilation.
-    return {"backend": "loky", "n_jobs": n_jobs, "inner_max_num_threads": 1, "mmap_mode": "c"}
+def _run_numbered(number: int, job: tuple[Callable[[Any, Any], Result], Any, list[Any]]) -> Result:
+    function, shared, tasks = job
+    return _run_one(function, shared, tasks[number])
 
 
 def _run_one(function: Callable[[Shared, Task], Result], shared: Shared, task: Task) -> Result:
