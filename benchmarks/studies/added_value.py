@@ -1,6 +1,7 @@
 """False claims and power of `added_value`: ``python -m benchmarks.studies.added_value``."""
 
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,7 +27,21 @@ class Case:
     twist: str = ""
     effects: tuple[float, ...] = ()
     factor: float = 0.0  # the effect of a factor that all the markers share
+    shape: Callable[..., np.ndarray] | None = None  # the effect of two clinical variables
     trial: float | None = None  # the power to match
+
+
+def threshold(first: np.ndarray, second: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A step somewhere between the 10th and 90th percentiles, drawn anew for each cohort."""
+    return first > np.quantile(first, rng.uniform(0.1, 0.9))
+
+
+def interaction(first: np.ndarray, second: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return first + second + first * second
+
+
+def both_high(first: np.ndarray, second: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return (first > rng.uniform(-0.5, 0.5)) & (second > rng.uniform(-0.5, 0.5))
 
 
 CASES = {
@@ -41,14 +56,26 @@ CASES = {
     "100 strata of three, r = 0.7": Case(follows=0.7, twist="strata"),
     "ten batches that differ in markers and outcome, r = 0.7": Case(follows=0.7, twist="batches"),
     "one marker, and ten more clinical variables, r = 0.7": Case(1, 0.7, "crowded"),
+    "a threshold anywhere in a clinical variable, r = 0.7": Case(follows=0.7, shape=threshold),
+    "such a threshold, r = 0.4": Case(shape=threshold),
+    "such a threshold and one marker, r = 0.7": Case(1, 0.7, shape=threshold),
+    "an interaction of two clinical variables, r = 0.7": Case(follows=0.7, shape=interaction),
+    "a risk that needs both of two to be high, r = 0.7": Case(follows=0.7, shape=both_high),
     "one of 10 markers at 0.4 per SD": Case(effects=(0.4,), trial=0.83),
     "both of two markers at 0.2 per SD": Case(2, effects=(0.2, 0.2), trial=0.79),
+    "both of those, if they follow no clinical variable": Case(
+        2, 0, effects=(0.2, 0.2), trial=0.79
+    ),
     "1,000 markers that share a factor of 0.3 per SD": Case(1000, factor=0.3, trial=0.85),
 }
 
 
 def simulated(case: Case, rng: np.random.Generator) -> Cohort:
     clinical, factor = rng.standard_normal((2, PATIENTS))
+    recorded = rng.standard_normal((2 if case.shape else 0, PATIENTS))
+    if case.shape:
+        effect = case.shape(*recorded, rng)
+        clinical = (effect - effect.mean()) / effect.std()
     own = rng.standard_normal((case.markers, PATIENTS))
     own = 0.3 * factor + np.sqrt(1 - 0.3**2) * own if case.factor else own
     markers = case.follows * clinical + np.sqrt(1 - case.follows**2) * own
@@ -77,6 +104,8 @@ def simulated(case: Case, rng: np.random.Generator) -> Cohort:
     elif case.twist == "outcome gaps":
         markers[:, ~event & (chance[0] < 0.7)] = np.nan
     others = rng.standard_normal((10 if case.twist == "crowded" else 0, PATIENTS))
+    if case.shape:
+        clinical, others = recorded[0], recorded[1:]
     names = [f"m{j}" for j in range(len(markers))], [f"c{j}" for j in range(1 + len(others))]
     frame = pd.DataFrame(np.vstack([markers, clinical, others]).T, columns=names[0] + names[1])
     return Cohort(

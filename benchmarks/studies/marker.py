@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pandas as pd
 
-from benchmarks.studies.added_value import PATIENTS, Case, simulated
+from benchmarks.studies.added_value import PATIENTS, Case, interaction, simulated, threshold
 from benchmarks.studies.record import write_study
 from survmark.resampling.seeds import generator
 from survmark.validation.marker.cut import best_cut
@@ -45,6 +45,16 @@ def pooled_claims(effect: float, replicates: int) -> float:
     return float(np.mean(claims))
 
 
+def confounded_claims(case: Case, replicates: int, gaps: float = 0.0) -> float:
+    """How often `marker_effects` says yes, with this share of every variable missing."""
+    claims = []
+    for k in range(replicates):
+        cohort = simulated(case, rng := generator(0, "confounded", k))
+        gappy = np.where(rng.random(cohort.values.shape) < gaps, np.nan, cohort.values)
+        claims.append(marker_effects(cohort.with_values(gappy), seed=k)["p"].iloc[0] <= 0.05)
+    return float(np.mean(claims))
+
+
 def main(replicates: int = 1000) -> None:
     null, real = searches(0.0, replicates), searches(STEP, replicates // 4)
     size, power = pooled_claims(0.0, replicates // 2), pooled_claims(0.5, replicates // 10)
@@ -75,6 +85,22 @@ def main(replicates: int = 1000) -> None:
             f"ratio of 0.5 per SD in {power:.0%}.",
         ),
     ]
+    for words, shape, gaps, count in (
+        ("a threshold anywhere in a clinical variable", threshold, 0.0, replicates),
+        ("such a threshold, with every variable 15% missing", threshold, 0.15, replicates // 2),
+        ("an interaction of two clinical variables", interaction, 0.0, replicates),
+    ):
+        size = confounded_claims(Case(1, 0.7, shape=shape), count, gaps)
+        power = confounded_claims(Case(1, 0.7, effects=(0.4,), shape=shape), count // 5, gaps)
+        rows.append(
+            (
+                f"`marker_effects` claims nothing for a useless marker that follows {words}",
+                "yes in at most 8%" + " (not met)" * (size > 0.08),
+                f"{size:.1%}",
+                f"{count:,} {DESIGN} In {count // 5:,} more, it found a log hazard ratio of 0.4 "
+                f"per SD in {power:.0%}.",
+            )
+        )
     write_study("marker", rows)
 
 

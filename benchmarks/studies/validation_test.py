@@ -35,6 +35,8 @@ SCENARIOS = (
     ),
 )
 
+_AGE = generator(0, "age").normal(size=338)
+
 #: How a clinical variable may defeat a straight line: from its normal score, the log hazard, what
 #: is recorded, and the share of it that is missing.
 FOLLOWERS = {
@@ -42,6 +44,10 @@ FOLLOWERS = {
     "is log-normal": (lambda z: 0.9 * z, lambda z: np.exp(1.5 * z), 0.0),
     "is 40% missing": (lambda z: 0.9 * z, lambda z: z, 0.4),
     "has a threshold effect": (lambda z: 1.6 * (z > 0.5), lambda z: z, 0.0),
+    "has one at its 15th percentile": (lambda z: 1.6 * (z > -1.04), lambda z: z, 0.0),
+    "has one at its 45th percentile": (lambda z: 1.6 * (z > -0.13), lambda z: z, 0.0),
+    "has one at its 90th percentile": (lambda z: 1.6 * (z > 1.28), lambda z: z, 0.0),
+    "interacts with another": (lambda z: 0.5 * (z + 1) * (_AGE + 1), lambda z: z, 0.0),
 }
 
 
@@ -61,7 +67,9 @@ def follower_p(kind: str, seed: int, effect: float = 0.0) -> float:
         event=time <= censoring,
         size=np.where(rng.random(338) < gaps, np.nan, recorded(z)),
     )
-    patients = Cohort(frame, time="time", event="event", markers=[*"abcd"], clinical="size")
+    clinical = ["size", "age"] if kind == "interacts with another" else ["size"]
+    frame["age"] = _AGE
+    patients = Cohort(frame, time="time", event="event", markers=[*"abcd"], clinical=clinical)
     return frozen_score_test(patients, pd.Series(1.0, patients.variables), patients.markers).p
 
 

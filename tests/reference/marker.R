@@ -20,9 +20,14 @@ test <- function(smaller, larger) anova(smaller, larger)[2, 4]
 effect <- function(term, count = 1)
   list(ratios = last(adjusted(term), count), p = test(fit(usual), adjusted(term)))
 period <- function(k) last(adjusted("z", transform(data, status = status * ((time > 2) == k))))
+# A hazard that steps up after 55 years of age, and a marker that steps up with it.
+stepped <- transform(data, time = time / (1 + 4 * (age > 55)), m = 2 * (age > 55) + sin(pid))
+with_step <- function(terms) fit(paste("curved(age) + I(age > 55)", terms), stepped)
+marked <- with_step("+ I(m / sd(m))")
 
 write_json(list(
   pr = effect("z"), er = effect("er_z"), size_class = effect("size_class", 2),
+  stepped = list(ratios = last(marked), p = test(with_step(""), marked)),
   doubling = last(adjusted("I(pr / log(2))")),
   unadjusted = list(ratios = last(fit("z")), p = summary(fit("z"))$logtest[[3]]),
   together = last(adjusted("er_z + size_class + z")),

@@ -66,7 +66,16 @@ def test_validation_outcomes_never_fill_a_gap():
     assert np.array_equal(filled_design(gappy).x, filled_design(shuffled).x)
 
 
-@pytest.mark.parametrize("kind", ["has a U-shaped effect", "is log-normal", "is 40% missing"])
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "has a U-shaped effect",
+        "is log-normal",
+        "is 40% missing",
+        "has a threshold effect",
+        "interacts with another",
+    ],
+)
 def test_markers_that_only_follow_a_clinical_variable_earn_nothing(kind):
     assert np.mean([follower_p(kind, seed) < 0.05 for seed in range(200)]) <= 0.11
 

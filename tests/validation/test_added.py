@@ -2,13 +2,21 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.studies.added_value import CASES, Case, says_yes, simulated
+from benchmarks.studies.added_value import (
+    CASES,
+    Case,
+    both_high,
+    interaction,
+    says_yes,
+    simulated,
+    threshold,
+)
 from survmark import Cohort, Outcome, load_cohort
 from survmark.cohort.design import Design
 from survmark.cox.redraw import redraw
 from survmark.cox.risk_sets import risk_sets
 from survmark.model.clinical import clinical_design
-from survmark.validation import null_model
+from survmark.validation import added
 from survmark.validation.added import added_value
 
 
@@ -29,10 +37,32 @@ def test_useless_markers_are_seldom_claimed(twist):
 
 
 def test_a_straight_clinical_line_would_claim_them(monkeypatch):
-    monkeypatch.setattr(null_model, "clinical_design", lambda c: Design(c.values[:1], ("c0",), [0]))
+    monkeypatch.setattr(added, "clinical_design", lambda c: Design(c.values[:1], ("c0",), [0]))
+    monkeypatch.setattr(added, "confounders", lambda *given: {})
     cohorts = (simulated(CASES[named("U")], np.random.default_rng(k)) for k in range(8))
     folded = (c.with_values(np.vstack([c.values[:1], abs(c.values[1:])])) for c in cohorts)
     assert all(added_value(cohort).evidence for cohort in folded)
+
+
+@pytest.mark.parametrize("shape", [threshold, interaction, both_high])
+def test_markers_get_no_credit_for_a_clinical_threshold_or_interaction(shape, monkeypatch):
+    def claims(effects=()):
+        case = Case(follows=0.7, shape=shape, effects=effects)
+        cohorts = (simulated(case, np.random.default_rng(k)) for k in range(12))
+        return sum(added_value(cohort).evidence for cohort in cohorts)
+
+    monkeypatch.setattr(added, "SIMULATIONS", (99,))
+    assert claims() <= 2 and claims((0.7,)) >= 10
+    monkeypatch.setattr(added, "confounders", lambda *given: {})
+    assert claims() >= 5
+
+
+def test_stopping_early_gives_the_answer_of_all_the_simulations(monkeypatch):
+    cases = [Case(2, effects=(effect,)) for effect in (0.3, 0.5, 0.7, 0.9)]
+    cohorts = [simulated(case, np.random.default_rng(0)) for case in cases]
+    quick = [added_value(cohort).p for cohort in cohorts]
+    monkeypatch.setattr(added, "_OUT_OF_REACH", np.inf)
+    assert quick == [added_value(cohort).p for cohort in cohorts]
 
 
 def test_a_real_marker_is_found():

@@ -57,6 +57,31 @@ def test_interactions_equal_r(study, by, name):
     equals_r(study.subgroups([by]).loc["pr"], R[name], "p_interaction")
 
 
+def test_a_threshold_that_marker_and_outcome_share_is_adjusted_for_as_in_r(study):
+    frame = study.cohort.frame
+    old = frame["age"] > 55
+    frame = frame.assign(t=study.cohort.time / (1 + 4 * old), e=study.cohort.event)
+    frame["m"] = 2 * old + np.sin(frame[study.cohort.id].astype(float))
+    cohort = Cohort(frame, time="t", event="e", markers="m", clinical="age", strata="meno")
+    effects = marker_effects(cohort)
+    assert effects.attrs["confounders"] == ("age > 55",) and study.confounders == ()
+    equals_r(effects, R["stepped"])
+    assert best_cut(cohort, "m").p > 0.05
+
+    values = np.where(np.random.default_rng(0).random((2, 686)) < 0.1, np.nan, cohort.values)
+    gappy = MarkerStudy(cohort.with_values(values), imputations=5)
+    assert gappy.effects["p"].item() > 0.05
+    assert gappy.full_model.loc["Further term: age > 55", "low"] > 2
+
+
+def test_the_relation_is_spearmans_among_those_with_both(study):
+    values = study.cohort.values.copy()
+    values[np.random.default_rng(0).random(values.shape) < 0.15] = np.nan
+    cohort = study.cohort.with_values(values).select(["pr", "er"], ["age", "hormon"])
+    expected = cohort.frame[["age", "hormon", "pr", "er"]].corr("spearman").iloc[:2, 2:]
+    assert_allclose(MarkerStudy(cohort, imputations=2).relation, expected)
+
+
 def test_holm_by_hand():
     corrected = holm(pd.Series([0.04, np.nan, 0.01, 0.03]))
     assert_allclose(corrected, [0.06, np.nan, 0.03, 0.06])

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from survmark.cohort.cohort import Cohort
+from survmark.cohort.outcome import Outcome
 from survmark.cox.redraw import null_residuals
-from survmark.model.clinical import clinical_design, within_batches
 from survmark.selection.panel import centred
 
 FEWEST_EVENTS = 5
@@ -12,34 +11,45 @@ _RIDGE = 0.5  # on terms of unit variance: keeps a sparse level finite, and bare
 _MOST_SWEEPS = 200
 
 
-def with_clinical(cohort: Cohort) -> Cohort:
-    """The patients who have every clinical variable."""
-    complete = ~np.isnan(cohort.values[: len(cohort.clinical)]).any(axis=0)
-    return cohort if complete.all() else cohort.take(complete)
+class Span:
+    """All that some terms, and a mean for each group, can explain.
+
+    Attributes:
+        basis: Orthonormal rows that span the terms, once they are centred within the groups.
+    """
+
+    def __init__(self, terms: np.ndarray, group: np.ndarray) -> None:
+        within = centred(terms, group)
+        lengths = np.linalg.norm(within, axis=1)
+        varying = lengths > 1e-12 * np.linalg.norm(terms, axis=1)
+        _, sizes, basis = np.linalg.svd(within[varying] / lengths[varying, None], False)
+        self.basis, self._group = basis[sizes > 1e-7], group
+
+    def unexplained(self, rows: np.ndarray) -> np.ndarray:
+        """What least squares leaves of each row."""
+        return centred(rows - rows @ self.basis.T @ self.basis, self._group)
 
 
-class NullModel:
-    """The clinical model of patients who have every clinical variable, and its simulations.
+class NullModel(Span):
+    """The Cox model of the clinical terms, which have no gaps.
 
     Attributes:
         residuals: Martingale residuals: a row for the real outcome, then ``count`` simulated.
     """
 
-    def __init__(self, cohort: Cohort, count: int, rng: np.random.Generator) -> None:
-        outcome = within_batches(cohort)
-        self._group = outcome.stratum
-        terms = clinical_design(cohort).x
-        within = centred(terms, self._group)
-        lengths = np.linalg.norm(within, axis=1)
-        varying = lengths > 1e-12 * np.linalg.norm(terms, axis=1)
-        _, sizes, basis = np.linalg.svd(within[varying] / lengths[varying, None], False)
-        # Orthonormal, so that the ridge treats every shape of curve alike.
-        self._basis = basis[sizes > 1e-7]
-        x = self._basis * np.sqrt(len(cohort))
-        self.residuals = null_residuals(x, outcome, _RIDGE, count, rng)
+    def __init__(
+        self,
+        terms: np.ndarray,
+        outcome: Outcome,
+        count: int = 0,
+        rng: np.random.Generator | None = None,
+    ) -> None:
+        super().__init__(terms, outcome.stratum)
+        x = self.basis * np.sqrt(len(outcome))  # so the ridge treats every shape of curve alike
+        self.residuals = null_residuals(x, outcome, _RIDGE, count, np.random.default_rng(rng))
 
-    def squared_scores(self, markers: np.ndarray) -> np.ndarray:
-        """Markers by outcomes; zero for a marker that the clinical model accounts for."""
+    def own_parts(self, markers: np.ndarray) -> np.ndarray:
+        """What the clinical terms leave of each marker; zero in a gap."""
         known = ~np.isnan(markers)
         gappy = ~known.all(axis=1)
         markers = np.where(known, markers, 0.0)
@@ -47,21 +57,23 @@ class NullModel:
         # regressed on the clinical terms among the patients who have it. Repeated sweeps do that.
         part, measured = markers[gappy], known[gappy]
         for _ in range(_MOST_SWEEPS):
-            before, part = part, self._unexplained(part) * measured
+            before, part = part, self.unexplained(part) * measured
             if np.square(part - before).sum() <= 1e-7 * np.square(part).sum():
                 break
-        markers[gappy], markers[~gappy] = part, self._unexplained(markers[~gappy])
-        squares = np.square(markers @ self.residuals.T)
+        markers[gappy], markers[~gappy] = part, self.unexplained(markers[~gappy])
+        return markers
+
+    def squared_scores(self, markers: np.ndarray) -> np.ndarray:
+        """Markers by outcomes; zero for a marker that the clinical model accounts for."""
+        squares = np.square(self.own_parts(markers) @ self.residuals.T)
+        gappy = np.isnan(markers).any(axis=1)
         if gappy.any():
-            # Such gaps also change the score's variance, as when every patient with an event is
+            # Gaps also change the score's variance, as when every patient with an event is
             # measured, but few of the rest.
-            spread = np.square(self.residuals)
+            measured, spread = ~np.isnan(markers[gappy]), np.square(self.residuals)
             share = measured @ spread.T / measured.sum(axis=1, keepdims=True).clip(1)
             squares[gappy] *= spread.mean(axis=1) / np.maximum(share, 1e-12)
         return squares * (squares.mean(axis=1, keepdims=True) > 1e-12)
-
-    def _unexplained(self, rows: np.ndarray) -> np.ndarray:
-        return centred(rows - rows @ self._basis.T @ self._basis, self._group)
 
 
 def relative_to_mean(squares: np.ndarray) -> np.ndarray:

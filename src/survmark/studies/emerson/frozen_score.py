@@ -14,7 +14,8 @@ from survmark.cox.risk_sets import risk_sets
 from survmark.imputation.normal_model import fit_normal
 from survmark.metrics.estimate import Estimate
 from survmark.model.clinical import clinical_design
-from survmark.validation.added import FEWEST_EVENTS
+from survmark.validation.confounders import confounders
+from survmark.validation.null_model import FEWEST_EVENTS
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,9 @@ def frozen_score_test(
 
     However the score was chosen and fitted, it is one fixed variable to these patients, so the
     test has one degree of freedom. It must improve on the clinical model of ``added_value``, a
-    curve for each measurement, in the patients who have every clinical variable. A straight line
-    or a filled gap would leave a marker something to mend, and so to take credit for.
+    curve for each measurement and any ``confounders``, in the patients who have every clinical
+    variable. A straight line or a filled gap would leave a marker something to mend, and so to
+    take credit for.
 
     Args:
         validation: Patients who played no part in ``coef``, on the scale that it was fitted on.
@@ -56,8 +58,9 @@ def frozen_score_test(
     validation, slope = validation.take(complete), Estimate(np.nan, np.nan, np.nan, np.nan)
     if validation.event.sum() < FEWEST_EVENTS:
         return FrozenScoreTest(slope, np.nan, len(validation))
-    curves = clinical_design(validation)
-    x = np.array([*curves.x, scores[0][complete], _own_part(scores[1][complete], curves)])
+    curves, (rest, score) = clinical_design(validation), np.array(scores)[:, complete]
+    base = np.vstack([curves.x, *confounders(validation, score[None]).values()])
+    x = np.array([*base, rest, _own_part(score, curves, base)])
     risk, zeros = risk_sets(validation.outcome), np.zeros(len(x))
     without = newton(x, risk, np.arange(len(x) - 1), zeros[1:], zeros[1:])
     fit = newton(x, risk, np.arange(len(x)), zeros, zeros)
@@ -67,14 +70,14 @@ def frozen_score_test(
     return FrozenScoreTest(slope, float(ndtr(-signed_root)), len(validation))
 
 
-def _own_part(score: np.ndarray, curves: Design) -> np.ndarray:
+def _own_part(score: np.ndarray, curves: Design, base: np.ndarray) -> np.ndarray:
     """The score less what the clinical variables say of it.
 
     A spline's tails are straight, so a score that bends there with a variable could still mend
     the model. Taking out squares and cubes too prevents that, and costs the model no terms.
     """
     leading = curves.x[np.unique(curves.variable, return_index=True)[1]]
-    basis = np.vstack([np.ones(len(score)), curves.x, leading**2, leading**3]).T
+    basis = np.vstack([np.ones(len(score)), base, leading**2, leading**3]).T
     rest = score - basis @ np.linalg.lstsq(basis, score, rcond=None)[0]
     return rest * (rest.std() > 1e-9 * np.abs(score).max())  # mere rounding is no score
 

@@ -1,6 +1,7 @@
 """A cohort's clinical terms and markers with their gaps imputed, ready for many small fits."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from survmark.imputation.gaps import discrete_values, require_observed
 from survmark.imputation.multiple import impute
 from survmark.imputation.pooling import require_poolable
 from survmark.model.clinical import FEW_VALUES, clinical_design, within_batches
+from survmark.validation.confounders import confounders
 
 
 class Completed:
@@ -23,7 +25,8 @@ class Completed:
     Attributes:
         cohort: The patients with their gaps, and the markers of all batches on one scale.
         outcome: Their follow-up, stratified by batch as well.
-        design: The clinical terms, with their gaps.
+        confounders: The thresholds and interactions that a marker and the outcome both follow.
+        design: The clinical terms, with their gaps. Those come last, and belong to no variable.
         clinical: Copies by clinical terms by patients.
     """
 
@@ -34,7 +37,15 @@ class Completed:
         require_an_event(cohort)
         require_observed(cohort)
         self.cohort = cohort = on_one_scale(cohort.observed_levels())
-        self.outcome, self.design = within_batches(cohort), clinical_design(cohort)
+        self.outcome, curves = within_batches(cohort), clinical_design(cohort)
+        markers = np.vstack([self.marker(name).x for name in cohort.markers])
+        found = confounders(cohort, markers, without=cohort.markers)
+        self.confounders = tuple(found)
+        self.design = Design(
+            np.vstack([curves.x, *found.values()]),
+            curves.columns + self.confounders,
+            np.append(curves.variable, len(cohort.variables) + np.arange(len(found))),
+        )
         self.risk = risk_sets(self.outcome)
         if len(self.design.x) + 1 >= (events := cohort.event.sum()):
             raise ValueError(
@@ -101,11 +112,14 @@ def _imputed(
     """Copies of the clinical terms, and of the values of the markers.
 
     A complete clinical variable enters the imputation with its whole curve. One with gaps is drawn
-    as its level or its first term, and the other terms follow from that.
+    as its level or its first term, and the other terms follow from that. A threshold or an
+    interaction is drawn as a variable of its own, so that the markers can speak to it.
     """
-    drawn, levels = cohort.values.copy(), {}
-    curves: dict[str, np.ndarray] = {}
-    for row, name in enumerate(cohort.variables):
+    further = design.variable >= len(cohort.variables)
+    drawn = np.vstack([cohort.values, design.x[further]])
+    variables = [*cohort.variables, *compress(design.columns, further)]
+    levels, curves = {}, dict[str, np.ndarray]()
+    for row, name in enumerate(variables):
         terms, known = design.x[design.variable == row], ~np.isnan(drawn[row])
         seen, codes = np.unique(drawn[row, known], return_inverse=True)
         if name in cohort.levels or (name not in cohort.markers and len(seen) <= FEW_VALUES):
@@ -115,7 +129,7 @@ def _imputed(
             if known.all():
                 curves |= {f"{name} (curve {k}) ": term for k, term in enumerate(terms[1:], 1)}
     # The closing space keeps these names apart from the cohort's own columns.
-    names = [*(f"{name} " for name in cohort.variables), *curves]
+    names = [*(f"{name} " for name in variables), *curves]
     working = cohort.select((), ()).with_markers(names, [*drawn, *curves.values()], levels)
     values = impute(working, imputations=imputations, seed=seed).values[:, : len(drawn)]
     clinical = np.repeat(design.x[None], imputations, axis=0)

@@ -11,6 +11,7 @@ from survmark.imputation.fits import Fits
 from survmark.metrics.estimate import Z95, Estimate
 from survmark.model.clinical import clinical_design, within_batches
 from survmark.resampling.seeds import generator
+from survmark.validation.confounders import confounders
 from survmark.validation.marker.completed import on_one_scale
 from survmark.validation.null_model import FEWEST_EVENTS, NullModel, as_extreme, relative_to_mean
 
@@ -55,14 +56,16 @@ def best_cut(cohort: Cohort, marker: str, *, seed: int = 0) -> BestCut | None:
     values = cohort.values[-1]
     cuts = np.unique(np.percentile(values, _PERCENTILES, method="lower"))
     above = (values > cuts[:, None]).astype(float)
-    null = NullModel(cohort, _SIMULATIONS, generator(seed, "best cut"))
+    terms = np.vstack([clinical_design(cohort).x, *confounders(cohort, values[None]).values()])
+    outcome = within_batches(cohort)
+    null = NullModel(terms, outcome, _SIMULATIONS, generator(seed, "best cut"))
     squares = relative_to_mean(null.squared_scores(above))
     if not squares.any():
         return None
     best, largest = np.argmax(squares[:, 0].round(9)), squares.max(axis=0)
     p = float(as_extreme(largest)[0] / len(largest))
 
-    terms, risk = clinical_design(cohort).x, risk_sets(within_batches(cohort))
+    risk = risk_sets(outcome)
     fit = Fits([np.vstack([terms, above[best]])], risk)
     coef, se = fit.ratios(np.eye(1)).loc[0, ["coef", "se"]].to_numpy(float)
     # The statistic that one test, chosen in advance, would need for this p-value. Far out in the

@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from survmark.cohort.cells import label
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.describe import written_number
-from survmark.cohort.design import Design
+from survmark.cohort.design import Design, expand
 from survmark.cohort.ranks import normal_scores
 from survmark.cox.risk_sets import risk_sets
 from survmark.cox.trends import trend_tests
@@ -31,9 +31,10 @@ def marker_effects(cohort: Cohort, *, imputations: int = 20, seed: int = 0) -> p
     """Each marker's hazard ratio per SD, adjusted for the clinical variables.
 
     The markers must have been chosen without sight of these outcomes. Each in turn joins the
-    clinical model of `added_value`, in which measurements have curves. Gaps are imputed
-    compatibly with the Cox model, and the fits pooled. With a competing event, the ratios are
-    cause-specific.
+    clinical model of `added_value`, in which measurements have curves. That gains any threshold or
+    interaction that a marker and the outcome both follow, and ``attrs["confounders"]`` names them.
+    Gaps are imputed compatibly with the Cox model, and the fits pooled. With a competing event,
+    the ratios are cause-specific.
 
     Returns:
         A row for each marker: ``hazard_ratio`` with its 95% limits ``low`` and ``high``; the
@@ -61,6 +62,7 @@ class MarkerStudy:
         cohort: The patients, with the markers of all batches on one scale.
         imputations: How many copies are pooled; 1 if there are no gaps.
         clinical_terms: The size of the clinical model.
+        confounders: Its thresholds and interactions, such as ``age > 50``; usually none.
         long_tailed: The markers with a long tail or an outlier, and no ``transform``.
         knots: The knots in each of its curves; 0 if it has none.
     """
@@ -68,6 +70,7 @@ class MarkerStudy:
     def __init__(self, cohort: Cohort, *, imputations: int = 20, seed: int = 0) -> None:
         self._data = data = Completed(cohort, imputations, seed)
         self.cohort, self.imputations = data.cohort, len(data)
+        self.confounders = data.confounders
         self.clinical_terms = len(columns := data.design.columns)
         bends = max(
             sum(f"{c}{primes}" in columns for primes in ("'", "''")) for c in cohort.variables
@@ -99,6 +102,7 @@ class MarkerStudy:
                 part[["hazard_ratio", "low", "high"]] ** doubling
             )
         table = _corrected(parts)
+        table.attrs["confounders"] = self.confounders
         first = ["hazard_ratio", "low", "high", "p", "p_holm"]
         return table[[*first, *table.columns.difference(first, sort=False)]]
 
@@ -135,7 +139,7 @@ class MarkerStudy:
     def full_model(self) -> pd.DataFrame:
         """Every variable in one model. A clinical curve is summed up by its quartiles."""
         data, cohort = self._data, self.cohort
-        kept = ~np.isin(np.array(cohort.variables)[data.design.variable], cohort.markers)
+        kept = ~np.isin(data.design.variable, [cohort.variables.index(m) for m in cohort.markers])
         found = _clinical_contrasts(cohort, data.design)
         clinical = [(words, row[kept]) for words, row in found if row[kept].any()]
         names, weights = [words for words, _ in clinical], [row for _, row in clinical]
@@ -157,17 +161,16 @@ class MarkerStudy:
     @cached_property
     def relation(self) -> pd.DataFrame:
         """Spearman's correlation of each clinical variable, or level, with each marker."""
-        design = self.cohort.design()
-        matrix = pd.DataFrame(design.x.T, columns=design.columns).corr(method="spearman")
-        own = [column for name in self._steps for column in self._data.marker(name).columns]
-        clinical = design.variable < len(self.cohort.clinical)
+        cohort, size = self.cohort, len(self.cohort.clinical)
+        design = expand(cohort.values[:size], cohort.clinical, cohort.levels)
+        markers = np.vstack([self._data.marker(name).x for name in self._steps])
+        owners = [cohort.clinical[row] for row in design.variable]
         names = [
             f"{name}: {column[len(name) + 1 : -1]}" if column != name else name
-            for name, column in zip(
-                np.array(self.cohort.variables)[design.variable], matrix, strict=True
-            )
+            for name, column in zip(owners, design.columns, strict=True)
         ]
-        return matrix[own].set_axis(names)[clinical].set_axis(self.effects.index, axis=1)
+        table = [[_spearman(term, marker) for marker in markers] for term in design.x]
+        return pd.DataFrame(table, names, self.effects.index, float)
 
     def shape(self, marker: str) -> pd.DataFrame | None:
         """The adjusted hazard ratio against the median, by the marker's value as modelled.
@@ -280,6 +283,13 @@ def _corrected(parts: dict[str, pd.DataFrame]) -> pd.DataFrame:
     return pd.concat([part.assign(p_holm=p[name]) for name, part in parts.items()])
 
 
+def _spearman(one: np.ndarray, other: np.ndarray) -> float:
+    """NaN if either is constant among the patients who have both."""
+    ranks = ndtr(normal_scores(np.array([one, other])[:, ~np.isnan(one + other)], axis=1)) - 0.5
+    spread = np.sqrt(np.square(ranks).sum(axis=1).prod())
+    return ranks[0] @ ranks[1] / spread if spread else np.nan
+
+
 def _step(cohort: Cohort, marker: Design, name: str) -> tuple[float, str]:
     """The change in a marker to which its hazard ratio refers, and that in words."""
     if levels := cohort.levels.get(name):
@@ -308,3 +318,5 @@ def _clinical_contrasts(cohort: Cohort, design: Design) -> Iterator[tuple[str, n
         terms = np.where(design.variable == row, design.x[:, patients].T, 0.0)
         for word, weights in zip(words[1:], terms[1:] - terms[0], strict=True):
             yield f"{name}, {word} against {words[0]}", weights
+    for term in np.flatnonzero(design.variable >= len(cohort.variables)):
+        yield f"Further term: {design.columns[term]}", np.eye(len(design.x))[term]
