@@ -4,7 +4,7 @@ import ast
 import json
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from survmark.publish import shared
 
+SHARED = Path(shared.__file__).read_text("utf-8").rpartition('"""')[2].lstrip()
 _SHARED_IMPORT = "from survmark.publish.shared import *"
 _NULLS = ("", "~", "null", "Null", "NULL")
 # Narrower than YAML 1.1, which reads the gene NO as false and the id 010 as eight.
@@ -27,7 +28,7 @@ class Parameter:
     meaning: str
     annotation: str
     default: Any
-    adapter: TypeAdapter[Any]
+    adapter: TypeAdapter[Any] = field(compare=False)
 
     def check(self, given: Any) -> Any:
         """Return ``given``, a value or a YAML node, as the annotated type, or raise ValueError."""
@@ -75,10 +76,9 @@ def with_shared_parameters(cell: str) -> str:
     """Write the shared declarations in place of their import, except those that the cell makes."""
     if _SHARED_IMPORT not in cell:
         return cell
-    declarations = Path(shared.__file__).read_text("utf-8").rpartition('"""')[2].strip() + "\n"
+    imports, _, declarations = SHARED.partition("\n\n")
     for name in re.findall(r"(?m)^(\w+):", cell):
         declarations = re.sub(rf"(?m)^(#.*\n)+{name}:.*\n", "", declarations)
-    imports, _, declarations = declarations.partition("\n\n")
     return f"{imports}\n\n" + re.sub(
         rf"{re.escape(_SHARED_IMPORT)}\n*", lambda _: declarations, cell
     )
@@ -112,7 +112,7 @@ def as_typed(value: Any) -> str:
     return listed.strip()[1:-1]
 
 
-def with_words(value: Any, change: Callable[[str], str]) -> Any:
+def with_words(value: Any, change: Callable[[str], Any]) -> Any:
     """A parameter's value with ``change`` applied to each text in it."""
     if isinstance(value, dict):
         return {key: with_words(item, change) for key, item in value.items()}
