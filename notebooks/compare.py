@@ -56,8 +56,8 @@ repeats: PositiveInt = 5
 folds: PositiveInt = 5
 # Leave out one stratum (study) at a time, in place of random folds.
 by_study: bool = False
-# How to put the markers of different batches on one scale, if batch names a column.
-adjust: Literal["standardise", "combat"] | None = "standardise"
+# How to put the markers of different batches on one scale; auto standardises, if there is a batch.
+adjust: Literal["auto", "standardise", "combat"] | None = "auto"
 # Bootstrap samples of the out-of-fold predictions.
 bootstraps: PositiveInt = 500
 # Cores to use; -1 means all.
@@ -65,10 +65,10 @@ n_jobs: int = -1
 
 # %% tags=["hide-input"]
 page = Page(globals())
-adjust = "standardise" if adjust == "auto" else adjust  # version 1 of params.yml, under papermill
 patients = page.cohort(cohort, **page.keywords)
 
 # %%
+scaling = "standardise" if adjust == "auto" else adjust
 result = compare(
     patients,
     strategies=strategies,
@@ -77,7 +77,7 @@ result = compare(
     folds=folds,
     by_study=by_study,
     at=predict_at,
-    adjust=adjust,
+    adjust=scaling,
     bootstraps=bootstraps,
     seed=seed,
     n_jobs=n_jobs,
@@ -198,7 +198,7 @@ else:
     page.say("No strategy that could be saved used a marker, so there is no gain to measure.")
 if patients.markers:
     with page.optional("The table of markers one by one"):
-        alone = screen(fill_median(Groundwork(patients, adjust).scaled)).sort_values(
+        alone = screen(fill_median(Groundwork(patients, scaling).scaled)).sort_values(
             "p", kind="stable"
         )
         ratios = hazard_ratios(alone["coef"], alone["se"])[["hazard_ratio", "low", "high"]]

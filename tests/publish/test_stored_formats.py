@@ -35,7 +35,7 @@ def test_parameters_still_mean_what_they_did():
 def test_every_chapter_still_takes_its_parameters(chapter, tmp_path):
     (tmp_path / "p.yml").write_text(yaml.safe_dump(DEFAULTS[chapter]))
     values = opened(tmp_path / "p.yml", chapter)
-    kept = {name: v for name, v in DEFAULTS[chapter].items() if v not in (None, "auto")}
+    kept = {name: v for name, v in DEFAULTS[chapter].items() if v is not None}
     assert {name: values[name] for name in kept} == kept
 
 

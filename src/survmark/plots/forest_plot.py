@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator
 
-from survmark.plots.theme import GREY, PALETTE, WIDTH, figure_text, new_figure
+from survmark.cohort.names import listing
+from survmark.plots.theme import PALETTE, REFERENCE, WIDTH, figure_text, new_figure, ratio_axis
 
 _MOST_ROWS = 100
 _LARGEST_RATIO = 1000.0
@@ -35,17 +35,15 @@ def forest(table: pd.DataFrame, *, xlabel: str = "Hazard ratio (95% CI)") -> Fig
     notes = [f"   {note}" if note else "" for note in table.get("note", [""] * len(table))]
     letters = max(map(len, names)) + max(map(len, notes))
     figure, axes = new_figure(height=0.9 + 0.3 * len(table), width=max(WIDTH, 4 + 0.08 * letters))
-    axes.axvline(1, color=GREY, linewidth=0.9, linestyle="--")
+    axes.axvline(1, **REFERENCE)
     axes.hlines(rows, low, high, color=PALETTE[0])
     axes.plot(ratio, rows, "s", color=PALETTE[0], markersize=5)
 
     reach = np.log(np.concatenate([ratio, low, high, [0.9, 1.1]]))
     margin = 0.06 * (np.nanmax(reach) - np.nanmin(reach))
     left, right = np.exp([np.nanmin(reach) - margin, np.nanmax(reach) + margin])
-    axes.set(xscale="log", xlim=(left, right), ylim=(len(table) - 0.4, -0.6), xlabel=xlabel)
-    ticks = ratio_ticks(left, right)
-    axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
-    axes.xaxis.set_minor_locator(NullLocator())
+    ratio_axis(axes, "x", left, right)
+    axes.set(ylim=(len(table) - 0.4, -0.6), xlabel=xlabel)
     axes.set_yticks(rows, names)
     beside = axes.secondary_yaxis("right")
     beside.set_yticks(
@@ -54,17 +52,8 @@ def forest(table: pd.DataFrame, *, xlabel: str = "Hazard ratio (95% CI)") -> Fig
     for side, name in ((axes, "left"), (beside, "right")):
         side.tick_params(axis="y", length=0)
         side.spines[name].set_visible(False)
+    figure.set_label(f"A forest plot of the hazard ratios of {listing(table.index)}.")
     return figure
-
-
-def ratio_ticks(left: float, right: float, most: int = 11) -> list[float]:
-    """The finest set of round ratios that leaves the axis uncrowded."""
-    for steps in ((1, 1.1, 1.25, 1.5, 2, 3, 5, 7, 8, 9), (1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1,)):
-        ticks = [step * 10.0**power for power in range(-3, 4) for step in steps]
-        ticks = [tick for tick in ticks if left <= tick <= right]
-        if len(ticks) < 2 or np.diff(np.log(ticks)).min() > np.log(right / left) / most:
-            break
-    return ticks
 
 
 def written_ratio(ratio: float, low: float, high: float) -> str:

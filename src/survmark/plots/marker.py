@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+from matplotlib.ticker import MaxNLocator, NullLocator
 
 from survmark.cohort.cohort import Cohort
 from survmark.model.clinical import FEW_VALUES
-from survmark.plots.forest_plot import ratio_ticks
-from survmark.plots.theme import GREY, PALETTE, figure_text, new_panels
+from survmark.plots.theme import GREY, PALETTE, figure_text, new_panels, ratio_axis
 from survmark.validation.marker.groups import value_groups
 
 _WIDEST_BAND = 20.0  # a band is cut off at this hazard ratio, unless the curve itself goes further
@@ -33,6 +32,7 @@ def marker_distributions(cohort: Cohort) -> Figure:
             _value_axis(axes, cohort, name)
         axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
         axes.set_ylabel("Patients")
+    figure.set_label("A histogram or bar chart of each marker.")
     return figure
 
 
@@ -56,12 +56,11 @@ def marker_shapes(cohort: Cohort, shapes: Mapping[str, pd.DataFrame]) -> Figure:
         band = np.clip(shape[["low", "high"]].to_numpy(), 1 / _WIDEST_BAND, _WIDEST_BAND)
         reach = np.concatenate([band.ravel(), shape["hazard_ratio"], [0.9, 1.1]])
         low, high = np.clip([np.nanmin(reach) / 1.12, np.nanmax(reach) * 1.08], 1e-3, 1e3)
-        axes.set(yscale="log", ylim=(low, high), ylabel="Hazard ratio against the median")
-        ticks = ratio_ticks(low, high)
-        axes.set_yticks(ticks, [f"{tick:g}" for tick in ticks])
-        axes.yaxis.set_minor_locator(NullLocator())
+        ratio_axis(axes, "y", low, high)
+        axes.set_ylabel("Hazard ratio against the median")
         _value_axis(axes, cohort, name)
     figure.axes[0].legend()
+    figure.set_label("Hazard ratio against each marker's value, as a curve and a straight line.")
     return figure
 
 
@@ -82,5 +81,5 @@ def _value_axis(axes: Axes, cohort: Cohort, name: str) -> None:
         if np.ptp(np.log10(axes.get_xlim())) > 1:
             axes.xaxis.set_minor_locator(NullLocator())
         else:
-            axes.xaxis.set_minor_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+            axes.xaxis.set_minor_formatter("{x:g}")
+        axes.xaxis.set_major_formatter("{x:g}")

@@ -8,7 +8,7 @@ from matplotlib.ticker import PercentFormatter
 from survmark.cohort.units import written_time
 from survmark.metrics.calibration import CalibrationCurve
 from survmark.metrics.net_benefit import TREAT_ALL
-from survmark.plots.theme import GREY, PALETTE, figure_text, new_figure
+from survmark.plots.theme import GREY, PALETTE, REFERENCE, figure_text, new_figure
 
 
 def calibration_plot(result: CalibrationCurve) -> Figure:
@@ -16,7 +16,7 @@ def calibration_plot(result: CalibrationCurve) -> Figure:
     curve, groups, colour = result.curve, result.groups, PALETTE[0]
     figure, (axes, spread) = new_figure(2, 1, 5.4, height_ratios=[7, 1], sharex=True)
     top = min(1.0, 1.05 * np.nanmax([*curve["predicted"], *curve["observed"], *groups["high"]]))
-    axes.plot([0, 1], [0, 1], color=GREY, linewidth=1, linestyle="--", label="Perfect calibration")
+    axes.plot([0, 1], [0, 1], label="Perfect calibration", **REFERENCE)
     axes.plot(curve["predicted"], curve["observed"], color=colour, label="Smooth curve")
     axes.fill_between("predicted", "low", "high", data=curve, color=colour, alpha=0.15, lw=0)
     counts, edges = np.histogram(result.predicted, np.linspace(0, top, 51))
@@ -30,6 +30,7 @@ def calibration_plot(result: CalibrationCurve) -> Figure:
     axes.legend(loc="upper left", bbox_to_anchor=(1.02, 1))
     for axis in (axes.yaxis, spread.xaxis):
         axis.set_major_formatter(PercentFormatter(1))
+    figure.set_label("Observed against predicted risk, above a histogram of the predictions.")
     return figure
 
 
@@ -54,4 +55,5 @@ def decision_plot(curves: pd.DataFrame) -> Figure:
     axes.set(xlabel="Risk above which a patient is treated", ylabel="Net benefit per patient")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.legend(loc="upper right")
+    figure.set_label("Net benefit against threshold, beside treating all and treating none.")
     return figure

@@ -1,14 +1,17 @@
 """Kaplan-Meier and Aalen-Johansen curves, with intervals and numbers at risk."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
+from survmark.cohort.names import listing
 from survmark.cohort.outcome import Outcome
 from survmark.metrics.incidence import incidence_curve
-from survmark.plots.theme import PALETTE, WIDTH, figure_text, use_theme
+from survmark.plots.theme import PALETTE, figure_text, new_figure
 from survmark.validation.groups import ordered_groups
 
 _MOST_CENSORING_MARKS = 300
@@ -47,10 +50,10 @@ def kaplan_meier(
         raise ValueError(
             f"{len(names)} groups are too many to draw. Cut a score into a few groups."
         )
-    use_theme()
-    table_height = 0.2 * len(names)
-    canvas = into or Figure(figsize=(WIDTH, 3.9 + table_height), layout="constrained")
-    curves, table = canvas.subplots(2, 1, height_ratios=[3, table_height])
+    layout: Any = {"height_ratios": [3, table_height := 0.2 * len(names)]}
+    curves, table = (
+        into.subplots(2, 1, **layout) if into else new_figure(2, 1, 3.9 + table_height, **layout)[1]
+    )
     end = until or times.max() or 1.0
     ticks = np.asarray(MaxNLocator(4 if into else 7, steps=[1, 2, 5, 10]).tick_values(0, end))
     ticks = ticks[ticks <= end]
@@ -81,9 +84,8 @@ def kaplan_meier(
     table.spines[:].set_visible(False)
     for text, colour in zip(table.get_yticklabels(), colours, strict=True):
         text.set_color(colour)
-    root = canvas.figure
-    assert isinstance(root, Figure)
-    return root
+    curves.figure.set_label(f"{ylabel} over time in {listing(names)}, with numbers at risk.")
+    return curves.figure.figure
 
 
 def _draw_curve(

@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Collection
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import matplotlib as mpl
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 #: For reference lines and anything else that should recede.
 GREY = "#6B6B6B"
+REFERENCE: Any = {"color": GREY, "linewidth": 0.9, "linestyle": "--"}
 #: Inches across the book's text column.
 WIDTH = 7.5
 
@@ -92,11 +94,13 @@ def new_figure(
     return figure, figure.subplots(rows, columns, **subplots)
 
 
-def new_panels(count: int, across: int, row_height: float = 2.0) -> tuple["Figure", list[Any]]:
+def new_panels(
+    count: int, across: int, row_height: float = 2.0, **subplots: Any
+) -> tuple["Figure", list[Any]]:
     """A themed figure of so many panels, at most ``across`` to a row, and their axes."""
     across = min(across, count)
     rows = -(-count // across)
-    figure, grid = new_figure(rows, across, 0.5 + row_height * rows, squeeze=False)
+    figure, grid = new_figure(rows, across, 0.5 + row_height * rows, squeeze=False, **subplots)
     for unused in grid.flat[count:]:
         unused.remove()
     return figure, list(grid.flat[:count])
@@ -106,6 +110,19 @@ def label_rows(axes: Any, names: Collection[object]) -> None:
     """Name the rows that are drawn at heights 0, 1, 2 and so on, with the first at the top."""
     axes.set_yticks(range(len(names)), [figure_text(name) for name in names])
     axes.set_ylim(len(names) - 0.4, -0.6)
+
+
+def ratio_axis(axes: Any, along: str, low: float, high: float, most: int = 11) -> None:
+    """Make axis ``"x"`` or ``"y"`` logarithmic, with the most round ratios that do not crowd it."""
+    for steps in ((1, 1.1, 1.25, 1.5, 2, 3, 5, 7, 8, 9), (1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1,)):
+        ticks = [step * 10.0**power for power in range(-3, 4) for step in steps]
+        ticks = [tick for tick in ticks if low <= tick <= high]
+        if all(above / below > (high / low) ** (1 / most) for below, above in pairwise(ticks)):
+            break
+    axes.set(**{f"{along}scale": "log", f"{along}lim": (low, high)})
+    axis = getattr(axes, f"{along}axis")
+    axis.set_ticks(ticks, [f"{tick:g}" for tick in ticks])
+    axis.set_ticks([], minor=True)
 
 
 def readable(name: object) -> str:

@@ -18,6 +18,7 @@ def parser() -> ArgumentParser:
         return sub
 
     sub = command("list", "list the chapters, or one chapter's parameters")
+    sub.set_defaults(command="list_chapters")
     sub.add_argument("chapter", nargs="?", metavar="CHAPTER", help="the chapter to describe")
 
     sub = command("run", "run a chapter and write its report")

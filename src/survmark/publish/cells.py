@@ -30,13 +30,6 @@ def with_cells(notebook: NotebookNode, cells: list[NotebookNode]) -> NotebookNod
     return deepcopy(NotebookNode(notebook, cells=cells))
 
 
-def number_exercises(notebook: NotebookNode) -> None:
-    """Start each exercise with its number."""
-    exercises = [cell for cell in notebook.cells if "exercise" in tags(cell)]
-    for number, cell in enumerate(exercises, 1):
-        cell.source = f"**Exercise {number}.** {cell.source}"
-
-
 def without_lessons(notebook: NotebookNode) -> NotebookNode:
     """Drop what serves only the book's reader: side examples, and the section of exercises."""
     cells: list[NotebookNode] = []

@@ -1,18 +1,20 @@
 """Find chapters, read them as notebooks, and list the book pages that each one makes."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import jupytext
 import yaml
-from nbformat import NotebookNode
-from nbformat.v4 import new_code_cell
+from nbformat import NotebookNode, from_dict
+from nbformat.v4 import new_code_cell, new_notebook
 from pydantic import BaseModel, ConfigDict
 
-from survmark.publish.cells import number_exercises, tags, with_defaults
+from survmark.publish.cells import tags, with_defaults
 from survmark.publish.parameters import Parameter, declared_parameters, with_shared_parameters
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -31,12 +33,12 @@ class Chapter:
 
     @cached_property
     def title(self) -> str:
-        first = next((c.source for c in self.read().cells if c.cell_type == "markdown"), self.name)
+        first = next((c.source for c in self._cells if c.cell_type == "markdown"), self.name)
         return first.strip().partition("\n")[0].lstrip("# ")
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
-        code = [cell for cell in self.read().cells if cell.cell_type == "code"]
+        code = [cell for cell in self._cells if cell.cell_type == "code"]
         for position, cell in enumerate(code):
             if "parameters" in tags(cell):
                 return declared_parameters(cell.source, [c.source for c in code[:position]])
@@ -44,14 +46,18 @@ class Chapter:
 
     def read(self) -> NotebookNode:
         """A fresh, unexecuted copy of the notebook."""
-        notebook = jupytext.read(self.path, fmt="py:percent")
         kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
-        notebook.metadata = NotebookNode(kernelspec=NotebookNode(kernel))
-        number_exercises(notebook)
-        for cell in notebook.cells:
+        return new_notebook(cells=deepcopy(self._cells), metadata=from_dict({"kernelspec": kernel}))
+
+    @cached_property
+    def _cells(self) -> list[NotebookNode]:
+        cells, numbers = jupytext.read(self.path, fmt="py:percent").cells, count(1)
+        for cell in cells:
+            if "exercise" in tags(cell):
+                cell.source = f"**Exercise {next(numbers)}.** {cell.source}"
             if "parameters" in tags(cell):
                 cell.source = with_shared_parameters(cell.source).strip()
-        return notebook
+        return cells
 
 
 class BookPage(BaseModel):
@@ -63,22 +69,22 @@ class BookPage(BaseModel):
     page: str
     title: str | None = None
     results_only: bool = False
-    parameters: dict[str, Any] | None = None
-    quick: dict[str, Any] | None = None
+    parameters: dict[str, Any] = {}
+    quick: dict[str, Any] = {}
 
     def settings(self, quick: bool) -> dict[str, Any]:
         """The page's parameters, with the lighter ones laid over them if ``quick``."""
-        return (self.parameters or {}) | (self.quick or {} if quick else {})
+        return self.parameters | (self.quick if quick else {})
 
     @property
     def cohort(self) -> str | None:
         """The cohort that the page's settings suit, if its chapter takes one."""
         declared = self.chapter.parameters.get("cohort")
-        return self.settings(quick=False).get("cohort", declared.default) if declared else None
+        return self.parameters.get("cohort", declared.default) if declared else None
 
     def notebook(self) -> NotebookNode:
         """The chapter set up as on this page, for a reader to run and change."""
-        settings = dict(self.settings(quick=False))
+        settings = dict(self.parameters)
         if self.cohort is None:
             return with_defaults(self.chapter.read(), settings)
         notebook = with_defaults(
@@ -98,9 +104,8 @@ class BookPage(BaseModel):
 
     def lightened(self, used: dict[str, Any]) -> list[str]:
         """The parameters for which a run used the lighter value and not the page's own."""
-        full = {name: p.default for name, p in self.chapter.parameters.items()}
-        full |= self.settings(quick=False)
-        return [name for name in self.quick or {} if used[name] != full[name]]
+        full = {name: p.default for name, p in self.chapter.parameters.items()} | self.parameters
+        return [name for name in self.quick if used[name] != full[name]]
 
 
 def book_root() -> Path:

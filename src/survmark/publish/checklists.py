@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import yaml
 
 HEADER = ["Item", "Asks for", "Where"]
-_GUIDELINES = Path(__file__).with_suffix(".yml")
+_guidelines = cache(lambda: yaml.safe_load(Path(__file__).with_suffix(".yml").read_bytes()))
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Checklist:
     @classmethod
     def of(cls, guideline: str, made: Mapping[str, Sequence[str]], evaluation: bool) -> "Checklist":
         """``made`` gives the names of the exhibits on each topic."""
-        guidelines = yaml.safe_load(_GUIDELINES.read_bytes())
+        guidelines = _guidelines()
         known = {t for g in guidelines.values() for item in g["items"] if item[2:] for t in item[2]}
         if unknown := sorted(made.keys() - known):
             raise ValueError(f"No item is about {unknown[0]!r}. Choose from {sorted(known)}.")

@@ -18,10 +18,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     atexit.register(gc.freeze)
     root = parser()
     options = vars(root.parse_args(arguments))
-    otherwise = commands.version if options["version"] else root.print_help
-    action = commands.BY_NAME.get(options.pop("command", ""), otherwise)
+    otherwise = commands.version if options.pop("version") else root.print_help
+    action = getattr(commands, options.pop("command", ""), otherwise)
     show_trace = options.pop("traceback", False)
-    del options["version"]
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         action(**options)

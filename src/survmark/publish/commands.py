@@ -3,7 +3,6 @@
 import os
 import sys
 import textwrap
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +25,7 @@ def list_chapters(chapter: str | None) -> None:
         return
     found = find_chapter(chapter)
     page = pages_of(found).get(found.name)
-    settings = page.settings(quick=False) if page else {}
+    settings = page.parameters if page else {}
     print(found.title, end="\n\n")
     for name, parameter in found.parameters.items():
         own = settings.get(name, parameter.default)
@@ -35,47 +34,16 @@ def list_chapters(chapter: str | None) -> None:
         print(textwrap.indent(textwrap.fill(parameter.meaning, 76), "    "))
 
 
-def run(chapter: str, **options: Any) -> None:
+def run(**options: Any) -> None:
     from survmark.publish.kernel import early_kernel, import_without
 
     if sys.stderr.isatty() and os.environ.get("SURVMARK_PROGRESS") != "0":
         print("Starting", end="\r", file=sys.stderr)
     with early_kernel({}) as early:
         import_without("papermill", "pyarrow.fs")
-        _run_in_kernel(chapter, early, **options)
+        from survmark.publish.run import run_as_asked
 
-
-def _run_in_kernel(
-    chapter: str,
-    early: Any,
-    pairs: list[list[str]],
-    file: Path | None,
-    out: Path,
-    page: str | None,
-    quick: bool,
-) -> None:
-    from survmark.publish.cells import without_lessons
-    from survmark.publish.chapters import choose, find_chapter, pages_of
-    from survmark.publish.parameter_file import ParameterFile, read_parameter_file
-    from survmark.publish.parameters import parse_value
-    from survmark.publish.run import run_chapter, settings_that_suit
-
-    found = find_chapter(chapter)
-    notebook = without_lessons(found.read())
-    stored = read_parameter_file(file, found) if file else ParameterFile({})
-    given = stored.values | {name: parse_value(value) for name, value in pairs}
-    if stored.note:
-        print(stored.note, flush=True)
-    pages = pages_of(found)
-    if page or quick or (found.name in pages and not stored.is_whole):
-        entry = choose(f"{found.name} page", page or found.name, pages)
-        given = (entry.settings(quick) if page else settings_that_suit(entry, given, quick)) | given
-        if page and not entry.results_only:
-            notebook = found.read()
-    kept = run_chapter(found, notebook, given, out, early)
-    if kept:
-        print(f"Kept the earlier files in {kept}")
-    print(f"Wrote {out / 'report.html'}")
+        run_as_asked(early, **options)
 
 
 def predict(model: Path, table: Path, out: Path, **options: Any) -> None:
@@ -106,13 +74,3 @@ def students(out: Path) -> None:
     from survmark.publish.students import write_student_notebooks
 
     print(f"Wrote {len(write_student_notebooks(out))} notebooks to {out}")
-
-
-BY_NAME: dict[str, Callable[..., None]] = {
-    "list": list_chapters,
-    "run": run,
-    "predict": predict,
-    "fetch": fetch,
-    "book": book,
-    "students": students,
-}

@@ -90,6 +90,8 @@ class ShownFigure:
             close(figure)  # or Jupyter would show it a second time
         grids = filter(None, (axes.get_gridspec() for axes in figure.axes))
         has_columns = any(grid.ncols > 1 for grid in grids)
+        panels = (f"{axes.get_ylabel()} against {axes.get_xlabel()}" for axes in figure.axes)
+        alt = alt or str(figure.get_label()) or "; ".join(panels)
         return cls(png.getvalue(), svg.getvalue(), caption, alt, has_columns, bool(lacking))
 
     def html(self) -> str:

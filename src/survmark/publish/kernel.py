@@ -55,6 +55,7 @@ def _serve(runner: int) -> None:
 
     import_module("survmark.publish.page")
     gc.freeze()
+    gc.set_threshold(20_000)  # and a chapter has more imports to come
     gc.enable()
     arguments, environment, cwd = json.loads(sys.stdin.readline())
     os.environ.update(environment)

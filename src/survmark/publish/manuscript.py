@@ -3,8 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from datetime import UTC, datetime
 from io import BytesIO
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -26,9 +28,9 @@ _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def write_manuscript(
-    path: Path,
     exhibits: Mapping[str, str | ShownTable | ShownFigure],
     checklists: Sequence[Checklist],
+    path: Path,
 ) -> None:
     """Write the exhibits in order. The checklists point to them, or else to the files of others."""
     document = _blank()
@@ -114,17 +116,21 @@ def _table(document: Any, rows: list[list[str]], is_number: list[bool], caption:
     spare = np.clip((room / _LETTER / points - needs.sum()) / max((likes - needs).sum(), 1), 0, 1)
     if caption:
         _write(document, caption, "Caption").paragraph_format.keep_with_next = True
-    table = document.add_table(0, len(columns), "Table Grid")
+    table = document.add_table(1, len(columns), "Table Grid")
     table.autofit = False
     for column, letters in zip(table.columns, needs + spare * (likes - needs), strict=True):
-        column.width = Mm(_PADDING + letters * _LETTER * points)
-    for position, entries in enumerate(rows):
-        row = table.add_row()
-        for setting in ["w:cantSplit", "w:tblHeader"][: 1 if position else 2]:
-            row._tr.get_or_add_trPr().append(OxmlElement(setting))
-        for cell, words, right in zip(row.cells, entries, is_number, strict=True):
-            paragraph = cell.paragraphs[0]
-            paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT if right else None
-            paragraph.paragraph_format.keep_with_next = position < len(rows) - 1 < 20
-            run = paragraph.add_run(_NOT_IN_XML.sub(" ", words))
-            run.bold, run.font.size = position == 0, Pt(points)
+        column.width = column.cells[0].width = Mm(_PADDING + letters * _LETTER * points)
+    # Copying one styled row is several times as fast as styling each cell.
+    first = table.rows[0]
+    first._tr.get_or_add_trPr().append(OxmlElement("w:cantSplit"))
+    for cell, right in zip(first.cells, is_number, strict=True):
+        cell.paragraphs[0].alignment = WD_ALIGN_PARAGRAPH.RIGHT if right else None
+        cell.paragraphs[0].paragraph_format.keep_with_next = len(rows) <= 20
+        cell.paragraphs[0].add_run(" ").font.size = Pt(points)
+    table._tbl.extend(deepcopy(first._tr) for _ in rows[1:])
+    for node, words in zip(table._tbl.iter("{*}t"), chain(*rows), strict=True):
+        node.text = _NOT_IN_XML.sub(" ", words)
+    first._tr.trPr.append(OxmlElement("w:tblHeader"))
+    for top, bottom in zip(first.cells, table.rows[-1].cells, strict=True):
+        top.paragraphs[0].runs[0].bold = True
+        bottom.paragraphs[0].paragraph_format.keep_with_next = False

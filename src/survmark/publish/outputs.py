@@ -1,14 +1,16 @@
 """Name the files that a page makes, and remember what each one shows."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from survmark.publish.exhibits import ShownFigure, ShownTable
 
+TABLE, DRAWING, IMAGE = "tables/{}.csv", "figures/{}.svg", "figures/{}.png"
+
 
 class Outputs:
-    """A run's files. Without a ``folder`` they are named but have no path."""
+    """A run's files. Without a ``folder`` they are named but not written."""
 
     def __init__(self, folder: str | None) -> None:
         # By file: a table and a figure may share a name.
@@ -16,36 +18,23 @@ class Outputs:
         self._folder = folder
         self._names: dict[tuple[str, str], dict[str, int]] = {}
 
-    def path(self, kind: str, name: str, suffix: str) -> Path | None:
-        """Where to write a file, in the subfolder ``kind``."""
-        if not self._folder:
-            return None
-        folder = Path(self._folder, kind)
-        folder.mkdir(parents=True, exist_ok=True)
-        return folder / (self._stem(kind, name) + suffix)
-
-    def keep(self, kind: str, name: str, suffix: str, shown: ShownTable | ShownFigure) -> str:
-        """Remember a table or figure, and return its file."""
-        file = f"{kind}/{self._stem(kind, name)}{suffix}"
-        self.exhibits[file] = shown
+    def save(self, pattern: str, name: str, write: Callable[[Path], object]) -> str:
+        """Have ``write`` make the file that a pattern such as ``tables/{}.csv`` gives ``name``."""
+        file = self._file(pattern, name)
+        if self._folder:
+            (path := Path(self._folder, file)).parent.mkdir(parents=True, exist_ok=True)
+            write(path)
         return file
 
     def made(self, names: str | Sequence[str]) -> list[str]:
         """The files of the tables and figures with these names, as far as this run has made any."""
-        files = [
-            file
-            for name in ([names] if isinstance(names, str) else names)
-            for file in (
-                name,
-                f"tables/{self._stem('tables', name)}.csv",
-                f"figures/{self._stem('figures', name)}.svg",
-            )
-        ]
+        names = [names] if isinstance(names, str) else names
+        files = (self._file(own, name) for name in names for own in ("{}", TABLE, DRAWING))
         return [file for file in files if file in self.exhibits]
 
-    def _stem(self, kind: str, name: str) -> str:
+    def _file(self, pattern: str, name: str) -> str:
         # A name may hold users' text, and two names may differ only in what a file name cannot.
         stem = re.sub(r"[^a-z0-9_]+", "-", name.lower()).strip("-")[:80] or "unnamed"
-        namesakes = self._names.setdefault((kind, stem), {})
+        namesakes = self._names.setdefault((pattern.rpartition("/")[0], stem), {})
         position = namesakes.setdefault(name, len(namesakes))
-        return f"{stem}.{position + 1}" if position else stem
+        return pattern.format(f"{stem}.{position + 1}" if position else stem)

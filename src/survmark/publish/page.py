@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,18 +19,10 @@ from survmark.plots.theme import use_theme
 from survmark.publish import shared
 from survmark.publish.checklists import HEADER, Checklist
 from survmark.publish.exhibits import ShownFigure, ShownTable, captioned, flattened
-from survmark.publish.markup import grid_html, inline_html, restyled, text, to_html
-from survmark.publish.outputs import Outputs
-from survmark.publish.results import (
-    Claim,
-    CohortSummary,
-    Results,
-    Value,
-    Verdict,
-    installed_versions,
-    plain,
-)
-from survmark.publish.verdicts import RULE, Found, judged, limits, run_html
+from survmark.publish.markup import grid_html, inline_html, restyled, text, to_html, verdict_html
+from survmark.publish.outputs import DRAWING, IMAGE, TABLE, Outputs
+from survmark.publish.results import Claim, CohortSummary, Results, Value, Verdict, plain
+from survmark.publish.verdicts import RULE, Found, claims_html, judged, limits
 from survmark.resampling.loops import use_cluster
 
 if TYPE_CHECKING:
@@ -41,11 +34,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Page", "text"]
 
-_KEYWORDS = [
-    name
-    for name in shared.__annotations__
-    if name not in ("predict_at", "seed", "n_jobs", "scheduler")
-]
+_KEYWORDS = shared.__annotations__.keys() - {"predict_at", "seed", "n_jobs", "scheduler"}
 
 
 class Page:
@@ -69,38 +58,30 @@ class Page:
         self, parameters: Mapping[str, Any] | None = None, *, scheduler: str | None = None
     ) -> None:
         given = parameters or {}
-        self.keywords = {key: given[key] for key in _KEYWORDS if given.get(key) is not None}
+        self.keywords = {key: v for key, v in given.items() if key in _KEYWORDS and v is not None}
         use_theme()
         # A library's warning would otherwise put a path of this machine in the report.
         warnings.formatwarning = lambda message, category, *_: f"{category.__name__}: {message}\n"
         use_cluster(given.get("scheduler", scheduler))
         if shell := get_ipython():
             shell.display_formatter.formatters["text/html"].for_type(object, self._last_line)
-        self.results = Results(versions=installed_versions())
-        self._checklists: list[Checklist] = []
+        self.results = Results.started()
+        self._checklists: dict[str, Checklist] = {}
         self._outputs = Outputs(os.environ.get("SURVMARK_OUTPUT"))
         self._save()
 
-    def cohort(
-        self,
-        cohort: str,
-        *,
-        time_unit: str | None = None,
-        censor_at: float | None = None,
-        **columns: Any,
-    ) -> "Cohort":
+    def cohort(self, cohort: str, *, censor_at: float | None = None, **columns: Any) -> "Cohort":
         """Open a bundled cohort or a user's file, record its hash and say what it is.
 
         Args:
             cohort: A bundled cohort's name or a path.
-            time_unit: What the times are measured in.
             censor_at: End follow-up at this time.
             **columns: The keywords of ``read_cohort``. They override a bundled cohort's own.
         """
         from survmark.publish.source import open_cohort
 
         given = {key: value for key, value in columns.items() if value is not None}
-        patients, hashes = open_cohort(cohort, time_unit, given)
+        patients, hashes = open_cohort(cohort, given)
         if censor_at is not None:
             patients = patients.censor(censor_at)
         summary = CohortSummary(
@@ -178,13 +159,15 @@ class Page:
         The caption is Markdown; headers and cells are plain text. An index that is named, or is
         not whole numbers, becomes the first column.
         """
-        if path := self._outputs.path("tables", name, ".csv"):
-            write_csv(flattened(frame), path)
-        shown = ShownTable.of(frame, caption, digits, rows)
-        _show(_boxed(shown.html(), self._outputs.keep("tables", name, ".csv", shown)))
+        file = self._outputs.save(TABLE, name, partial(write_csv, flattened(frame)))
+        self._outputs.exhibits[file] = shown = ShownTable.of(frame, caption, digits, rows)
+        _show(_boxed(shown.html(), file))
 
-    def figure(self, name: str, figure: "Figure", *, caption: str, alt: str) -> None:
-        """Show a figure with a Markdown caption and alt text, and save it as PNG and SVG."""
+    def figure(self, name: str, figure: "Figure", *, caption: str, alt: str = "") -> None:
+        """Show a figure with a Markdown caption, and save it as PNG and SVG.
+
+        Without ``alt`` text it takes the figure's label, which the package's figures have.
+        """
         _show(self._figure(name, figure, caption, alt))
 
     def record(self, name: str, value: Any, error: Any = None) -> None:
@@ -224,13 +207,13 @@ class Page:
 
     def claims(self) -> None:
         """Show the claims recorded so far: published against found."""
-        table = run_html(list(self.results.claims.values()))
+        claims = self.results.claims.values()
+        table = claims_html([(own, own.found, verdict_html(own.verdict)) for own in claims])
         _show(_boxed(captioned(table, f"Published against found. {RULE}")))
 
     def model(self, model: "Model", name: str = "model") -> None:
         """Save the chapter's finished model as ``model.json``, or another under its ``name``."""
-        if path := self._outputs.path("", name, ".json"):
-            model.save(path)
+        self._outputs.save("{}.json", name, model.save)
 
     def equation(self, printed: "Equation") -> None:
         """Show a model's equation: tables ``equation-steps``, ``equation`` and ``baseline``."""
@@ -259,10 +242,9 @@ class Page:
         """
         given = {name: name for name in ("columns", "flow", "methods")} | dict(topics)
         made = {topic: self._outputs.made(names) for topic, names in given.items()}
-        checklist = Checklist.of(guideline, made, evaluation)
-        self._checklists = [c for c in self._checklists if c.guideline != guideline] + [checklist]
-        if path := self._outputs.path("tables", guideline, ".csv"):
-            write_csv(pd.DataFrame(checklist.rows(str), columns=HEADER), path)
+        self._checklists[guideline] = checklist = Checklist.of(guideline, made, evaluation)
+        table = pd.DataFrame(checklist.rows(str), columns=HEADER)
+        self._outputs.save(TABLE, guideline, partial(write_csv, table))
         links = checklist.rows(lambda file: f'<a href="#{file}">{text(file)}</a>')
         _show(_boxed(captioned(grid_html(HEADER, links), checklist.caption)))
 
@@ -271,29 +253,25 @@ class Page:
 
         A name that this run did not make is passed over.
         """
-        if path := self._outputs.path("", "manuscript", ".docx"):
-            from survmark.publish.manuscript import write_manuscript
+        from survmark.publish.manuscript import write_manuscript
 
-            chosen = {
-                file: self._outputs.exhibits[file]
-                for file in self._outputs.made(["methods", *names])
-            }
-            write_manuscript(path, chosen, self._checklists)
+        files = self._outputs.made(["methods", *names])
+        chosen = {file: self._outputs.exhibits[file] for file in files}
+        write = partial(write_manuscript, chosen, [*self._checklists.values()])
+        self._outputs.save("{}.docx", "manuscript", write)
 
-    def _figure(self, name: str, figure: "Figure", caption: str, alt: str) -> str:
+    def _figure(self, name: str, figure: "Figure", caption: str = "", alt: str = "") -> str:
         shown = ShownFigure.of(figure, caption, alt)
-        for suffix, content in ((".png", shown.png), (".svg", shown.svg)):
-            if path := self._outputs.path("figures", name, suffix):
-                path.write_bytes(content)
-        return _boxed(shown.html(), self._outputs.keep("figures", name, ".svg", shown))
+        self._outputs.save(IMAGE, name, lambda path: path.write_bytes(shown.png))
+        file = self._outputs.save(DRAWING, name, lambda path: path.write_bytes(shown.svg))
+        self._outputs.exhibits[file] = shown
+        return _boxed(shown.html(), file)
 
     def _last_line(self, value: Any) -> str | None:
         """The HTML for a value that ends a cell."""
         if type(value).__module__ == "matplotlib.figure":
-            panels = [f"{axes.get_ylabel()} against {axes.get_xlabel()}" for axes in value.axes]
             earlier = sum(file.startswith("figures/") for file in self._outputs.exhibits)
-            name = f"figure-{earlier + 1}"
-            return self._figure(name, value, "", value.get_label() or "; ".join(panels))
+            return self._figure(f"figure-{earlier + 1}", value)
         is_ours = type(value).__module__.startswith("survmark.")
         if is_ours and not hasattr(value, "_repr_html_"):
             table = getattr(value, "table", None)
@@ -305,8 +283,7 @@ class Page:
         return _boxed(restyled(html)) if is_ours and html else html
 
     def _save(self) -> None:
-        if path := self._outputs.path("", "results", ".json"):
-            self.results.write(path)
+        self._outputs.save("{}.json", "results", self.results.write)
 
 
 def _boxed(html: str, anchor: str = "") -> str:

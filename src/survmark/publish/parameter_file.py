@@ -71,15 +71,9 @@ def _migrate(given: dict[str, Any], chapter: Chapter) -> list[str]:
         given.pop("cause_value", None)
         if given.pop("cause", None) is not None and "cause" in stated:
             added.append("cause served a section that is now the chapter primer-competing-risks")
-    if stated.get("adjust") == "auto":
-        del given["adjust"]
-        return added
     # These two chapters adjusted by default, and compare only when it was given a method.
-    adjusts = (
-        "adjust" in stated
-        if "adjust" in given
-        else chapter.name in ("gene-signature", "microarray")
-    )
+    by_default = "adjust" not in given and chapter.name in ("gene-signature", "microarray")
+    adjusts = by_default or stated.get("adjust") in ("standardise", "combat")
     if adjusts and "strata" in stated and "batch" in unsaid:
         given["batch"] = given["strata"]
         added.append("the strata are also the batches")

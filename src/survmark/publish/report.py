@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import cache
 from html import escape
 from pathlib import Path
 
@@ -57,8 +58,12 @@ def _without_folders(word: str) -> str:
 def _cell_html(cell: NotebookNode) -> str:
     if cell.cell_type == "markdown":
         return to_html(cell.source)
-    code = highlight(cell.source, PythonLexer(), _CODE)
-    return f'<div class="code">{code}</div>' + "".join(map(_output, cell.get("outputs", [])))
+    return _code_html(cell.source) + "".join(map(_output, cell.get("outputs", [])))
+
+
+@cache
+def _code_html(source: str) -> str:
+    return f'<div class="code">{highlight(source, PythonLexer(), _CODE)}</div>'
 
 
 def _output(output: NotebookNode) -> str:

@@ -55,6 +55,11 @@ class Results(BaseModel):
     files: list[str] = []
 
     @classmethod
+    def started(cls) -> "Results":
+        """Nothing yet but the versions of Python and the libraries on which the numbers depend."""
+        return cls(versions={"python": python_version()} | {n: version(n) for n in _LIBRARIES})
+
+    @classmethod
     def read(cls, path: Path) -> "Results":
         """Read a ``results.json``."""
         return cls.model_validate_json(path.read_bytes())
@@ -63,11 +68,6 @@ class Results(BaseModel):
         """Write the results as strict JSON."""
         content = json.dumps(self.model_dump(), indent=1, ensure_ascii=False, allow_nan=False)
         path.write_text(content + "\n", encoding="utf-8")
-
-
-def installed_versions() -> dict[str, str]:
-    """Python and the libraries on which the numbers depend."""
-    return {"python": python_version()} | {name: version(name) for name in _LIBRARIES}
 
 
 def plain(value: Any) -> Any:

@@ -7,14 +7,15 @@ from typing import Any
 import nbformat
 from nbformat import NotebookNode
 
-from survmark.publish.chapters import BookPage, Chapter, choose
+from survmark.publish.cells import without_lessons
+from survmark.publish.chapters import Chapter, choose, find_chapter, pages_of
 from survmark.publish.execute import Execution
 from survmark.publish.folder import displaced, files_in, install, staged
-from survmark.publish.parameter_file import write_parameter_file
-from survmark.publish.parameters import with_words
+from survmark.publish.parameter_file import ParameterFile, read_parameter_file, write_parameter_file
+from survmark.publish.parameters import parse_value, with_words
 from survmark.publish.progress import follow
 from survmark.publish.report import report_html
-from survmark.publish.results import Results, installed_versions
+from survmark.publish.results import Results
 
 
 def checked_parameters(chapter: Chapter, given: dict[str, Any]) -> dict[str, Any]:
@@ -26,10 +27,33 @@ def checked_parameters(chapter: Chapter, given: dict[str, Any]) -> dict[str, Any
     return values
 
 
-def settings_that_suit(page: BookPage, given: dict[str, Any], quick: bool) -> dict[str, Any]:
-    """The page's settings, which suit its own cohort; for another, only the lighter ones."""
-    cohort = checked_parameters(page.chapter, page.settings(quick) | given).get("cohort")
-    return page.settings(quick) if cohort == page.cohort else (page.quick or {}) if quick else {}
+def run_as_asked(
+    early: Any,
+    chapter: str,
+    pairs: list[list[str]],
+    file: Path | None,
+    out: Path,
+    page: str | None,
+    quick: bool,
+) -> None:
+    """``survmark run``: the ``pairs`` override the ``file``, which overrides the book's page."""
+    found = find_chapter(chapter)
+    notebook, pages = without_lessons(found.read()), pages_of(found)
+    stored = read_parameter_file(file, found) if file else ParameterFile({})
+    given = stored.values | {name: parse_value(value) for name, value in pairs}
+    if stored.note:
+        print(stored.note, flush=True)
+    if page or quick or (found.name in pages and not stored.is_whole):
+        entry = choose(f"{found.name} page", page or found.name, pages)
+        settings = entry.settings(quick)
+        if not page and checked_parameters(found, settings | given).get("cohort") != entry.cohort:
+            settings = entry.quick if quick else {}  # the others suit only the page's own cohort
+        given = settings | given
+        if page and not entry.results_only:
+            notebook = found.read()
+    if kept := run_chapter(found, notebook, given, out, early):
+        print(f"Kept the earlier files in {kept}")
+    print(f"Wrote {out / 'report.html'}")
 
 
 def run_chapter(
@@ -47,6 +71,7 @@ def run_chapter(
                 )
     with staged(out) as stage:
         with Execution(notebook, values, stage, cwd=Path.cwd(), early=early) as execution:
+            report_html("", notebook, Results())  # colours the code while the kernel starts
             follow(execution, chapter.name)
             executed = execution.result.result()
         write_outputs(chapter, executed, values, stage)
@@ -55,10 +80,10 @@ def run_chapter(
 
 def write_outputs(
     chapter: Chapter, executed: NotebookNode, values: dict[str, Any], folder: Path
-) -> Results:
+) -> None:
     """Add the notebook, parameters and report to what the chapter itself wrote in ``folder``."""
     path = folder / "results.json"
-    results = Results.read(path) if path.exists() else Results(versions=installed_versions())
+    results = Results.read(path) if path.exists() else Results.started()
     results.chapter = chapter.name
     results.parameters = _with_absolute_paths(values, results.inputs)
     write_parameter_file(folder / "params.yml", chapter.name, results.parameters)
@@ -67,12 +92,11 @@ def write_outputs(
     (folder / "report.html").write_text(report, encoding="utf-8")
     results.files = sorted({*files_in(folder), path.name})
     results.write(path)
-    return results
 
 
 def _with_absolute_paths(values: dict[str, Any], inputs: dict[str, str]) -> dict[str, Any]:
     """Spell out the values that named an input, or its folder, so that they work from anywhere."""
-    words = _words(list(values.values()))
+    words = _words(values)
     paths: set[str] = set()
     for path in map(Path, inputs):
         exact = {word for word in words if _absolute(word) == path}
@@ -85,8 +109,6 @@ def _absolute(word: str) -> Path:
 
 
 def _words(value: Any) -> list[str]:
-    if isinstance(value, dict):
-        value = list(value.values())
-    if isinstance(value, list | tuple):
-        return [word for item in value for word in _words(item)]
-    return [value] if isinstance(value, str) else []
+    found: list[str] = []
+    with_words(value, found.append)
+    return found

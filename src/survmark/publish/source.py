@@ -12,19 +12,17 @@ from survmark.io.portals import companions
 from survmark.io.read import read_cohort
 
 
-def open_cohort(
-    source: str, time_unit: str | None, columns: dict[str, Any]
-) -> tuple[Cohort, dict[str, str]]:
+def open_cohort(source: str, columns: dict[str, Any]) -> tuple[Cohort, dict[str, str]]:
     """A user's file, a recipe or a bundled cohort, with the SHA-256 hash of each input."""
     path = Path(source).expanduser()
     if is_bundled(source) or is_recipe(source):
-        return _open_named(source, time_unit, columns)
+        return _open_named(source, columns)
     if not (path.exists() or path.suffix or len(path.parts) > 1):
         load_cohort(source)  # most likely a misspelt name, and this error offers the nearest
     for role in ("time", "event"):
         if role not in columns:
             raise ValueError(f"Say which column of {source} is the {role}: -p {role} COLUMN.")
-    cohort = read_cohort(path, time_unit=time_unit, **columns)
+    cohort = read_cohort(path, **columns)
     named = [Path(columns[key]) for key in ("marker_file", "annotation") if key in columns]
     files = [path, *companions(path), *named]
     return cohort, {name: digest for file in files for name, digest in file_hashes(file).items()}
@@ -40,9 +38,8 @@ def file_hashes(path: Path) -> dict[str, str]:
     return hashes
 
 
-def _open_named(
-    name: str, time_unit: str | None, columns: dict[str, Any]
-) -> tuple[Cohort, dict[str, str]]:
+def _open_named(name: str, columns: dict[str, Any]) -> tuple[Cohort, dict[str, str]]:
+    time_unit = columns.pop("time_unit", None)
     fixed = columns.keys() - {"markers", "clinical"} if is_recipe(name) else set()
     if refused := sorted(fixed | columns.keys() & {"marker_file", "annotation", "sheet"}):
         raise ValueError(f"{refused[0]} goes with a cohort file of your own, not with {name}.")

@@ -3,7 +3,7 @@
 from math import inf, isnan
 
 from survmark.metrics.estimate import Estimate
-from survmark.publish.markup import grid_html, verdict_html
+from survmark.publish.markup import grid_html
 from survmark.publish.results import Claim, Verdict
 
 #: An estimate with its 95% limits, an exact number such as a count, or nothing.
@@ -92,8 +92,3 @@ def claims_html(rows: list[tuple[Claim, str, str]]) -> str:
         for claim, found, badge in rows
     ]
     return grid_html(["Claim", "Verdict", "Published", "Found (95% interval)"], cells)
-
-
-def run_html(claims: list[Claim]) -> str:
-    """The table of one run's claims."""
-    return claims_html([(claim, claim.found, verdict_html(claim.verdict)) for claim in claims])

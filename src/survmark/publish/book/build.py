@@ -3,13 +3,10 @@
 import shutil
 import sys
 import time
-from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import ExitStack
-from dataclasses import dataclass, field
-from functools import cached_property
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from threading import Lock
 
 from filelock import FileLock
 
@@ -19,32 +16,13 @@ from survmark.publish.cells import without_lessons
 from survmark.publish.chapters import BookPage, book_pages, choose
 from survmark.publish.errors import ChapterError
 from survmark.publish.execute import Execution
-from survmark.publish.progress import overall_bar
+from survmark.publish.progress import progress_bar
 from survmark.publish.run import checked_parameters, write_outputs
 
 _PAGES_AT_ONCE = 2
 _WHILE_COMPILING = 3
 _ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
-
-
-@dataclass
-class _PageRun:
-    page: BookPage
-    values: dict[str, Any]
-    expected: Path
-    started: float = 0
-    seconds: float = 0
-    resources: ExitStack = field(default_factory=ExitStack)
-
-    @cached_property
-    def work(self) -> float:
-        return expected_seconds(self.expected)
-
-    @property
-    def work_done(self) -> float:
-        if self.seconds:
-            return self.work
-        return min(time.monotonic() - self.started, self.work) if self.started else 0
+_rendering = Lock()  # the Markdown parser is shared
 
 
 def build_book(
@@ -55,23 +33,20 @@ def build_book(
     With ``only``, the other pages come from their last run, or are left out if they have none.
     """
     require_jupyter_book()
-    pages = book_pages(root)
+    pages, runs = book_pages(root), root / "_build" / "pages"
     chosen = pages if only is None else {name: choose("page", name, pages) for name in only}
-    expected = root / "tests" / "expected" / ("quick" if quick else "full")
-    jobs = [_PageRun(p, _values(p, quick), expected / f"{name}.json") for name, p in chosen.items()]
-    runs = root / "_build" / "pages"
+    folder = root / "tests" / "expected" / ("quick" if quick else "full")
+    expected = {name: folder / f"{name}.json" for name in chosen}
     runs.mkdir(parents=True, exist_ok=True)
     with FileLock(runs / ".lock", timeout=0):
-        if failures := _run_all(_longest_first(jobs), runs):
-            raise ValueError("The book was not built. " + " ".join(failures))
-        drifted = []
-        for job in jobs:
-            run = runs / job.page.page
+        work = {name: expected_seconds(path) for name, path in expected.items()}
+        seconds, drifted = _run_all(chosen, work, quick, runs), []
+        for name, path in expected.items():
             if update:
-                write_expected(job.expected, run, job.seconds)
+                write_expected(path, runs / name, seconds[name])
             if check:
-                where = f"chapter {job.page.chapter.name}, page {job.page.page}"
-                drifted += [f"{where}: {line}" for line in drift(job.expected, run)]
+                where = f"chapter {pages[name].chapter.name}, page {name}"
+                drifted += [f"{where}: {line}" for line in drift(path, runs / name)]
         if drifted:
             print(*drifted, sep="\n", file=sys.stderr)
             raise ValueError(
@@ -81,71 +56,49 @@ def build_book(
         return build_site(root, pages, runs, partial=only is not None)
 
 
-def _values(page: BookPage, quick: bool) -> dict[str, Any]:
-    one_core = {"n_jobs": 1} if "n_jobs" in page.chapter.parameters else {}
-    return checked_parameters(page.chapter, page.settings(quick) | one_core)
+def _run_all(
+    pages: dict[str, BookPage], work: dict[str, float], quick: bool, runs: Path
+) -> dict[str, float]:
+    """Run each page into its folder, and return the seconds that each took."""
+
+    def run(name: str) -> tuple[str, float | ChapterError]:
+        started = time.monotonic()
+        try:
+            _run_page(pages[name], quick, runs)
+        except ChapterError as error:
+            return name, error
+        return name, time.monotonic() - started
+
+    # Longest first, so that the cores finish together. But the second core starts with a few short
+    # pages, while the first compiles the Cox engine, which later pages then find in the cache.
+    order = sorted(pages, key=lambda name: -work[name])
+    order[1:] = order[1:][-_WHILE_COMPILING:] + order[1:][:-_WHILE_COMPILING]
+    seconds, failures = {}, []
+    with progress_bar("Pages", sum(work.values())) as bar, ThreadPool(_PAGES_AT_ONCE) as pool:
+        for done, (name, outcome) in enumerate(pool.imap_unordered(run, order), 1):
+            if isinstance(outcome, ChapterError):
+                failures.append(f"Page {name} failed: {outcome}")
+                words = f"FAILED\n{outcome.trace}"
+            else:
+                seconds[name], words = outcome, f"{outcome:.0f} s"
+            bar.write(f"[{done}/{len(pages)}] {name}: {words}", file=sys.stderr)
+            bar.update(work[name])
+    if failures:
+        raise ValueError("The book was not built. " + " ".join(failures))
+    return seconds
 
 
-def _longest_first(jobs: list[_PageRun]) -> list[_PageRun]:
-    """Longest first, so that the cores finish together.
-
-    The exception is the start: the second core takes a few short pages while the first compiles
-    the Cox engine, which later pages then find in the cache.
-    """
-    jobs = sorted(jobs, key=lambda job: -job.work)
-    first, rest = jobs[:1], jobs[1:]
-    return first + rest[-_WHILE_COMPILING:] + rest[:-_WHILE_COMPILING]
-
-
-def _run_all(jobs: list[_PageRun], runs: Path) -> list[str]:
-    waiting, failures = list(jobs), []
-    running: dict[Future[Any], _PageRun] = {}
-    with ExitStack() as everything:
-        bar = everything.enter_context(overall_bar("Pages", sum(job.work for job in jobs)))
-        while waiting or running:
-            bar.n = sum(job.work_done for job in jobs)
-            bar.refresh()
-            while waiting and len(running) < _PAGES_AT_ONCE:
-                job = waiting.pop(0)
-                everything.enter_context(job.resources)
-                running[_start(job, runs)] = job
-            for result in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
-                job = running.pop(result)
-                job.seconds = time.monotonic() - job.started
-                outcome = f"{job.seconds:.0f} s"
-                with job.resources:
-                    try:
-                        _finish_page(job, result.result(), runs)
-                    except ChapterError as error:
-                        bar.write(error.trace, file=sys.stderr)
-                        failures.append(f"Page {job.page.page} failed: {error}")
-                        outcome = "FAILED"
-                done = len(jobs) - len(waiting) - len(running)
-                bar.write(f"[{done}/{len(jobs)}] {job.page.page}: {outcome}", file=sys.stderr)
-    return failures
-
-
-def _start(job: _PageRun, runs: Path) -> Future[Any]:
-    notebook = job.page.chapter.read()
-    if job.page.results_only:
-        notebook = without_lessons(notebook)
-    stage = _stage(job, runs)
-    shutil.rmtree(stage, ignore_errors=True)
-    stage.mkdir()
-    job.resources.callback(shutil.rmtree, stage, ignore_errors=True)
-    cwd = Path(job.resources.enter_context(TemporaryDirectory(ignore_cleanup_errors=True)))
+def _run_page(page: BookPage, quick: bool, runs: Path) -> None:
+    chapter = page.chapter
+    one_core = {"n_jobs": 1} if "n_jobs" in chapter.parameters else {}
+    values = checked_parameters(chapter, page.settings(quick) | one_core)
+    notebook = without_lessons(chapter.read()) if page.results_only else chapter.read()
     environment = _ONE_THREAD | {"SURVMARK_PROGRESS": "0"}
-    execution = Execution(notebook, job.values, stage, cwd=cwd, environment=environment)
-    job.started = time.monotonic()
-    return job.resources.enter_context(execution).result
-
-
-def _finish_page(job: _PageRun, executed: Any, runs: Path) -> None:
-    stage, folder = _stage(job, runs), runs / job.page.page
-    write_outputs(job.page.chapter, executed, job.values, stage)
-    shutil.rmtree(folder, ignore_errors=True)
-    stage.rename(folder)
-
-
-def _stage(job: _PageRun, runs: Path) -> Path:
-    return runs / f".{job.page.page}"
+    with TemporaryDirectory(prefix=".", dir=runs, ignore_cleanup_errors=True) as cwd:
+        (stage := Path(cwd, "results")).mkdir()
+        with Execution(notebook, values, stage, cwd=Path(cwd), environment=environment) as running:
+            executed = running.result.result()
+        with _rendering:
+            write_outputs(chapter, executed, values, stage)
+        shutil.rmtree(runs / page.page, ignore_errors=True)
+        stage.rename(runs / page.page)
