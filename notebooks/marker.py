@@ -147,6 +147,13 @@ page.say(
     if patients.clinical
     else "No `clinical` variable was named, so a marker may only repeat what is known already."
 )
+further = ", ".join(map(text, study.confounders))
+if further:
+    page.say(
+        "A marker and the outcome both follow something in those variables that smooth, additive "
+        f"effects would miss. So every adjusted model also holds: {further}."
+    )
+page.record("further terms", list(study.confounders))
 if events < 5 * (study.clinical_terms + 1):
     page.warn(
         f"There are only {events} events for the {study.clinical_terms + 1} terms of each model. "
@@ -246,7 +253,9 @@ if patients.clinical or several:
         "full-model",
         pd.DataFrame({RATIO: ratios(study.full_model)}, study.full_model.index),
         caption="Every variable in one model. A clinical measurement is summed up by the ratio "
-        "between two of its values, as a rule its quartiles.",
+        "between two of its values, as a rule its quartiles."
+        + " It leaves out the further terms, whose products are of normal scores."
+        * bool(further),
     )
 if pooled:
     page.say(
@@ -524,6 +533,9 @@ sentences = [
     and "Continuous clinical variables entered as restricted cubic splines of their normal "
     f"scores, with {study.knots} knots"
     + (f", except that {named(*straight)} entered linearly." if straight else "."),
+    further
+    and "A search for thresholds and interactions of the clinical variables that were associated "
+    f"with both a marker and the outcome added these terms: {further}.",
     "Intervals are Wald's, and tests are likelihood-ratio tests"
     + (", corrected for the number of markers by Holm's method." if several else "."),
     f"Missing values were imputed {study.imputations} times, compatibly with a Cox model of all "
