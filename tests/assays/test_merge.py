@@ -130,3 +130,12 @@ def test_rare_mutations_and_tiny_batches_make_nobody_a_repeat(cohort_of):
     assert find_repeats(cohort_of(1.0 * (rng.random((400, 120)) < 0.004))).first.all()
     values = rng.normal(size=(400, 120)) * np.resize([1, 1, 8], 120)
     assert find_repeats(cohort_of(values, np.arange(120) // 3)).first.all()
+
+
+@pytest.mark.parametrize("at_once", [4, 50, 500])
+def test_neighbours_are_those_of_all_pairs(cohort_of, tumours, monkeypatch, at_once):
+    monkeypatch.setattr("survmark.assays.repeats._ROWS_AT_ONCE", at_once)
+    values = tumours[0]
+    z = (values - values.mean(axis=1, keepdims=True)) / values.std(axis=1, keepdims=True)
+    ranked = np.sort(np.corrcoef(z.clip(-3, 3).T), axis=1)
+    np.testing.assert_allclose(find_repeats(cohort_of(values)).nearest, ranked[:, [-2, -6]])

@@ -1,6 +1,7 @@
 """Finding patients who appear more than once: by id, by expression, or as a pasted row."""
 
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ NEIGHBOUR = 5
 _MOST_MARKERS = 4000
 _MOST_VALUES = 8_000_000  # Every pair of rows is compared, so many rows use fewer markers.
 _SMALLEST_STUDY = 10
-_ROWS_AT_ONCE = 256
+_ROWS_AT_ONCE = 768
 # Six or more copies of one array are each other's neighbours, so the ratio would miss them.
 _CERTAIN = 0.95
 
@@ -184,18 +185,30 @@ def _standardise(block: np.ndarray) -> np.ndarray:
 
 
 def _same_profile(profiles: np.ndarray, ratio: float) -> tuple[set[tuple[int, int]], pd.DataFrame]:
-    patients, rough = len(profiles), profiles.astype(np.float32)
-    neighbours = np.empty((patients, NEIGHBOUR), dtype=np.int64)
-    correlation = np.empty((patients, NEIGHBOUR))
-    for start in range(0, patients, _ROWS_AT_ONCE):
-        rows = slice(start, start + _ROWS_AT_ONCE)
-        block = rough[rows] @ rough.T
-        np.fill_diagonal(block[:, start:], -np.inf)
-        neighbours[rows] = np.argpartition(block, -NEIGHBOUR, axis=1)[:, -NEIGHBOUR:]
-        correlation[rows] = np.einsum("ij,ikj->ik", profiles[rows], profiles[neighbours[rows]])
+    neighbours = _nearest(profiles.astype(np.float32))
+    correlation = np.array([profiles[own] @ profiles[row] for row, own in enumerate(neighbours)])
     fifth = correlation.min(axis=1)
     usual = 1 - np.maximum(fifth[:, None], fifth[neighbours])
     same = (1 - correlation < ratio * usual) | (correlation > _CERTAIN)
     first, second = np.sort([np.nonzero(same)[0], neighbours[same]], axis=0).tolist()
     nearest = pd.DataFrame({"closest": correlation.max(axis=1), "fifth": fifth})
     return set(zip(first, second, strict=True)), nearest
+
+
+def _nearest(profiles: np.ndarray) -> np.ndarray:
+    """Each row's closest other rows. No tree helps in so many dimensions, so each pair is met."""
+    best = np.full((len(profiles), NEIGHBOUR), -np.inf, profiles.dtype)
+    neighbours = np.zeros(best.shape, np.int64)
+    parts = np.array_split(np.arange(len(profiles)), -(-len(profiles) // _ROWS_AT_ONCE))
+    for one, other in combinations_with_replacement(parts, 2):
+        block = profiles[one[0] : one[-1] + 1] @ profiles[other[0] : other[-1] + 1].T
+        if one is other:
+            np.fill_diagonal(block, -np.inf)
+        for rows, rivals, scores in [(one, other, block), (other, one, block.T)][one is other :]:
+            gains = scores.max(axis=1) > best[rows].min(axis=1)
+            rows, scores = rows[gains], np.hstack([best[rows[gains]], scores[gains]])
+            top = np.argpartition(scores, -NEIGHBOUR, axis=1)[:, -NEIGHBOUR:]
+            kept = np.take_along_axis(neighbours[rows], top % NEIGHBOUR, axis=1)
+            neighbours[rows] = np.where(top < NEIGHBOUR, kept, rivals[0] + top - NEIGHBOUR)
+            best[rows] = np.take_along_axis(scores, top, axis=1)
+    return neighbours

@@ -58,21 +58,30 @@ def fill_nearest(cohort: Cohort, *, neighbours: int = 10) -> Cohort:
 
 
 def _neighbours_means(z: np.ndarray, known: np.ndarray, neighbours: int) -> np.ndarray:
-    """A filled copy of ``z``, which is patients by columns with zero in its gaps."""
-    count, filled, have = len(z), z.copy(), known.astype(float)
-    ours, theirs = np.hstack([z * z, have, -2 * z]), np.hstack([have, z * z, z])
-    needy, step = np.flatnonzero(~known.all(axis=1)), max(1, _CELLS_AT_ONCE // count)
-    unrelated = 2**62 // count
+    """A filled copy of ``z``, which is patients by columns with zero in its gaps.
+
+    Each pair shares its own columns, so no tree can rule pairs out. All are compared, by matrix
+    products, for a few patients at a time.
+    """
+    count, filled, have = len(z), z.copy(), known.astype(np.float32)
+    theirs, gaps = np.vstack([have.T, z.T**2, z.T]), (~known).sum(axis=1)
+    needy, unrelated = np.flatnonzero(gaps), 2 ** (62 - count.bit_length())
+    step = max(1, _CELLS_AT_ONCE // max(count, neighbours * gaps.sum() // max(len(needy), 1)))
     for rows in np.split(needy, range(step, len(needy), step)):
+        distance = 1e8 * np.hstack([z[rows] ** 2, have[rows], -2 * z[rows]]) @ theirs
         shared = have[rows] @ have.T
-        distance = ours[rows] @ theirs.T / np.maximum(shared, 1) * 1e8 + 0.5
+        distance[shared == 0] = unrelated
+        distance /= np.maximum(shared, 1, out=shared)
         # Whole numbers with the row in their low digits: rounding error cannot break a tie.
-        keys = np.where(shared > 0, distance.astype(np.int64), unrelated) * count + np.arange(count)
+        keys = np.rint(distance, out=distance).astype(np.int64)
+        keys *= count
+        keys += np.arange(count)
         patient, column = np.nonzero(~known[rows])
-        reach = 2 * neighbours
+        reach = neighbours
         while len(patient):  # most gaps find their donors close by; the others look further
             reach = min(2 * reach, count)
-            nearest = np.sort(np.partition(keys, reach - 1, axis=1)[:, :reach], axis=1)[patient]
+            keys.partition(reach - 1, axis=1)
+            nearest = np.sort(keys[:, :reach], axis=1)[patient]
             cells = nearest % count, column[:, None]
             gives = known[cells] & (nearest < unrelated * count)
             gives &= gives.cumsum(axis=1) <= neighbours
