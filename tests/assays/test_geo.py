@@ -95,7 +95,7 @@ def test_a_truncated_matrix_is_named(matrix_file, share, suffix):
     ("old", "new", "message"),
     [
         ('"1_at"\t', '"1_at"\tx', r"'GSM1', row 1_at.*not a number"),
-        ('"1_at"\t', '"1_at"\t7\t', "'1_at' does not have one cell per sample"),
+        ('"1_at"\t', '"1_at"\t7\t', r"starting '1_at'. has 5 cells, but the header has 4"),
         ('"1_at"', '"2_at"', "'2_at' has two rows"),
         ("!Series_title", "<html>", "not a GEO series matrix"),
     ],

@@ -16,23 +16,14 @@ PathLike = str | os.PathLike[str]
 @contextmanager
 def opened(path: PathLike, *, text: bool = False) -> Iterator[IO[Any]]:
     """Open a file as bytes or UTF-8 text, and name it in any ValueError raised meanwhile."""
-    with reading(Path(path)), open_bytes(Path(path)) as file:
-        yield TextIOWrapper(file, "utf-8-sig", "replace") if text else file
-
-
-def open_bytes(path: Path) -> Any:
-    """Open a file for reading, through gzip if its name ends in ``.gz``."""
-    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
-
-
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Turn an absent or damaged file into a ValueError, and name the file in any other."""
+    path = Path(path).expanduser()
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     with naming(path):
         if not path.is_file():
             raise ValueError(f"There is no file at {path}.")
         try:
-            yield
+            with opener(path, "rb") as file:
+                yield TextIOWrapper(file, "utf-8-sig", "replace") if text else file
         except EOFError as error:
             raise ValueError("the file is truncated. Save or download it again.") from error
         except (OSError, zlib.error) as error:

@@ -1,19 +1,17 @@
 """Read GEO's series matrix, and make a column of each key among samples' characteristics."""
 
 import codecs
-import csv
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from io import StringIO
-from pathlib import Path
-from typing import IO
 
 import numpy as np
 import pandas as pd
 
 from survmark.cohort.cells import numbers
 from survmark.io.files import PathLike, opened
+from survmark.io.records import JOIN
+from survmark.io.table import as_frame
 
 ACCESSION = "geo_accession"
 _FIELDS = ("title", "source_name_ch1", "description")
@@ -24,7 +22,7 @@ _TRUNCATED = "the file is truncated: it ends before {}. Download it again."
 
 def is_series_matrix(path: PathLike) -> bool:
     """Say whether a file opens as a series matrix does."""
-    with opened(Path(path).expanduser()) as file:
+    with opened(path) as file:
         return file.read(16).removeprefix(codecs.BOM_UTF8).lower().startswith(b"!series_")
 
 
@@ -32,13 +30,14 @@ def read_matrix(
     path: PathLike, *, expression: bool = True
 ) -> tuple[dict[str, str], pd.DataFrame, pd.DataFrame]:
     """Return each header line's first cell, a row per sample, and a row per feature."""
-    with opened(Path(path).expanduser(), text=True) as handle:
-        header = _read_header(handle)
+    with opened(path, text=True) as handle:
+        lines = enumerate(handle, start=1)
+        header = _read_header(lines)
         accessions = next(iter(header.get("!sample_geo_accession", [])), [])
         if not accessions or len(set(accessions)) < len(accessions):
             raise ValueError("its !Sample_geo_accession line must name each sample once.")
         about = {name: next((c for row in rows for c in row), "") for name, rows in header.items()}
-        values = _read_expression(handle, accessions) if expression else pd.DataFrame()
+        values = _read_expression(lines, accessions) if expression else pd.DataFrame()
         return about, _samples(header, accessions), values
 
 
@@ -123,9 +122,9 @@ def _inner_keys(values: list[tuple[int, str]]) -> dict[str, list[tuple[int, str]
     return inner if several or len(inner) == 1 else {}
 
 
-def _read_header(handle: IO[str]) -> dict[str, list[list[str]]]:
+def _read_header(lines: Iterator[tuple[int, str]]) -> dict[str, list[list[str]]]:
     header: dict[str, list[list[str]]] = {}
-    for line in handle:
+    for _, line in lines:
         # Cells are split at tabs alone, since submitters' text holds unbalanced quotes.
         name, *cells = (cell.strip().strip('"').strip() for cell in line.split("\t"))
         name = name.lower()
@@ -142,36 +141,20 @@ def _read_header(handle: IO[str]) -> dict[str, list[list[str]]]:
     raise ValueError("this is not a GEO series matrix, which starts with !Series_title.")
 
 
-def _read_expression(handle: IO[str], accessions: list[str]) -> pd.DataFrame:
-    names = [cell.strip().strip('"') for cell in handle.readline().rstrip().split("\t")]
-    lines: list[str] = []
-    for line in handle:
-        if line.lower().startswith("!series_matrix_table_end"):
-            handle.read()  # gzip checks its sum only at the very end.
-            break
-        if line.strip():
-            lines.append(line.replace('"', ""))
-    else:
+def _read_expression(lines: Iterator[tuple[int, str]], accessions: list[str]) -> pd.DataFrame:
+    rows = {n: line.strip("\n").replace('"', "").replace("\t", JOIN) for n, line in lines}
+    end = next((n for n in rows if rows[n][:24].lower() == "!series_matrix_table_end"), None)
+    if end is None:
         raise ValueError(_TRUNCATED.format("!series_matrix_table_end"))
+    names = [name.strip() for name in rows.pop(min(rows)).rstrip().split(JOIN)]
     if sorted(names[1:]) != sorted(accessions):
         raise ValueError("the table's columns are not the samples of !Sample_geo_accession.")
-    if not lines:
+    rows = {n: row for n, row in rows.items() if n < end and row.strip()}
+    if not rows:
         return pd.DataFrame(columns=accessions, dtype=float)
-    features = pd.Index([line.partition("\t")[0].strip() for line in lines], name="feature")
-    if features.has_duplicates:
-        raise ValueError(f"feature {features[features.duplicated()][0]!r} has two rows.")
-    for feature, line in zip(features, lines, strict=True):
-        if line.count("\t") != len(accessions) or "\0" in line:
-            raise ValueError(f"the row of feature {feature!r} does not have one cell per sample.")
-    table = pd.read_csv(
-        StringIO("".join(lines)),
-        sep="\t",
-        header=None,
-        usecols=range(1, len(names)),
-        quoting=csv.QUOTE_NONE,
-        low_memory=False,
-    ).set_axis(features)
-    table.columns = names[1:]
+    table = as_frame(["feature", *names[1:]], rows, None, ["feature"]).set_index("feature")
+    if table.index.has_duplicates:
+        raise ValueError(f"feature {table.index[table.index.duplicated()][0]!r} has two rows.")
     values = np.column_stack([numbers(table[name]) for name in accessions])
     values[np.isinf(values)] = np.nan  # The submitter's log of zero.
-    return pd.DataFrame(values, features, accessions)
+    return pd.DataFrame(values, table.index, accessions)

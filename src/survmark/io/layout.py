@@ -2,41 +2,40 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Sequence
+from itertools import islice, takewhile
 
 from survmark.cohort.cells import MISSING, as_number
 from survmark.cohort.names import fold
-from survmark.io.records import JOIN, RUN, Record
+from survmark.io.records import JOIN, SAMPLE_ROWS, Rows
 
 _UNIT = re.compile(r"[(\[][^\d].*[)\]]")
 _SUMMARIES = {"total", "totals", "grand total", "sum"}
 _SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
 
 
-def find_header(sample: Sequence[Record], expect: Collection[str]) -> int:
-    """Return the position of the header among a table's first rows."""
-    named = _named_header(sample, expect)
-    return _guess_header(sample) if named is None else named
+def find_header(rows: Rows, expect: Collection[str]) -> int:
+    """Return the number of the early row with the most expected names, or else the likeliest."""
+    if not rows:
+        return 0
+    sample, wanted, ranks = list(islice(rows.values(), SAMPLE_ROWS)), set(map(fold, expect)), []
+    for row in sample:
+        cells = row.lstrip("#").split(JOIN) if _mentions(row, wanted) else ()
+        ranks.append((len(wanted.intersection(map(fold, cells))), row[0] != "#"))
+        if wanted and ranks[-1] == (len(wanted), True):
+            break
+    place = ranks.index(max(ranks)) if max(ranks)[0] else _guess_header(sample)
+    return next(islice(rows, place, None))
 
 
-def _named_header(sample: Sequence[Record], expect: Collection[str]) -> int | None:
-    """Return the position of the row that holds the most expected names, if one holds any."""
-    wanted, best, found = {fold(name) for name in expect}, (0, False, 0), None
-    for position, (_, row) in enumerate(sample if wanted else ()):
-        folded = row.casefold()
-        if any(name.split(" ")[0] in folded for name in wanted):
-            cells = {fold(cell) for cell in row.lstrip("#").split(JOIN)}
-            rank = (len(wanted & cells), not row.startswith("#"), len(cells))
-            if rank[0] and rank[:2] > best[:2]:
-                best, found = rank, position
-            if rank[:2] == (len(wanted), True):
-                break
-    return found
+def _mentions(row: str, names: Collection[str]) -> bool:
+    """A quick test, as folding every cell of a wide table's rows is slow."""
+    return any(name.split(" ")[0] in row.casefold() for name in names)
 
 
-def _guess_header(sample: Sequence[Record]) -> int:
+def _guess_header(sample: Sequence[str]) -> int:
     """Return the position of the first row that spans the table, passing over titles."""
-    rows = {i: row.split(JOIN) for i, (_, row) in enumerate(sample) if not row.startswith("#")}
+    rows = {i: row.split(JOIN) for i, row in enumerate(sample) if row[0] != "#"}
     if not rows:
         return 0
     filled = {i: sum(map(bool, map(str.strip, cells))) for i, cells in rows.items()}
@@ -48,21 +47,23 @@ def _guess_header(sample: Sequence[Record]) -> int:
     below = rows.get(header + 1)
     if below and filled[header + 1] > filled[header] + 1 and not _has_number(below):
         return header + 1  # the first named groups of columns
-    above = sample[header - 1][1] if header else ""
+    above = sample[header - 1] if header else ""
     if above.startswith("#") and above.count(JOIN) + 1 == width and _has_number(rows[header]):
         return header - 1
     return header
 
 
-def column_names(header: str, below: Sequence[Record], separator: str | None) -> list[str]:
-    """Return the header's names, with an empty one for a column that has none."""
-    names = [" ".join(name.split()) for name in header.split(JOIN)]
-    names[0] = names[0].lstrip("# ") if header.startswith("#") and names[0] != "#" else names[0]
-    rows = [row for _, row in below if not row.startswith("#")]
-    longer = rows and all(row.count(JOIN) == len(names) for row in rows)
-    if separator == "\t" and longer and not all(row.endswith(JOIN) for row in rows):
-        return ["", *names]  # R's write.table gives its row labels no name
-    return names
+def take_header(rows: Rows, header: int, separator: str | None) -> list[str]:
+    """Remove the rows down to the header, and return its names: empty for a column with none."""
+    line = rows.get(header, " ")
+    for number in range(header + 1):
+        rows.pop(number, None)
+    names = [" ".join(name.split()) for name in line.split(JOIN)]
+    names[0] = names[0].lstrip("# ") if line[0] == "#" and names[0] != "#" else names[0]
+    below = [row for row in islice(rows.values(), SAMPLE_ROWS) if row[0] != "#"]
+    longer = separator == "\t" and all(row.count(JOIN) == len(names) for row in below)
+    # R's write.table gives its row labels no name.
+    return ["", *names] if longer and not all(row.endswith(JOIN) for row in below) else names
 
 
 def numbered(names: Sequence[str]) -> list[str]:
@@ -74,43 +75,33 @@ def numbered(names: Sequence[str]) -> list[str]:
     return distinct
 
 
-def aligned(records: Iterable[Record], names: Sequence[str]) -> Iterator[Record]:
-    """Yield the data rows, each with one cell for every name."""
-    width = len(names)
+def align(rows: Rows, names: Sequence[str]) -> None:
+    """Remove remarks and units, and give each other row one cell for every name."""
+    width, marked, first = len(names), [], next(iter(rows), 0)
     needed = max((i + 1 for i, name in enumerate(names) if name), default=1)
-    first, row, number = None, "", 0
-    for number, row in records:
+    for number in [n for n, row in rows.items() if row[0] == "#" or row.count(JOIN) + 1 != width]:
+        row = rows[number]
+        cells, trimmed = row.count(JOIN) + 1, row.rstrip(JOIN + " ")
+        used = trimmed.count(JOIN) + 1
         if row[0] == "#" and not row.startswith(_SPREADSHEET_ERRORS):
-            if row.count(JOIN) + 1 < needed or JOIN not in row.rstrip(JOIN):
+            if cells < needed or used == 1:
+                del rows[number]
                 continue
-            if first is not None and first[0] != "#":
-                raise ValueError(
-                    f"Row {number} starts with '#' but is a full row of data. "
-                    "Delete the row, or the '#'."
-                )
-        elif first is not None and first[0] == "#" and not first.startswith(_SPREADSHEET_ERRORS):
-            raise ValueError("The first row of data starts with '#'. Delete the row, or the '#'.")
-        if first is None and _is_units(row):
-            continue
-        first = first or row
-        cells = row.count(JOIN) + 1
-        if cells != width and "\n" in row:  # a run of rows, all of one width
-            if cells - 1 != RUN * (width - 1):
-                yield from aligned(enumerate(row.split("\n"), number), names)
-                continue
-        elif cells != width:
-            trimmed = row.rstrip(JOIN + " ")
-            used = trimmed.count(JOIN) + 1
-            if cells < needed or used > width:
-                raise ValueError(
-                    f"Row {number} (starting {row.split(JOIN)[0][:30]!r}) has {cells} cells, but "
-                    f"the header has {width}. Mend or delete that row; a cell that holds the "
-                    "separator needs quotes."
-                )
-            row = trimmed + JOIN * (width - used)
-        yield number, row
-    if first and _opening(row) in _SUMMARIES and _opening(first) not in _SUMMARIES:
-        raise ValueError(f"Row {number} holds totals, not a patient. Delete it.")
+            marked.append(number)
+        if (cells < needed or used > width) and not (number == first and _is_units(row)):
+            raise ValueError(
+                f"Row {number} (starting {row.split(JOIN)[0][:30]!r}) has {cells} cells, but the "
+                f"header has {width}. Mend or delete that row; a cell that holds the separator "
+                "needs quotes."
+            )
+        rows[number] = trimmed + JOIN * (width - used)
+    for number in list(takewhile(lambda number: _is_units(rows[number]), rows)):
+        del rows[number]
+    if marked and any(row[0] != "#" for row in rows.values()):  # else ids are written #1, #2
+        problem = "starts with '#' but is a full row of data. Delete the row, or the '#'."
+        raise ValueError(f"Row {marked[0]} {problem}")
+    if rows and _is_total(next(reversed(rows.values()))) and not _is_total(rows[min(rows)]):
+        raise ValueError(f"Row {max(rows)} holds totals, not a patient. Delete it.")
 
 
 def _is_units(row: str) -> bool:
@@ -121,8 +112,8 @@ def _is_units(row: str) -> bool:
     )
 
 
-def _opening(row: str) -> str:
-    return fold(row.strip().partition(JOIN)[0]).rstrip(":")
+def _is_total(row: str) -> bool:
+    return fold(row.strip().partition(JOIN)[0]).rstrip(":") in _SUMMARIES
 
 
 def _has_number(cells: Sequence[str]) -> bool:

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 
-from survmark.io.files import PathLike, open_bytes, reading
-from survmark.io.layout import aligned, numbered
-from survmark.io.records import JOIN, SEPARATORS, Record, text_lines, text_records
+from survmark.io.files import PathLike, opened
+from survmark.io.layout import numbered
+from survmark.io.records import JOIN, SEPARATORS, Rows, read_text, text_rows
 from survmark.io.table import as_frame
 from survmark.io.workbook import SIGNATURES, read_sheets
 
@@ -31,30 +30,21 @@ def find_tables(
     A table ends at a line such as ``[Results]`` or ``!table_end``, or where an empty line is
     followed by a remark or another header. Short rows are padded, and repeated names numbered.
     """
-    path = Path(path).expanduser()
-    with reading(path):
-        for records, separator in _splittings(path):
-            if found := list(_sections(records, separator, is_header, text)):
-                return found
-    return []
-
-
-def _splittings(path: Path) -> Iterator[tuple[list[Record], str | None]]:
-    with open_bytes(path) as file:
+    with opened(path) as file:
+        splittings: Iterator[tuple[Rows, str | None]]
         if (signature := file.read(4)) in SIGNATURES:
-            yield from ((sheet.records, None) for sheet in read_sheets(signature + file.read()))
-            return
-    lines = text_lines(path)
-    for separator in SEPARATORS:  # the settings may outnumber the rows, so the header decides
-        yield list(text_records(lines.copy(), separator)), separator
+            splittings = ((sheet.rows, None) for sheet in read_sheets(signature + file.read()))
+        else:  # the settings may outnumber the rows, so the header decides on the separator
+            content = read_text(file)
+            splittings = ((text_rows(content, separator), separator) for separator in SEPARATORS)
+        found = (list(_sections(*splitting, is_header, text)) for splitting in splittings)
+        return next(filter(None, found), [])
 
 
 def _sections(
-    records: list[Record],
-    separator: str | None,
-    is_header: Callable[[list[str]], bool],
-    text: Collection[str],
+    rows: Rows, separator: str | None, is_header: Callable[[list[str]], bool], text: Collection[str]
 ) -> Iterator[Section]:
+    records = list(rows.items())
     cells = [[" ".join(cell.split()) for cell in row.split(JOIN)] for _, row in records]
     filled = [list(filter(None, row)) for row in cells]
     headers = [place for place, row in enumerate(cells) if is_header(row)]
@@ -68,8 +58,6 @@ def _sections(
     for header, stop in zip(headers, [*headers[1:], len(records)], strict=False):
         names = numbered(cells[header])
         end = next((i for i in range(header + 1, stop) if ends(i, len(filled[header]))), stop)
-        rows = [(number, row + JOIN * len(names)) for number, row in records[header + 1 : end]]
-        if rows:
-            frame = as_frame(names, aligned(rows, names), separator, text)
-            yield Section(frame, filled[start:header])
+        if body := {number: row + JOIN * len(names) for number, row in records[header + 1 : end]}:
+            yield Section(as_frame(names, body, separator, text), filled[start:header])
         start = end

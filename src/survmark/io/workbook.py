@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from io import BytesIO
-from typing import Any
+from typing import Any, NamedTuple
 from zipfile import ZipFile
 
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
@@ -14,61 +13,48 @@ from survmark.cohort.limits import check_bytes, check_size
 from survmark.cohort.names import fold, listing
 from survmark.io.files import decoding
 from survmark.io.layout import find_header
-from survmark.io.records import JOIN, SAMPLE_ROWS, Record
+from survmark.io.records import JOIN, Rows, filled_rows
 
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # a zip archive, or the older xls
 _BARE_FORMULA = re.compile(rb"(?:f>|<f [^>]*/>)(?:<v ?/>|<v></v>)?</c>")
 
 
-@dataclass(frozen=True)
-class Sheet:
-    """A sheet's rows that are not empty.
-
-    Attributes:
-        merged: The last row of each merged cell that spans rows, by its first.
-        faults: The row and the message of each cell that cannot be read as a patient's value.
-    """
+class Sheet(NamedTuple):
+    """A sheet's rows, and what their text does not show."""
 
     name: str
-    records: list[Record]
-    merged: dict[int, int]
-    faults: list[tuple[int, str]]
-
-    def table(self, expect: Collection[str]) -> list[Record]:
-        """Return the header and the rows below it."""
-        if not self.records:
-            return []
-        header = self.records[find_header(self.records[:SAMPLE_ROWS], expect)][0]
-        header = self.merged.get(header, header)  # under names for groups of columns
-        for row, problem in self.faults:
-            if row > header:
-                raise ValueError(f"Sheet {self.name!r}, row {row}: {problem}")
-        return [record for record in self.records if record[0] >= header]
-
-    def names(self, expect: Collection[str]) -> set[str]:
-        """Return the header's names, folded; none if the sheet is no table."""
-        if len(self.records) < 2 or JOIN not in self.records[0][1]:
-            return set()
-        header = self.records[find_header(self.records[:SAMPLE_ROWS], expect)][1]
-        return {fold(name) for name in header.split(JOIN)} - {""}
+    rows: Rows
+    merged: dict[int, int]  # the last row of each merged cell that spans rows, by its first
+    faults: list[tuple[int, str]]  # the row and message of each cell that is no patient's value
 
 
-def pick_sheet(content: bytes, name: str | None, expect: Collection[str]) -> Sheet:
-    """Return the sheet of that name, or else the only one that would do."""
+def pick_sheet(content: bytes, name: str | None, expect: Collection[str]) -> tuple[Rows, int]:
+    """Return the rows and header of the sheet of that name, or of the only one that would do."""
     found = list(read_sheets(content, name))
-    headers = [sheet.names(expect) for sheet in found]
+    headers = [_header_names(sheet.rows, expect) for sheet in found]
     # With no names to look for, the rivals of the first table are those with its columns.
     wanted = {fold(name) for name in expect} or next(filter(None, headers), set())
     held = [len(wanted & header) for header in headers]
     enough = max(*held, 1) if expect else len(wanted) // 2 + 1
     rivals = [sheet for sheet, count in zip(found, held, strict=True) if count >= enough]
     if len(rivals) > 1 and (not expect or enough == len(wanted)):
-        sizes = ", ".join(f"{s.name!r} ({len(s.records):,} rows)" for s in rivals)
+        sizes = ", ".join(f"{s.name!r} ({len(s.rows):,} rows)" for s in rivals)
         raise ValueError(
             f"More than one sheet could be the table: {sizes}. Name one with sheet, as in "
             f"sheet={rivals[-1].name!r}, or save it as a file of its own."
         )
-    return rivals[0] if rivals else max(found, key=lambda sheet: len(sheet.records))
+    sheet = rivals[0] if rivals else max(found, key=lambda sheet: len(sheet.rows))
+    header = find_header(sheet.rows, expect)
+    header = sheet.merged.get(header, header)  # under names for groups of columns
+    for row, problem in sheet.faults:
+        if row > header:
+            raise ValueError(f"Sheet {sheet.name!r}, row {row}: {problem}")
+    return sheet.rows, header
+
+
+def _header_names(rows: Rows, expect: Collection[str]) -> set[str]:
+    names = rows[find_header(rows, expect)].split(JOIN) if len(rows) > 1 else []
+    return set(map(fold, names)) - {""} if len(names) > 1 else set()
 
 
 def read_sheets(content: bytes, name: str | None = None) -> Iterator[Sheet]:
@@ -113,9 +99,7 @@ def _as_sheet(
         elif value is not None:  # a shared time would count one patient twice
             problem = f"{_text(value)!r} lies in merged cells. Unmerge them, and give each a value."
             faults.append((top + 1, problem))
-    lines = (JOIN.join(map(_text, row)) for row in grid)
-    records = [(number, line) for number, line in enumerate(lines, start=1) if line.strip()]
-    return Sheet(name, records, merged, faults)
+    return Sheet(name, filled_rows(JOIN.join(map(_text, row)) for row in grid), merged, faults)
 
 
 def _unsaved_formulas(
