@@ -24,35 +24,13 @@ import numpy as np
 import pandas as pd
 from pydantic import NonNegativeInt, PositiveInt
 
-from survmark import cross_validate, fit_cox, load_cohort, swarm_search
+from survmark import cross_validate, fit_cox, load_cohort, metrics, selection, swarm_search
 from survmark.assays import find_repeats
 from survmark.cohort import subgroup
-from survmark.metrics import Estimate, calibration_slope, concordance_gain, harrell_c
-from survmark.model import finish_cox
+from survmark.plots import spread_chart
 from survmark.publish import Page, text
 from survmark.resampling import NoiseCheck, generator
-from survmark.selection import (
-    largest_panel,
-    panel_coef,
-    ranked_markers,
-    sign_average_coef,
-    swarm_coef,
-)
-from survmark.studies.chacolla import (
-    against_random,
-    array_steps,
-    assess,
-    c_by_split,
-    core_signature,
-    figures,
-    prepared_by,
-    random_splits,
-    readable_assessment,
-    selection_bias,
-    signature_methods,
-    study_splits,
-    sweep_scores,
-)
+from survmark.studies import chacolla, group_risks
 from survmark.validation import corrected_test
 
 # %% tags=["parameters"]
@@ -115,17 +93,13 @@ page = Page(globals())
 patients = page.cohort(cohort, **page.keywords)
 if not (first := find_repeats(patients).first).all():
     patients = patients.where(first, "Each patient counted once")
-halves = random_splits(patients, splits, seed=seed)
+halves = chacolla.random_splits(patients, splits, seed=seed)
 held = halves[0]
 if test_rows:
     held = patients.row_labels.isin(subgroup(patients, "Test set", test_rows).row_labels)
-if not (patients.event[held].any() and patients.event[~held].any()):
-    raise ValueError("The training and the test patients both need events. Check test_rows.")
-
-steps = array_steps(patients, adjust)
-ready = prepared_by(patients, ~held, steps)
-train, test = ready.take(~held), ready.take(held)  # adjusted, for searching
-raw_train, raw_test = patients.take(~held), patients.take(held)  # a model adjusts for itself
+split = chacolla.Holdout(patients, held, adjust)
+train, test = split.train, split.test  # adjusted, for searching
+raw_test = split.raw["Test set"]  # a model adjusts for itself
 
 # %% tags=["hide-input"]
 page.patients(patients)
@@ -136,7 +110,7 @@ page.say(
 )
 page.record("patients", {"train": len(train), "test": len(test)})
 adjusted = bool(adjust and patients.batch)
-if adjusted and not raw_test.column(patients.batch).isin(raw_train.column(patients.batch)).all():
+if split.new_batches:
     page.say(
         "A batch with no training patient is put on the training scale from its own expression. "
         "Its outcomes are not read."
@@ -152,10 +126,10 @@ if gaps := np.isnan(patients.values).sum():
 # all those above it.
 
 # %%
-ranking = ranked_markers(train)
+ranking = selection.ranked_markers(train)
 if ranking.empty:
     raise ValueError("No marker is left to search: each is constant, or is a clinical variable.")
-largest = largest_panel(train, len(ranking))  # at most one gene for every two events
+largest = selection.largest_panel(train, len(ranking))  # at most one gene for every two events
 asked, size = size, min(size, largest)
 
 # %% tags=["hide-input"]
@@ -264,21 +238,15 @@ if few:
 # %%
 swarm = dict(particles=particles, epochs=epochs, fitness=fitness, seed=seed, n_jobs=n_jobs)
 search = swarm_search(train, size=size, models=models, **swarm)
-main = sweep_scores({"main": search}, test)
-
-
-def cox_model(genes):
-    return finish_cox(train, panel_coef(train, genes), name="Swarm signature")
-
-
-frequent = cox_model(search.most_frequent(size))
+main = chacolla.Sweep({"main": search}, test, "Search").groups.get_group("main")
+frequent = split.model(search.most_frequent(size))
 
 # %% tags=["hide-input"]
 common = search.frequency[search.frequency > 0].head(30)
 planted = [] if patients.truth is None else patients.truth.index[patients.truth != 0]
 page.figure(
     "gene frequency",
-    figures.frequency_bars(common, planted),
+    chacolla.frequency_bars(common, planted),
     caption=f"The {len(common)} most frequent genes in {models:,} models of {size} genes, each "
     f"from a swarm of {particles} particles and {epochs} epochs, with fitness by "
     f"{fitness} (a reconstruction).",
@@ -297,7 +265,7 @@ page.say(
     f"averages {main['train'].mean():.3f} in the training set and **{main['test'].mean():.3f}** "
     f"in the test set. The fittest of them scores {main['train'].iloc[0]:.3f} and "
     f"{main['test'].iloc[0]:.3f}. A model refitted on the {size} most frequent genes scores "
-    f"{harrell_c(test.outcome, frequent.predict(raw_test)):.3f} in the test set."
+    f"{split.test_c(frequent):.3f} in the test set."
 )
 if (fits := search.models["fits"].mean()) < len(ranking) / 2:
     page.say(
@@ -341,15 +309,10 @@ searchers = {
 
 # %% tags=["hide-input"]
 def show_means(name, searches, setting, caption):
-    groups = sweep_scores(searches, test).groupby("setting", sort=False)
-    means = groups.mean().set_axis(["Likelihood ratio", "Training C", "Test C"], axis=1)
-    count = len(next(iter(searches.values())).models)
-    page.table(
-        name,
-        means.round({"Likelihood ratio": 0}).rename_axis(setting),
-        caption=f"{caption} Means of {count} searches at each setting.",
-    )
-    page.record(f"test C by {name}", means["Test C"], error=groups["test"].sem(ddof=0))
+    found = chacolla.Sweep(searches, test, setting)
+    means, count = found.table(), found.groups.size().max()
+    page.table(name, means, caption=f"{caption} Means of {count} searches at each setting.")
+    page.record(f"test C by {name}", means["Test C"], error=found.groups["test"].sem(ddof=0))
     return means
 
 
@@ -369,13 +332,13 @@ page.say(
 
 # %%
 tried = sorted({min(count, largest) for count in sizes} or {size})
-by_size = sweep_scores({count: sweep(size=count) for count in tried}, test)
-optimism = (by_size["train"] - by_size["test"]).groupby(by_size["setting"])
+by_size = chacolla.Sweep({n: sweep(size=n) for n in tried}, test, "Genes in the model")
+optimism = by_size.groups["optimism"]
 
 # %% tags=["hide-input"]
 page.figure(
     "model size",
-    figures.train_test_boxes(by_size, "Genes in the model"),
+    by_size.plot(),
     caption=f"C of {sweep_models} swarms at each size; a reconstruction of the thesis's "
     "Figure 4.4.",
     alt="Box plots of training and test concordance for each size of model.",
@@ -415,15 +378,15 @@ _ = show_means("starting set", starts, "Start from", "A reconstruction of the th
 # no say in any of it.
 
 # %%
-built = core_signature(
+built = chacolla.core_signature(
     train, prefilters, size=size, core_size=core_size, models=sweep_models, **swarm
 )
-signature = cox_model(built.markers)
+signature = split.model(built.markers)
 
 # %% tags=["hide-input"]
 page.figure(
     "prefilter",
-    figures.train_test_boxes(sweep_scores(built.prefiltered, test), "Top-ranked genes searched"),
+    chacolla.Sweep(built.prefiltered, test, "Top-ranked genes searched").plot(),
     caption=f"C of {sweep_models} swarms within each prefilter; a reconstruction of the thesis's "
     "Table 4.3. A small pool leaves the search less room to fit noise, but may shut out a gene "
     "that matters only beside others.",
@@ -456,29 +419,29 @@ page.record("signature", built.markers)
 # a row, but only the test set is evidence.
 
 # %%
-overall = {"Training set": raw_train, "Test set": raw_test}
-results = assess(signature, {**overall, "All patients": patients})
-slope = calibration_slope(test.outcome, signature.predict(raw_test))
+assessed = chacolla.Assessment(signature, split.raw | {"All patients": patients})
+slope = metrics.calibration_slope(test.outcome, signature.predict(raw_test))
 
 
 # %% tags=["hide-input"]
-def show_assessment(name, model, table, sets, caption):
-    page.table(name, readable_assessment(table), caption=caption)
+def show_assessment(name, assessment, caption, *drawn):
+    page.table(name, assessment.table(), caption=caption)
     page.figure(
         name,
-        figures.risk_group_curves(model, sets),
+        assessment.plot(*drawn),
         caption="The two risk groups over time, with 95% bands."
         + " Unlike the table, a curve pools any strata in it." * bool(patients.strata),
-        alt=f"Curves of the low-risk and high-risk groups in: {', '.join(sets)}.",
+        alt=f"Curves of the two risk groups in: {', '.join(drawn or assessment.sets)}.",
     )
-    page.record(f"C, {name}", table["c_index"].dropna())
+    page.record(f"C, {name}", assessment.results["c_index"].dropna())
 
 
 caption = "The signature's C, the hazard ratio of its high-risk group, and the log-rank test."
-show_assessment("training and test", signature, results, overall, caption)
+show_assessment("training and test", assessed, caption, *split.raw)
+training_c, test_c, _ = assessed.results["c_index"]
 page.say(
-    f"From the training set to the test set, C goes from {results['c_index'].iloc[0]:.3f} to "
-    f"**{results['c_index'].iloc[1]:.3f}**. The calibration slope there is {slope:.2f}: at 1 the "
+    f"From the training set to the test set, C goes from {training_c:.3f} to "
+    f"**{test_c:.3f}**. The calibration slope there is {slope:.2f}: at 1 the "
     "coefficients would be the right size for new patients, and at 0 they would mean nothing."
 )
 page.record("calibration slope", slope.value)
@@ -494,26 +457,18 @@ if patients.clinical:
 # Before completing it, the thesis assessed its four genes as a model of their own (Figure 4.10). We
 # refit our core in the same way, and ask what the other genes add in the same test patients.
 
-
 # %%
-def gain_over(other):
-    scores = (model.predict(raw_test) for model in (signature, other))
-    return concordance_gain(test.outcome.cause_specific(), *scores)
-
-
 if built.core:
-    core = cox_model(built.core)
-    core_results = assess(core, overall)
+    core = chacolla.Assessment(split.model(built.core), split.raw)
+    completion = split.gain(signature, core.model)
 
 # %% tags=["hide-input"]
 if built.core:
     caption = f"The core of {len(built.core)}; a reconstruction of the thesis's Figure 4.10."
-    show_assessment("core", core, core_results, overall, caption)
-    completion = gain_over(core)
+    show_assessment("core", core, caption)
     page.say(
-        f"Completing the core changes training C by "
-        f"{results['c_index'].iloc[0] - core_results['c_index'].iloc[0]:+.3f}, and test C by "
-        f"{completion:+.3f}."
+        f"Completing the core changes training C by {training_c - core.results.iloc[0, 0]:+.3f}, "
+        f"and test C by {completion:+.3f}."
     )
     page.record("gain in test C from completing the core", completion.value)
 else:
@@ -527,15 +482,15 @@ else:
 # are small, so look at the width of each interval before its centre.
 
 # %%
-studies = {name: raw_test.take(mask) for name, mask in study_splits(raw_test, 12).items()}
+studies = {name: raw_test.take(mask) for name, mask in chacolla.study_splits(raw_test, 12).items()}
 parts = {name: subgroup(raw_test, name, conditions) for name, conditions in subgroups.items()}
-by_study, by_subgroup = assess(signature, studies), assess(signature, parts)
+by_study, by_subgroup = (chacolla.Assessment(signature, sets) for sets in (studies, parts))
 
 # %% tags=["hide-input"]
 if studies:
-    show_assessment("studies", signature, by_study, studies, "The test set, by stratum.")
+    show_assessment("studies", by_study, "The test set, by stratum.")
 if parts:
-    show_assessment("subgroups", signature, by_subgroup, parts, "The test set, by subgroup.")
+    show_assessment("subgroups", by_subgroup, "The test set, by subgroup.")
 if not (studies or parts):
     page.say("The test set is one study, and no `subgroups` were named.")
 
@@ -547,16 +502,16 @@ if not (studies or parts):
 # patients.
 
 # %%
-shorter = cox_model(built.markers[: max(1, size - 2)])
-lost = gain_over(shorter)
+shorter = split.model(built.markers[: max(1, size - 2)])
+lost = split.gain(signature, shorter)
 
 # %% tags=["hide-input"]
 lengths = {size: signature, max(1, size - 2): shorter}
 page.table(
     "shorter signature",
-    readable_assessment(
-        pd.concat(assess(model, {f"{n} genes": raw_test}) for n, model in lengths.items()),
-        "Signature",
+    pd.concat(
+        chacolla.Assessment(model, {f"{n} genes": raw_test}).table("Signature")
+        for n, model in lengths.items()
     ),
     caption="The test set under both models; a reconstruction of the thesis's Table 4.17.",
 )
@@ -583,10 +538,10 @@ page.say(f"The dropped genes are worth {lost:+.3f} in C.")
 
 # %%
 light = dict(size=size, models=split_models, particles=particles, epochs=epochs)
-methods = signature_methods(steps, prefilters, core_size=core_size, **light)
-left = study_splits(patients, left_out)
+methods = chacolla.signature_methods(split.learners, prefilters, core_size=core_size, **light)
+left = chacolla.study_splits(patients, left_out)
 race = cross_validate(patients, methods, test=[*halves, *left.values()], seed=seed, n_jobs=n_jobs)
-scores = c_by_split(race)
+scores = chacolla.c_by_split(race)
 
 # %% tags=["hide-input"]
 held_out = {"Random halves": scores[:splits]} | (
@@ -594,8 +549,8 @@ held_out = {"Random halves": scores[:splits]} | (
 )
 page.figure(
     "methods",
-    figures.concordance_dots(held_out, "Held-out concordance (C)"),
-    caption=f"A dot is one split, and a bar is the mean. The swarm methods use {split_models} "
+    spread_chart(held_out, "Held-out concordance (C)", ("Chance", 0.5)),
+    caption=f"A dot is one split, and a diamond is the mean. The swarm methods use {split_models} "
     "swarms on each split, with the likelihood as fitness; the completed core uses "
     f"{max(1, split_models // 3)} in each of its searches.",
     alt="Held-out concordance of eight methods, with a dot for each split.",
@@ -631,23 +586,19 @@ for name, table in held_out.items():
 # tested in the same way.
 
 # %%
-ours = against_random(built.markers, [(train, test)], sets=random_sets, seed=seed)
+ours = chacolla.against_random(built.markers, [(train, test)], sets=random_sets, seed=seed)
 yardsticks = {"This signature": ours}
 if published_genes:
     other = load_cohort(published_cohort) if published_cohort else patients
-
-    def sides(fifth):
-        everyone = prepared_by(other, ~fifth, array_steps(other, adjust))
-        return everyone.take(~fifth), everyone.take(fifth)
-
-    pairs = map(sides, random_splits(other, 20, parts=5, seed=seed))
-    published = against_random(published_genes, pairs, sets=random_sets, seed=seed)
+    fifths = chacolla.random_splits(other, 20, parts=5, seed=seed)
+    pairs = ((h.train, h.test) for h in (chacolla.Holdout(other, f, adjust) for f in fifths))
+    published = chacolla.against_random(published_genes, pairs, sets=random_sets, seed=seed)
     yardsticks[f"Published genes, {other.name}"] = published
 
 # %% tags=["hide-input"]
 page.figure(
     "random genes",
-    figures.yardstick_histograms(yardsticks),
+    chacolla.yardstick_histograms(yardsticks),
     caption=f"Held-out C of {random_sets:,} random gene sets, against a signature's.",
     alt="Histogram of the concordance of random gene sets, with a line at the signature's.",
 )
@@ -675,19 +626,17 @@ page.record("median C of random genes", ours.random.median())
 # choose the genes ([Ambroise and McLachlan 2002](https://doi.org/10.1073/pnas.102102699)).
 
 # %%
-one_swarm = partial(swarm_coef, **{**light, "models": 1})
+one_swarm = partial(selection.swarm_coef, **{**light, "models": 1})
 if permutations > 1:
-    noise = selection_bias(
-        ready, held, one_swarm, permutations=permutations, seed=seed, n_jobs=n_jobs
-    )
+    shuffles = dict(permutations=permutations, seed=seed, n_jobs=n_jobs)
+    noise = chacolla.selection_bias(split, one_swarm, **shuffles)
 
 # %% tags=["hide-input"]
 if permutations > 1:
     page.figure(
         "selection bias",
-        figures.concordance_dots({"": noise}, "Reported concordance (C)"),
-        caption=f"What each procedure reports on {permutations} shuffles of the outcome. The "
-        "dashed line is the truth.",
+        spread_chart({"": noise}, "Reported concordance (C)", ("Truth", 0.5)),
+        caption=f"What each procedure reports on {permutations} shuffles of the outcome.",
         alt="Concordance on shuffled outcomes for two leaky procedures and the honest one.",
     )
     apparent, leaky, honest = (NoiseCheck(noise[name].to_numpy()) for name in noise)
@@ -713,16 +662,12 @@ else:
 final = signature
 for method in methods:
     if method.name == saved_model.replace("-", " ").capitalize():
-        final = finish_cox(train, method.selector(train, seed), name=method.name)
+        final = split.model(method.selector(train, seed), method.name)
 page.model(final)
 
 # %% tags=["hide-input"]
-final_result = assess(final, {final.name: raw_test})
-page.table(
-    "saved model",
-    readable_assessment(final_result, "Saved model"),
-    caption="The model in `model.json`, on the test set.",
-)
+saved = chacolla.Assessment(final, {final.name: raw_test})
+page.table("saved model", saved.table("Saved model"), caption="`model.json`, on the test set.")
 page.table(
     "saved coefficients",
     final.coef.sort_values(key=abs, ascending=False, kind="stable")
@@ -731,24 +676,9 @@ page.table(
     caption="Its coefficients, largest first.",
     rows=12,
 )
-horizon = predict_at or train.outcome.usual_horizon()
-risk = final.absolute_risk(raw_test, horizon).groupby(final.risk_group(raw_test), observed=True)
-chances = [f"{value:.0%} in the {name}-risk group" for name, value in risk.mean().dropna().items()]
-when = f"{horizon:g} {text(patients.time_unit)}" if patients.time_unit else f"time {horizon:g}"
-if chances:
-    page.say(
-        f"{'Allowing for' if final.competing else 'Ignoring'} competing causes, its predicted "
-        f"chance of the event by {when} averages {' and '.join(chances)}. The "
-        "[validation chapter](validate.ipynb) checks such predictions."
-    )
-elif not np.isin(test.stratum, train.stratum).any():
-    page.say(
-        "The test patients' stratum had no training patient, and so has no baseline hazard. The "
-        "model ranks them, and gives them no absolute risk."
-    )
-else:
-    page.warn(f"No absolute risk is given by {when}, which is beyond the training follow-up.")
-page.record("test C of the saved model", final_result["c_index"].iloc[0])
+risks = text(group_risks(final, raw_test, predict_at or train.outcome.usual_horizon()))
+page.say(f"{risks} The [validation chapter](validate.ipynb) checks absolute risks.")
+page.record("test C of the saved model", saved.results["c_index"].iloc[0])
 
 # %% [markdown]
 # ## Published against found
@@ -757,9 +687,10 @@ page.record("test C of the saved model", final_result["c_index"].iloc[0])
 # titles of its figures. The search is reconstructed: this tests the method, and is no replication.
 
 # %% tags=["hide-input"]
-RATIO = ["hazard_ratio", "low", "high"]
 separation = dict(at_least=1, measure="Test hazard ratio", spec=".2f")
-growth = Estimate.normal(gap.iloc[-1] - gap.iloc[0], np.hypot(*optimism.sem().iloc[[0, -1]]))
+growth = metrics.Estimate.normal(
+    gap.iloc[-1] - gap.iloc[0], np.hypot(*optimism.sem().iloc[[0, -1]])
+)
 page.claim(
     "overfitting",
     claim="Overfitting grows with the size of the model",
@@ -773,7 +704,7 @@ page.claim(
     "core separates",
     claim="The core alone separates patients at high and low risk",
     published="Inferred from the title of Figure 4.10",
-    found=tuple(core_results.loc["Test set", RATIO]) if built.core else None,
+    found=core.ratio("Test set") if built.core else None,
     note="" if built.core else "The signature has no core",
     **separation,
 )
@@ -781,10 +712,10 @@ page.claim(
     "separates",
     claim="The signature separates patients at high and low risk",
     published="Inferred from the title of Figure 4.12",
-    found=tuple(results.loc["Test set", RATIO]),
+    found=assessed.ratio("Test set"),
     **separation,
 )
-ratios = by_subgroup[RATIO].astype(float).dropna()
+ratios = by_subgroup.results[["hazard_ratio", "low", "high"]].dropna()
 weakest = ratios.sort_values("high" if (ratios["high"] < 1).any() else "low").head(1)
 page.claim(
     "subgroups",
@@ -809,7 +740,7 @@ if splits >= 5:
     over = corrected_test((scores["Completed core"] - scores["Top genes, refitted"])[:splits], 0.5)
     gain = (over.mean, over.low, over.high)
 else:
-    gain = gain_over(cox_model(ranking.index[:size]))
+    gain = split.gain(signature, split.model(ranking.index[:size]))
 page.claim(
     "beats ranking",
     claim="Searching for sets predicts better than ranking genes one at a time",
@@ -919,10 +850,8 @@ page.say(f"Genes in both lists: {text(', '.join(sorted(shared))) or 'none'}.")
 # bear 100, where a Cox model with 100 free coefficients would need a thousand events?
 
 # %% tags=["solution"]
-panels = {
-    count: finish_cox(train, sign_average_coef(train, seed, size=count)) for count in (1, 10, 100)
-}
-by_count = {n: harrell_c(test.outcome, model.predict(raw_test)) for n, model in panels.items()}
+averages = {n: selection.sign_average_coef(train, seed, size=n) for n in (1, 10, 100)}
+by_count = {count: split.test_c(split.model(coef)) for count, coef in averages.items()}
 pd.Series(by_count, name="Test C").rename_axis("Genes")
 
 # %% [markdown] tags=["solution"]
@@ -938,10 +867,10 @@ pd.Series(by_count, name="Test C").rename_axis("Genes")
 # %% tags=["solution"]
 leaked = []
 for shuffle in range(5):
-    shuffled = ready.as_recorded().permuted(generator(seed, "leak", shuffle))
-    kept = shuffled.select(markers=ranked_markers(shuffled).index[:100].tolist())
-    model = finish_cox(kept.take(~held), one_swarm(kept.take(~held)))
-    leaked.append(harrell_c(kept.take(held).outcome, model.predict(kept.take(held))))
+    shuffled = split.everyone.as_recorded().permuted(generator(seed, "leak", shuffle))
+    kept = shuffled.select(markers=selection.ranked_markers(shuffled).index[:100].tolist())
+    late = chacolla.Holdout(kept, held, adjust=None)
+    leaked.append(late.test_c(late.model(one_swarm(late.train))))
 page.say(f"On five shuffles, where the truth is 0.5, test C averages {np.mean(leaked):.3f}.")
 
 # %% [markdown] tags=["solution"]

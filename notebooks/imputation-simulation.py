@@ -20,16 +20,7 @@ from pydantic import NonNegativeInt, PositiveInt
 from survmark.imputation import FORMS
 from survmark.metrics import Estimate
 from survmark.publish import Page
-from survmark.studies.emerson import (
-    bayesian_rule,
-    bias_and_coverage,
-    blocks_rule,
-    coverage_study,
-    marker_recovery,
-    picks_by_rule,
-    published_rules,
-    simulated_cohort,
-)
+from survmark.studies import emerson
 
 # %% tags=["parameters"]
 # Simulated cohorts in each scenario.
@@ -80,9 +71,11 @@ scheduler: str | None = None
 
 # %%
 page = Page(scheduler=scheduler)
-rules = published_rules(allocations) | {"Bayesian": bayesian_rule(chains=2, sweeps=sweeps)}
+rules = emerson.published_rules(allocations) | {
+    "Bayesian": emerson.bayesian_rule(chains=2, sweeps=sweeps)
+}
 design = dict(datasets=datasets, patients=patients, missing=missing, seed=seed, n_jobs=n_jobs)
-example = simulated_cohort(effects, patients=patients, seed=seed)
+example = emerson.simulated_cohort(effects, patients=patients, seed=seed)
 
 # %% tags=["hide-input"]
 correlation = np.abs(np.corrcoef(example.values) - np.eye(len(example.markers)))
@@ -100,8 +93,10 @@ page.say(
 # $t$ only over the fits that retained the marker; the others count a dropped marker as zero.
 
 # %%
-literal = blocks_rule(allocations=allocations, missing="multiple", by="mean_t_retained")
-strong = marker_recovery(rules | {"stepMI, t when retained": literal}, effects=effects, **design)
+literal = emerson.blocks_rule(allocations=allocations, missing="multiple", by="mean_t_retained")
+strong = emerson.marker_recovery(
+    rules | {"stepMI, t when retained": literal}, effects=effects, **design
+)
 
 # %% tags=["hide-input"]
 printed = pd.DataFrame(
@@ -174,13 +169,15 @@ page.say(
 # where there is nothing to find, since some studies are like that.
 
 # %%
-realistic = marker_recovery(rules, effects=realistic_effects, **design)
-null = marker_recovery(rules, effects=[], **design)
+realistic = emerson.marker_recovery(rules, effects=realistic_effects, **design)
+null = emerson.marker_recovery(rules, effects=[], **design)
 
 # %% tags=["hide-input"]
 page.figure(
     "picks",
-    picks_by_rule({"Strong effects": strong, "Realistic effects": realistic, "No effects": null}),
+    emerson.picks_by_rule(
+        {"Strong effects": strong, "Realistic effects": realistic, "No effects": null}
+    ),
     caption="True and false picks in an average cohort, with 95% Monte Carlo intervals. The panels "
     "have different scales. A good rule has a long first bar and a short second one.",
     alt="Bars of true and false picks for six rules in three scenarios.",
@@ -222,7 +219,7 @@ record("null", null)
 # ([Bartlett et al. 2015](https://doi.org/10.1177/0962280214521348)), and is survmark's default.
 
 # %%
-study = coverage_study(
+study = emerson.coverage_study(
     coverage_effects,
     replicates=replicates,
     patients=patients,
@@ -234,7 +231,7 @@ study = coverage_study(
 # %% tags=["hide-input"]
 page.figure(
     "bias and coverage",
-    bias_and_coverage(study),
+    emerson.bias_and_coverage(study),
     caption=f"Bias and coverage over {replicates:,} cohorts, with 95% Monte Carlo intervals. The "
     "dashed lines are the ideal. Negative bias means that effects look smaller than they are.",
     alt="Bias and interval coverage of seven ways to handle gaps, at each true effect.",
@@ -354,12 +351,12 @@ else:
 
 # %% tags=["solution"]
 stricter = {
-    f"Median, beyond {limit}": blocks_rule(
+    f"Median, beyond {limit}": emerson.blocks_rule(
         missing="median", threshold=limit, allocations=allocations
     )
     for limit in (2, 2.2, 2.4, 2.6)
 }
-medians = marker_recovery(stricter, effects=effects, **design)
+medians = emerson.marker_recovery(stricter, effects=effects, **design)
 both = pd.concat([strong.table.loc[["stepMI"]], medians.table])[["true picks", "false picks"]]
 both
 
@@ -384,7 +381,9 @@ page.say(
 # %% tags=["solution"]
 search = {"Complete data": rules["Complete data"]}
 small, large = (
-    marker_recovery(search, patients=count, datasets=10, seed=seed).picks["false picks"].mean()
+    emerson.marker_recovery(search, patients=count, datasets=10, seed=seed)
+    .picks["false picks"]
+    .mean()
     for count in (236, 1000)
 )
 assert large > small
@@ -400,7 +399,9 @@ print(f"False picks in a cohort: {small:.1f} with 236 patients, and {large:.1f} 
 # who had the event, as when tissue from aggressive tumours has been used up, and look again.
 
 # %% tags=["solution"]
-by_event = coverage_study([0.5], replicates=replicates // 2 + 1, depends_on="event", seed=seed)
+by_event = emerson.coverage_study(
+    [0.5], replicates=replicates // 2 + 1, depends_on="event", seed=seed
+)
 by_event.loc[0.5, ["bias", "bias_se", "coverage", "width"]]
 
 # %% tags=["solution", "hide-input"]

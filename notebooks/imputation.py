@@ -21,32 +21,12 @@ from pydantic import PositiveFloat, PositiveInt
 from scipy.stats import binomtest
 
 from survmark import bayesian_selection, block_selection, pooled_cox, validate
-from survmark.assays import find_repeats
-from survmark.cohort.simulate import mask
-from survmark.model import prepared
-from survmark.plots import kaplan_meier, readable
+from survmark.cohort import written_time
+from survmark.plots import chain_traces, kaplan_meier, missingness_pattern
 from survmark.publish import Page, text
 from survmark.resampling import derive
-from survmark.selection import blocks_panel, forward_selection, without_comparator
-from survmark.studies.emerson import (
-    bayesian_rule,
-    block_ranking,
-    chain_traces,
-    imputed_model,
-    inclusion_by_chain,
-    marker_scaling,
-    missingness_pattern,
-    observed_against_imputed,
-    panel_frequency,
-    panel_stability,
-    require_separate,
-    split_at_random,
-    split_by_column,
-    split_table,
-    validate_panel,
-    validation_gains,
-    with_known_categories,
-)
+from survmark.selection import blocks_panel, forward_selection
+from survmark.studies import emerson
 from survmark.validation import written_p
 
 # %% tags=["parameters"]
@@ -106,33 +86,22 @@ repeats: PositiveInt = 20
 
 # %%
 page = Page(globals())
-if transform:  # the published procedure has no curves
-    page.keywords["transform"] = {k: v.replace("spline", "linear") for k, v in transform.items()}
-
-
-def opened(source, seed, **changes):
-    found = page.cohort(source, **page.keywords | changes)
-    found = found.where(find_repeats(found).first, "Counting a repeated patient once")
-    return mask(without_comparator(found, comparator), masked, seed=seed)
-
-
-patients = opened(cohort, seed)
+patients = emerson.enrolled(page.cohort(cohort, **page.keywords), comparator, masked, seed)
 if validation_cohort and split_column:
     raise ValueError("Give either validation_cohort or split_column, not both.")
 if validation_cohort:
-    raw_training = patients
-    its_markers = validation_marker_file or marker_file
-    raw_validation = opened(validation_cohort, derive(seed, "second file"), marker_file=its_markers)
-    require_separate(raw_training, raw_validation)
+    its_markers = {"marker_file": validation_marker_file or marker_file}
+    second = page.cohort(validation_cohort, **page.keywords | its_markers)
+    parts = patients, emerson.enrolled(second, comparator, masked, derive(seed, "second file"))
     how = "come from the second file"
 elif split_column or cohort in ("emerson-public", "emerson-twin", "lymphoma"):
-    raw_training, raw_validation = split_by_column(patients, split_column or "set", training_value)
+    parts = emerson.split_by_column(patients, split_column or "set", training_value)
     how = f"are marked by the column {text(split_column or 'set')}"
 else:
-    raw_training, raw_validation = split_at_random(patients, validation_share, seed)
+    parts = emerson.split_at_random(patients, validation_share, seed)
     how = "were held out at random"
-raw_training, held_out = raw_training.observed_levels(), len(raw_validation)
-raw_validation, unseen = with_known_categories(raw_validation, raw_training)
+split = emerson.TwoCohorts(*parts, rescale=rescale_validation)
+raw_training, raw_validation = split.training, split.validation
 
 
 # %% tags=["hide-input"]
@@ -146,12 +115,12 @@ page.say(
     f"The {len(raw_validation):,} validation patients ({raw_validation.event.sum():,} events) "
     f"{how}. Clinical variables in every model: {listed(patients.clinical)}."
 )
-if not validation_cohort and (unplaced := len(patients) - len(raw_training) - held_out):
+if not validation_cohort and (unplaced := len(patients) - sum(map(len, parts))):
     page.warn(f"{unplaced:,} patients have a blank in that column and are left out.")
-if unseen:
+if split.unseen:
     page.warn(
-        f"No training patient has {listed(unseen)}, so no model can score it. Validation patients "
-        f"left out for that reason: {held_out - len(raw_validation):,}."
+        f"No training patient has {listed(split.unseen)}, so no model can score it. Validation "
+        f"patients left out for that reason: {split.left_out:,}."
     )
 if masked:
     page.warn(
@@ -162,14 +131,9 @@ if (events := raw_validation.event.sum()) < 100:
         f"With {events} validation events, only a large effect can be confirmed. "
         "A test that finds nothing is weak evidence that there is nothing."
     )
-if patients.batch not in (None, patients.strata) or "spline" in (transform or {}).values():
-    page.warn(
-        "The published procedure rescales no batch and fits no spline, so this chapter does "
-        "neither. Name the batches as `strata`, or run `compare` with the strategy `blocks`."
-    )
 page.table(
     "cohorts",
-    split_table(raw_training, raw_validation, [*patients.clinical, *filter(None, [comparator])]),
+    split.table(comparator),
     caption="The two sets of patients. Each hazard ratio is for one unit of one "
     "variable alone. Where the columns differ, a model may not carry from one to the other.",
 )
@@ -179,13 +143,13 @@ page.table(
 # did. Each marker is then standardised, so that its hazard ratio is for one standard deviation.
 
 # %%
-scaling = marker_scaling(raw_training, log=log)
-training = prepared(raw_training, scaling)
+training = emerson.standardised(raw_training, log=log)
 gaps = np.isnan(training.values)
 
 # %% tags=["hide-input"]
 page.say(
-    f"The markers were {'logged and standardised' if log else 'standardised'}. "
+    f"The markers were {'logged and standardised' if log else 'standardised'}"
+    f"{' within each batch' if training.batch else ''}. "
     f"In training, {gaps[len(training.clinical) :].mean():.0%} of their values are missing, and "
     f"{(~gaps.any(axis=0)).sum():,} of {len(training):,} patients have every variable."
 )
@@ -231,7 +195,7 @@ page.say(
 )
 page.figure(
     "ranking",
-    block_ranking(ranking, shortlist),
+    ranking.plot(shortlist),
     caption="The best markers, ranked by mean $t$ with zero when dropped. Those above the dashed "
     "line, or all if there is none, are shortlisted. Dotted lines mark $t = \\pm 2$.",
     alt="For each marker, a bar for how often it was retained and two points for its mean t.",
@@ -245,10 +209,11 @@ page.figure(
 
 # %% tags=["example"]
 from survmark import fit_cox, load_cohort
+from survmark.cohort.simulate import mask
 from survmark.imputation import impute_normal
 from survmark.resampling import generator
 
-unmasked, _ = split_by_column(load_cohort("emerson-public"), "set")
+unmasked, _ = emerson.split_by_column(load_cohort("emerson-public"), "set")
 gappy = mask(unmasked, 0.2, seed=0)
 
 
@@ -373,7 +338,7 @@ page.record("panel", list(panel))
 
 # %%
 fitting = dict(imputations=max(model_imputations, 2), seed=seed)
-model = imputed_model(training, panel, **fitting)
+model = emerson.imputed_model(training, panel, **fitting)
 
 # %% tags=["hide-input"]
 page.model(model)
@@ -391,7 +356,6 @@ if pooled:
         pooled.table()[list(names)]
         .rename(columns=names)
         .assign(**{"Imputed without the outcome": np.exp(as_published.coef)})
-        .rename(index=readable)
         .rename_axis("Term"),
         caption="Pooled hazard ratios in training, per SD of a marker and per unit of a clinical "
         "variable, beside those from the published form of imputation. The intervals allow for the "
@@ -408,7 +372,7 @@ incomplete = [marker for marker in panel if training.column(marker).hasnans][:6]
 if pooled and incomplete:
     page.figure(
         "imputed values",
-        observed_against_imputed(pooled.imputations, incomplete),
+        pooled.imputations.plot(incomplete),
         caption="Observed and imputed values. Look for impossible values, or for a skew that only "
         "the observed ones have, which calls for `log`.",
         alt="Distributions of observed and of imputed values for the panel's markers.",
@@ -429,21 +393,13 @@ if pooled and incomplete:
 # apart, and validation outcomes never help to fill a gap: a value imputed from a patient's outcome
 # would go on to "predict" it.
 
-
 # %%
-def validated(chosen, against=None):
-    tested = raw_validation.select(markers=chosen, clinical=training.clinical)
-    reference = tested if rescale_validation else raw_training.select(markers=chosen)
-    scaled = prepared(tested, marker_scaling(reference, log=log))
-    return validate_panel(training, scaled, chosen, comparator=against, **fitting)
-
-
-validation = validated(panel, comparator)
+validation = split.validate(training, panel, comparator=comparator, **fitting)
 
 # %% tags=["hide-input"]
 page.figure(
     "validation",
-    validation_gains(validation, comparator),
+    validation.plot(),
     caption="Gains on the baseline model in validation: a point for each "
     "imputed pair, and a bar at the median. The spread shows what the gaps leave unknown, not "
     "sampling error. Below zero, a model does worse than the baseline.",
@@ -460,46 +416,24 @@ page.figure(
 # patient one score, with gaps filled by their expected values. Is that score's coefficient, its
 # *slope*, above zero in a Cox model whose other terms are refitted? A marker that merely follows a
 # clinical variable looks useful if that variable is badly modelled, so the test uses the clinical
-# model of `added_value`: a curve for each measurement, in the patients who have them all. No
-# curve follows a sharp step, so enter a variable that is known to act by a threshold as two groups.
-
+# model of `added_value`: a curve for each measurement, in the patients who have them all. It also
+# gains any threshold or interaction that the score and the outcome both follow.
 
 # %% tags=["hide-input"]
-def with_limits(table, value, low, high, digits=2):
-    return [
-        "–" if np.isnan(row[0]) else "{:z.{d}f} ({:z.{d}f} to {:z.{d}f})".format(*row, d=digits)
-        for row in table[[value, low, high]].to_numpy()
-    ]
-
-
-tests = validation.tests
-name = readable(comparator)
-additions = [("Markers", "Baseline"), (name, "Baseline"), ("Markers", name), (name, "Markers")]
-shown = {
-    "Published test": tests["published_p"].map(written_p).to_list(),
-    "Default test": tests["p"].map(written_p).to_list(),
-    "Patients in it": tests["patients"].to_list(),
-    "Slope": with_limits(tests, "slope", "slope_low", "slope_high"),
-    "Gain in C": with_limits(tests, "c_gain", "c_gain_low", "c_gain_high", 3),
-}
 page.table(
     "tests",
-    pd.DataFrame(additions[: len(tests)], columns=["Added", "To"]).assign(**shown),
+    validation.table(),
     caption="Does each addition help in validation? The default test is one-sided. A slope of 1 "
     "means that the addition is as strong as in training, and 0 that it is useless. Intervals "
     "are 95% and two-sided, so one may just include 0 when $p < 0.05$.",
 )
-shown = {
-    "Harrell's C": with_limits(validation.models, "c_index", "c_low", "c_high", 3),
-    "Calibration slope": with_limits(validation.models, "slope", "slope_low", "slope_high"),
-}
 page.table(
     "validated models",
-    pd.DataFrame(shown, validation.models.index.rename("Model")),
+    validation.performance(),
     caption="The frozen models in validation. A calibration slope below 1 means that predicted "
     "risks are too extreme, the usual price of choosing markers on few events.",
 )
-main = tests.loc["Markers", "Baseline"]
+tests, main = validation.tests, validation.tests.loc["Markers", "Baseline"]
 evidence = "too little evidence to say"
 if main["p"] < 0.05:
     evidence = "clear evidence" if main["p"] < 0.01 else "some evidence"
@@ -509,8 +443,12 @@ page.say(
     + ("" if main["p"] < 0.05 else " That does not show that it adds nothing.")
     + f" Frozen, it changes C by {main['c_gain']:+.3f} (95% CI {main['c_gain_low']:+.3f} to "
     f"{main['c_gain_high']:+.3f})."
-    + (" Their markers were standardised by their own mean and SD." if rescale_validation else "")
 )
+if rescaled := split.rescaled.sum():
+    page.say(
+        f"The markers of {rescaled:,} validation patients were standardised by their own "
+        f"{'batch' if patients.batch else 'cohort'}'s mean and SD, without reading any outcome."
+    )
 if ((tests["p"] < 0.05) & (tests["c_gain"] < 0)).any():
     page.say(
         "An addition can pass the test and still lower C. Its score then points the right way, but "
@@ -524,7 +462,7 @@ page.record("validation C", validation.models["c_index"], error=0.002)
 # [validating it](validate.ipynb) measures both.
 
 # %%
-frozen = model.calibrated_to(raw_validation) if rescale_validation else model
+frozen = split.frozen(model)
 try:
     checked = validate(frozen, raw_validation, at=predict_at, seed=seed)
 except ValueError as problem:
@@ -533,9 +471,7 @@ except ValueError as problem:
 
 # %% tags=["hide-input"]
 if checked:
-    when = (
-        f"{checked.at:.3g} {text(checked.time_unit)}" if checked.time_unit else f"{checked.at:.3g}"
-    )
+    when = text(written_time(checked.at, checked.time_unit))
     caption = f"The saved model in the validation patients, with follow-up stopped at {when}."
     page.table("measures", checked.table.drop(columns="se"), caption=caption)
     for note in checked.notes:
@@ -565,7 +501,7 @@ bayesian = bayesian_selection(training, chains=chains, sweeps=sweeps, seed=seed,
 # %% tags=["hide-input"]
 page.figure(
     "inclusion",
-    inclusion_by_chain(bayesian),
+    bayesian.plot(),
     caption="The likeliest markers. Chains start from different panels, so their points should "
     "lie close together.",
     alt="Bars for each marker's probability of inclusion, with a point for each chain.",
@@ -586,7 +522,7 @@ if bayesian.panel:
         f"exactly right is {bayesian.panel_share:.1%}."
     )
     try:
-        rival = validated(bayesian.panel).tests.iloc[0]
+        rival = split.validate(training, bayesian.panel, **fitting).tests.iloc[0]
         page.say(
             f"In validation it changes C by {rival['c_gain']:+.3f} ({written_p(rival['p'])}). "
             "Decide which panel is yours before you look: taking the better is selection again."
@@ -621,19 +557,19 @@ rules = {
     "Published rule": partial(
         blocks_panel, block_size=block_size, shortlist=shortlist, size=size, **light
     ),
-    "Bayesian rule": bayesian_rule(chains=2, sweeps=sweeps).select,
+    "Bayesian rule": emerson.bayesian_rule(chains=2, sweeps=sweeps).select,
 }
 stability = None
 if training.event.sum() >= 10:
-    resampled = dict(repeats=repeats, seed=seed, n_jobs=n_jobs)
-    stability = panel_stability(training.as_recorded(), rules, **resampled)
+    resampled = dict(log=log, repeats=repeats, seed=seed, n_jobs=n_jobs)
+    stability = emerson.panel_stability(raw_training, rules, **resampled)
 
 # %% tags=["hide-input"]
 if stability:
     published_rule, other_rule = stability.panels.values()
     page.figure(
         "stability",
-        panel_frequency(stability),
+        stability.plot(),
         caption=f"The markers chosen most often on {len(other_rule)} subsamples, with lighter "
         f"settings: {light['allocations']} allocations and {imputations} imputations, or two "
         "chains.",
@@ -667,11 +603,11 @@ else:
 
 # %% tags=["example"]
 from survmark.imputation import FORMS
-from survmark.model import Log
+from survmark.model import Log, prepared
+from survmark.studies import intervals
 
 liver = load_cohort("hepatoCellular", markers=["CXCL17T", "CD4T", "CD8T", "CD68T"])
-liver = prepared(liver, [Log(columns=liver.markers, offset=1)])
-liver = prepared(liver, marker_scaling(liver, log=False))
+liver = emerson.standardised(prepared(liver, [Log(columns=liver.markers, offset=1)]))
 fits = {
     "Complete cases": pooled_cox(liver.complete_cases()).table(),
     FORMS["no-outcome"]: pooled_cox(liver, form="no-outcome", imputations=60, seed=seed).table(),
@@ -682,7 +618,7 @@ fits = {
 page.table(
     "liver",
     pd.DataFrame(
-        {name: with_limits(fit, "hazard_ratio", "low", "high") for name, fit in fits.items()},
+        {name: intervals(fit, ["hazard_ratio", "low", "high"]) for name, fit in fits.items()},
         liver_fit.coef.index.rename("Term"),
     ).assign(**{"Missing information": liver_fit.missing_information}),
     caption="Hazard ratios for death in `hepatoCellular`, with 95% intervals.",
@@ -717,14 +653,11 @@ def claim_of(test, measure, name, claim, published, note=""):
 claim_of(main, "slope", "markers add", "The panel carries information in new patients", "p = 0.028")
 claim_of(main, "c_gain", "markers predict", "The frozen panel improves prediction", "Figure 3")
 if "node" in (comparator or "").lower():
+    beyond = tests.loc["Combined", "Comparator"]
     claim = "The panel carries information beyond the lymph nodes"
-    claim_of(
-        tests.loc["Combined", "Comparator"], "slope", "markers add to nodes", claim, "p = 0.043"
-    )
+    claim_of(beyond, "slope", "markers add to nodes", claim, "p = 0.043")
     claim = "The frozen panel improves on the nodes' prediction"
-    claim_of(
-        tests.loc["Combined", "Comparator"], "c_gain", "markers improve nodes", claim, "Figure 3"
-    )
+    claim_of(beyond, "c_gain", "markers improve nodes", claim, "Figure 3")
     claim = "Nodes improve prediction"
     claim_of(tests.loc["Comparator", "Baseline"], "c_gain", "nodes add", claim, "p < 0.001")
     claim = "Nodes improve on the panel's prediction"
@@ -741,7 +674,8 @@ THEIRS = ("COX6C", "GATA3", "ESR1", "NAT1")
 if set(THEIRS) <= set(ranking.table.index) & set(raw_validation.markers) and not training.simulated:
     claim = "COX6C, GATA3, ESR1 and NAT1 carry information"
     note = f"This run's own panel holds {len(set(THEIRS) & set(panel))} of them"
-    claim_of(validated(THEIRS).tests.iloc[0], "slope", "their panel", claim, "p = 0.028", note)
+    theirs = split.validate(training, THEIRS, **fitting).tests.iloc[0]
+    claim_of(theirs, "slope", "their panel", claim, "p = 0.028", note)
 if gaps.any() and len(shortlisted) < len(ranking.table):
     lost = len(set(panel) & set(overlooked))
     page.claim(
@@ -884,7 +818,7 @@ for k in range(40):
     shuffled = mask(shuffled.permuted(np.random.default_rng(k)), 0.5, seed=k)
     for form, scores in found.items():
         completed = impute(shuffled, form=form, imputations=1, seed=k)[0]
-        first, second = split_at_random(completed, 0.5, k)
+        first, second = emerson.split_at_random(completed, 0.5, k)
         score = fit_cox(first, strict=False).predict(second.frame)
         scores.append(concordance(second.time, second.event, score))
 held_out_c = pd.DataFrame(found).agg(["mean", "sem"]).set_axis(["C", "SE"])

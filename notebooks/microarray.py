@@ -19,21 +19,12 @@ import numpy as np
 import pandas as pd
 from scipy.stats import binomtest
 
-from survmark import Cohort, load_cohort, screen
-from survmark.assays import (
-    batches_of,
-    find_repeats,
-    merge_series,
-    normalise_cohort,
-    process_arrays,
-    quantile_normalise,
-    read_series_matrix,
-)
+from survmark import Cohort, assays, load_cohort, screen
 from survmark.model import BatchRescale, prepared
 from survmark.publish import Page
 from survmark.resampling import balanced_folds, generator
+from survmark.studies import chacolla
 from survmark.studies.chacolla import array_figures as plots
-from survmark.studies.chacolla import compare_structures, expression_structure, simulate_arrays
 
 # %% tags=["parameters"]
 # A bundled cohort, a table, or a recipe of GEO series; chacolla-geo is the thesis's nine.
@@ -70,8 +61,10 @@ page = Page(globals())
 
 # %%
 with TemporaryDirectory() as scratch:
-    truth = None if cel_folder else simulate_arrays(scratch, seed=seed)
-    arrays = process_arrays(cel_folder or scratch, cdf if cel_folder else None, n_jobs=n_jobs)
+    truth = None if cel_folder else chacolla.simulate_arrays(scratch, seed=seed)
+    arrays = assays.process_arrays(
+        cel_folder or scratch, cdf if cel_folder else None, n_jobs=n_jobs
+    )
 
 # %% tags=["hide-input"]
 count, probe_sets = arrays.expression.shape
@@ -94,14 +87,14 @@ else:
 # %% tags=["hide-input"]
 page.figure(
     "chip",
-    plots.plot_chip(arrays),
+    plots.chip(arrays),
     caption="The first array. The background varies smoothly over the chip; bright cells do not "
     "disturb it, since only the dimmest are used.",
     alt="A speckled grid of cell intensities beside a smooth map of the estimated background.",
 )
 page.figure(
     "probe-densities",
-    plots.plot_probe_densities(arrays),
+    plots.probe_densities(arrays),
     caption="Probe intensities, a curve per array. Removing the background spreads out the dim "
     "probes. After quantile normalisation the curves coincide by construction.",
     alt="Three panels of density curves, which differ in the first two and coincide in the last.",
@@ -137,7 +130,7 @@ lines = [
 with TemporaryDirectory() as scratch:
     path = Path(scratch, "GSE1_series_matrix.txt")
     path.write_text("\n".join("\t".join(line) for line in lines))
-    samples = read_series_matrix(path).samples
+    samples = assays.read_series_matrix(path).samples
 
 # %% tags=["hide-input"]
 page.table(
@@ -165,12 +158,12 @@ page.say(
 
 # %%
 patients = as_read = page.cohort(cohort, **page.keywords)
-studies = batches_of(patients)
+studies = assays.batches_of(patients)
 if cohort == "chacolla-public" and not page.keywords:
     # The bundled cohort is the result of this merge.
-    series = merge_series({study: load_cohort(study) for study in studies}).series
+    series = assays.merge_series({study: load_cohort(study) for study in studies}).series
 else:
-    merged = merge_series({study: patients.take(rows) for study, rows in studies.items()})
+    merged = assays.merge_series({study: patients.take(rows) for study, rows in studies.items()})
     patients, series = merged.cohort, merged.series
 
 # %% tags=["hide-input"]
@@ -203,7 +196,7 @@ if len(studies) == 1:
 # one is a partner far closer than the *rest* of its neighbours.
 
 # %%
-repeats = find_repeats(patients)
+repeats = assays.find_repeats(patients)
 
 # %% tags=["hide-input"]
 extra = int((~repeats.first).sum())
@@ -212,7 +205,7 @@ page.record("repeated_arrays", extra)
 if repeats.compared_expression:
     page.figure(
         "repeats",
-        plots.plot_repeats(repeats),
+        plots.repeats(repeats),
         caption="A point per array, after standardising genes within each study. Repeats stand "
         "above the cloud: one array is very like them, and the others are not.",
         alt="Scatter of each array's nearest correlation against its fifth nearest.",
@@ -253,26 +246,26 @@ else:
 
 # %%
 names = {"standardise": "Standardised", "combat": "ComBat"}
-stages = {"As merged": patients, "Quantile normalised": normalise_cohort(patients)}
-structures = {stage: expression_structure(arrays) for stage, arrays in stages.items()}
+stages = {"As merged": patients, "Quantile normalised": assays.normalise_cohort(patients)}
+structures = {stage: chacolla.expression_structure(arrays) for stage, arrays in stages.items()}
 others = [way for way in names if way != method and len(patients.markers) >= 3]
 for way in [*others, method]:  # The chosen one is last, and is kept.
     adjusted = prepared(patients, [BatchRescale.learn(patients, way)])
-    structures[names[way]] = expression_structure(adjusted)
+    structures[names[way]] = chacolla.expression_structure(adjusted)
 stages[names[method]] = adjusted
-comparison = compare_structures(structures)
+comparison = chacolla.compare_structures(structures)
 
 # %% tags=["hide-input"]
 page.figure(
     "densities",
-    plots.plot_densities(stages),
+    plots.densities(stages),
     caption="A curve per array, for up to 15 arrays of each study. Matching curves prove nothing: "
     "quantile normalisation makes them match whatever the arrays hold.",
     alt="Densities of expression by study: as merged, quantile normalised and adjusted.",
 )
 page.figure(
     "components",
-    plots.plot_components({stage: structures[stage] for stage in stages}),
+    plots.components({stage: structures[stage] for stage in stages}),
     caption=f"{len(structures['As merged'].study):,} arrays on their first two principal "
     "components, each with its share of the variance. Where the colours separate, the largest "
     "differences are between studies.",
@@ -287,7 +280,7 @@ page.figure(
 for name, stage in (("before", "Quantile normalised"), ("after", names[method])):
     page.figure(
         f"clusters-{name}",
-        plots.plot_clusters(stages[stage], structures[stage]),
+        plots.clusters(stages[stage], structures[stage]),
         caption=f"{stage}: Ward clustering of the arrays on all genes. The heatmap shows a sample "
         "of the genes.",
         alt=f"Dendrogram, strip of studies and heatmap, {name} batch adjustment.",
@@ -368,7 +361,7 @@ training, test = patients.take(half == 0), patients.take(half == 1)
 large_enough = min(map(len, studies.values())) >= 6
 if large_enough:
     frozen = BatchRescale.learn(training, method)
-    left_over = expression_structure(prepared(test, [frozen])).components["study"].iloc[0]
+    left_over = chacolla.expression_structure(prepared(test, [frozen])).components["study"].iloc[0]
 
 # %% tags=["hide-input"]
 if large_enough:
@@ -452,7 +445,7 @@ page.claims()
 # highest in the other. If that is a quirk of the platform, it survives.
 
 # %% tags=["solution"]
-quantile_normalise(np.array([[2.0, 8], [4, 1], [9, 6]])).T
+assays.quantile_normalise(np.array([[2.0, 8], [4, 1], [9, 6]])).T
 
 # %% [markdown] tags=["exercise"]
 # Rerun the chapter with `-p method combat`. Why does so little change? Then compare the two
@@ -465,7 +458,7 @@ error = pd.DataFrame(
     index=pd.Index([4, 100], name="Patients a study"), columns=list(names), dtype=float
 )
 for size in error.index:
-    few = example.take(np.concatenate([own[:size] for own in batches_of(example).values()]))
+    few = example.take(np.concatenate([own[:size] for own in assays.batches_of(example).values()]))
     for way in names:
         found = prepared(example, [BatchRescale.learn(few, way)]).values
         error.loc[size, way] = np.median(np.abs(found - target))

@@ -24,15 +24,7 @@ from survmark.cohort import cohort_table, parse_conditions
 from survmark.model import finish_cox
 from survmark.plots import forest, readable
 from survmark.publish import Page, text
-from survmark.studies.parisi import (
-    BySet,
-    false_positive_rates,
-    index_groups,
-    nested_cv_by_set,
-    nested_cv_in_subgroup,
-    rank_correlations,
-    with_variable_sets,
-)
+from survmark.studies import group_risks, parisi
 from survmark.validation import hazard_ratios
 
 # %% tags=["parameters"]
@@ -82,9 +74,7 @@ null_datasets: NonNegativeInt = 30
 
 # %%
 page = Page(globals())
-if transform:  # the published procedure has no curves
-    page.keywords["transform"] = {k: v.replace("spline", "linear") for k, v in transform.items()}
-everyone, sets = with_variable_sets(page.cohort(cohort, **page.keywords), variable_sets)
+everyone, sets = parisi.with_variable_sets(page.cohort(cohort, **page.keywords), variable_sets)
 everyone = everyone.where(find_repeats(everyone).first, "Counting a repeated patient once")
 patients = everyone.complete_cases()
 
@@ -110,11 +100,12 @@ if events < 10 * len(patients.variables):
         f"There are only {events / len(patients.variables):.1f} events for each variable. Expect "
         "the full model to overfit, and the choice of variables to be unstable."
     )
-if patients.batch not in (None, patients.strata) or "spline" in (transform or {}).values():
-    page.warn(
-        "The published procedure rescales no batch and fits no spline, so this chapter does "
-        "neither. Name the batches as `strata`, or run `compare` with the strategy `nested`."
-    )
+for needed, what in (
+    (patients.batch, "the mean and SD by which each batch's markers are standardised"),
+    ("spline" in patients.transform.values(), "the knots of each spline"),
+):
+    if needed:
+        page.say(f"Each outer training set learns for itself {what}.")
 page.record("patients", {"complete": len(patients), "events": events})
 
 # %% [markdown] tags=["example"]
@@ -126,7 +117,7 @@ page.record("patients", {"complete": len(patients), "events": events})
 # readings; the nearest that we have is the receptor's status beside its gene's mRNA.
 
 # %%
-agreement = rank_correlations(everyone, assay_pairs)
+agreement = parisi.rank_correlations(everyone, assay_pairs)
 
 # %% tags=["hide-input"]
 if assay_pairs:
@@ -145,15 +136,16 @@ if assay_pairs:
 # strong while carrying the same information.
 
 # %%
-alone = screen(patients.select(markers=patients.variables, clinical=()))
+alone = screen(parisi.on_one_scale(patients).select(markers=patients.variables, clinical=()))
 
 # %% tags=["hide-input"]
 ratios = hazard_ratios(alone["coef"], alone["se"])[["hazard_ratio", "low", "high"]]
 page.table(
     "univariate",
     ratios.assign(p=alone["p"], q=alone["q"]).rename_axis("Variable"),
-    caption="Each variable alone. A hazard ratio is for one unit of the variable as it was read; "
-    "q is the false discovery rate.",
+    caption="Each variable alone, as a straight line; q is the false discovery rate. A hazard "
+    "ratio is for one unit of the variable as it was read"
+    + (", or for one SD of a marker within its batch." if patients.batch else "."),
 )
 page.record("univariate coefficient", alone["coef"].dropna())
 
@@ -182,7 +174,7 @@ page.record("univariate coefficient", alone["coef"].dropna())
 
 # %%
 settings = dict(repeats=repeats, folds=folds, inner_folds=inner_folds, seed=seed, n_jobs=n_jobs)
-found = nested_cv_by_set(patients, sets, ties=ties, both_rules=True, **settings)
+found = parisi.nested_cv_by_set(patients, sets, ties=ties, both_rules=True, **settings)
 if not found.results:
     raise ValueError(" ".join(found.notes))
 main, chosen = list(found.results.items())[-1]
@@ -241,7 +233,7 @@ def deal(group, count, *key):
 
 
 def fit(train, names):
-    return fit_cox(train.keep(names), strict=False)
+    return fit_cox(train.keep([n for n in train.variables if n.rstrip("'") in names]), strict=False)
 
 
 def auc(train, test, names):
@@ -251,7 +243,8 @@ def auc(train, test, names):
 
 variables = [name for name in patients.variables if name in chosen.stability.index]
 outer = deal(patients, folds, "outer folds", 0)
-training, locked_away = patients.take(outer != 0), patients.take(outer == 0)
+ready = parisi.on_one_scale(patients, patients.take(outer != 0)).as_recorded()  # if in batches
+training, locked_away = ready.take(outer != 0), ready.take(outer == 0)
 inner = deal(training, inner_folds, "inner folds", 0, 0)
 votes, total = pd.Series(0.0, variables), 0.0
 for k in range(inner_folds):
@@ -281,7 +274,7 @@ pd.DataFrame([by_hand, compiled.to_list()], ["By hand", "Compiled"], ["Full", "R
 # %%
 final = None
 if not chosen.model.unbounded:
-    final = finish_cox(patients, chosen.model, name="Nested cross-validation")
+    final = finish_cox(parisi.on_one_scale(patients), chosen.model, name="Nested cross-validation")
 
 # %% tags=["hide-input"]
 headers = ["Chosen (outer)", "Stability (inner)", "Weighted stability"]
@@ -307,15 +300,7 @@ if final is None:
 else:
     page.model(final)
     horizon = predict_at or patients.outcome.usual_horizon()
-    risk = final.absolute_risk(patients, horizon).groupby(final.risk_group(patients), observed=True)
-    shares = " and ".join(f"{share:.0%} in the {group}" for group, share in risk.mean().items())
-    causes = "ignoring" if final.competing is None else "allowing for"
-    page.say(
-        f"The model's mean predicted risk by {horizon:.3g}{unit} is {shares} group, {causes} "
-        "competing causes. It is saved as `model.json`."
-        if risk.mean().notna().all()
-        else f"The model is saved as `model.json`. Follow-up does not reach {horizon:.3g}{unit}."
-    )
+    page.say(f"{text(group_risks(final, patients, horizon))} It is saved as `model.json`.")
 if patients.truth is not None:
     planted = set(patients.truth.index[patients.truth != 0]) & set(sets[main])
     kept = set(chosen.model.variables)
@@ -400,7 +385,9 @@ page.say(
 
 # %%
 few = patients.keep(list(chosen.stability.index[:5]))
-rates = false_positive_rates(few, datasets=null_datasets, **settings) if null_datasets else None
+rates = (
+    parisi.false_positive_rates(few, datasets=null_datasets, **settings) if null_datasets else None
+)
 
 # %% tags=["hide-input"]
 if rates is None:
@@ -432,10 +419,12 @@ else:
 # [twin](nested-cv-twin.ipynb) pages show this section and the next.
 
 # %%
-halves = BySet({})
+halves = parisi.BySet({})
 for side, sign in (("Low", "<="), ("High", ">")) if split_by else ():
     name, rule = f"{side} {readable(split_by)}", [f"{split_by} {sign} {split_at}"]
-    halves |= nested_cv_in_subgroup(patients, name, rule, {name: sets[main]}, ties=ties, **settings)
+    halves |= parisi.nested_cv_in_subgroup(
+        patients, name, rule, {name: sets[main]}, ties=ties, **settings
+    )
 
 # %% tags=["hide-input"]
 if not split_by:
@@ -444,7 +433,7 @@ report("halves", halves, f"The halves, split at {split_at:g} ({text(main)})")
 if halves.results:
     page.table("halves-comparisons", halves.comparisons(between=False), caption=READ_TESTS)
 if halves.results and (cuts := index_cuts or [3.4, 5.4] * (split_by.lower() == "npi")):
-    groups = index_groups(patients, split_by, cuts).rename_axis(readable(split_by))
+    groups = parisi.index_groups(patients, split_by, cuts).rename_axis(readable(split_by))
     page.table("index-groups", groups, caption="The patients in each of the index's usual groups.")
     page.record("index groups", groups["Patients"])
 
@@ -460,7 +449,9 @@ if halves.results and (cuts := index_cuts or [3.4, 5.4] * (split_by.lower() == "
 # %%
 subgroup_sets = {label: sets[label] for label in sets if label in ("Clinical", main)}
 by_subgroup = {
-    name: nested_cv_in_subgroup(patients, name, conditions, subgroup_sets, ties=ties, **settings)
+    name: parisi.nested_cv_in_subgroup(
+        patients, name, conditions, subgroup_sets, ties=ties, **settings
+    )
     for name, conditions in subgroups.items()
 }
 
@@ -536,7 +527,7 @@ study = pd.DataFrame(
     ["Markers", "Clinical", "Combined"],
     ["Full", "Reduced", "Kept"],
 )
-ours = BySet(found.by_rule["staircase"]).table()[study.columns]
+ours = parisi.BySet(found.by_rule["staircase"]).table()[study.columns]
 both = pd.concat({"Published": study, "Found": ours}, axis="columns", join="inner")
 if len(both):
     page.table("published", both, caption="Mean test AUC, both on the study's staircase rule.")
@@ -607,7 +598,7 @@ if len(both):
 
 # %% tags=["solution"]
 reruns = {
-    count: nested_cv_by_set(
+    count: parisi.nested_cv_by_set(
         patients, sets, ties=ties, **settings | {"repeats": count}
     ).comparisons()
     for count in (1, 4, 16)
@@ -636,7 +627,7 @@ page.say(
 # %% tags=["solution"]
 candidates = patients.keep(variables)
 half = deal(candidates, 2, "random halves")
-random_halves = BySet(
+random_halves = parisi.BySet(
     {f"Half {k + 1}": nested_cv(candidates.take(half == k), repeats=3, seed=seed) for k in (0, 1)}
 )
 random_halves

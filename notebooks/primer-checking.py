@@ -34,19 +34,11 @@ from scipy.stats import chi2
 from survmark import Cohort, fit_cox, proportional_hazards
 from survmark.metrics import spline_terms
 from survmark.plots import line_chart
-from survmark.publish import (
-    Page,
-    as_groups,
-    is_continuous,
-    lifelines_table,
-    six_patients,
-    small_model,
-    text,
-)
+from survmark.publish import Lesson, as_groups, is_continuous, lifelines_table, six_patients, text
 from survmark.resampling import generator, run_tasks
 from survmark.validation import written_p
 
-page = Page(globals())
+page = Lesson(globals())
 
 # %% [markdown]
 # ## By hand: two kinds of residual
@@ -95,10 +87,7 @@ page.record("six_martingale", martingale)
 # ## Are the hazards proportional?
 
 # %% tags=["hide-input"]
-patients = page.cohort(cohort, **page.keywords)
-page.patients(patients)
-patients = small_model(page, patients)
-unit = patients.time_unit or "time units"
+patients = page.small_model(page.open(cohort))
 data = lifelines_table(patients)
 by_stratum = "stratum" if patients.strata else None
 
@@ -132,7 +121,7 @@ page.figure(
         pd.DataFrame(
             {"The model's one coefficient": model.params_[worst]}, [0, 1.1 * averages.x.max()]
         ),
-        f"Time ({unit})",
+        f"Time ({page.unit})",
         "Log hazard ratio for one unit",
         points=averages.assign(name="Scaled Schoenfeld residuals"),
         reference=("No effect", 0),
@@ -173,7 +162,7 @@ over_time = pd.DataFrame(
 page.table(
     "proportional-hazards",
     over_time,
-    caption=f"Hazard ratios for one unit: overall, and before and after {split:,.1f} {text(unit)}.",
+    caption=f"Hazard ratios for one unit: overall, before and after {page.when(round(split, 1))}.",
 )
 _, before, after, _, p = over_time.loc[worst]
 page.say(
@@ -216,7 +205,7 @@ page.figure(
     "log-cumulative-hazard",
     line_chart(
         hazards.where(hazards > 0),
-        f"Time ({unit})",
+        f"Time ({page.unit})",
         "Cumulative hazard (log scale)",
         style={"drawstyle": "steps-post"},
         yscale="log",

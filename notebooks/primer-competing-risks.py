@@ -25,14 +25,12 @@ by: str | None = None
 import numpy as np
 import pandas as pd
 
-from survmark import Outcome, Strategy, cross_validate, cumulative_incidence, fit_cox
-from survmark.cohort import written_time
-from survmark.metrics import incidence_curve, observed_risk
+from survmark import Outcome, Strategy, cross_validate, cumulative_incidence, fit_cox, metrics
 from survmark.plots import line_chart, readable
-from survmark.publish import Page, is_continuous, lesson_horizon, six_patients, small_model, text
+from survmark.publish import Lesson, is_continuous, six_patients
 from survmark.resampling import generator
 
-page = Page(globals())
+page = Lesson(globals())
 
 # %% [markdown]
 # ## By hand: a future that she does not have
@@ -56,13 +54,18 @@ page = Page(globals())
 
 
 # %%
-def three_risks(outcome, at):
-    views = {
+def views(outcome):
+    return {
         "Cumulative incidence": outcome,
         "1 − Kaplan-Meier": outcome.cause_specific(),  # competing events are censored
         "Incidence of the competing event": outcome.swapped(),
     }
-    return pd.Series({name: observed_risk(view, at).value for name, view in views.items()})
+
+
+def three_risks(outcome, at):
+    return pd.Series(
+        {name: metrics.observed_risk(own, at).value for name, own in views(outcome).items()}
+    )
 
 
 six = Outcome.of(six_patients().time, [1, 0, 0, 1, 0, 0], competing=[0, 0, 1, 0, 0, 0])
@@ -72,27 +75,22 @@ np.testing.assert_allclose(three_risks(six, 5), [3 / 8, 4 / 9, 5 / 24])
 # ## In real patients
 
 # %% tags=["hide-input"]
-patients = small_model(page, page.cohort(cohort, **page.keywords))
-page.patients(patients)
-outcome, horizon = patients.outcome, lesson_horizon(patients, predict_at)
-when = text(written_time(horizon, patients.time_unit))
+patients = page.small_model(page.open(cohort))
+outcome, horizon = patients.outcome, page.horizon(patients)
+when = page.when(horizon)
 if not outcome.competing.any():
     page.warn(
         "No patient has a competing event, so the two methods agree throughout. If the event "
         "column records other causes, name their values with the parameter `competing`."
     )
-curves = {
-    "Cumulative incidence": incidence_curve(outcome),
-    "1 − Kaplan-Meier": incidence_curve(outcome.cause_specific()),
-    "Incidence of the competing event": incidence_curve(outcome.swapped()),
-}
+curves = {name: metrics.incidence_curve(own) for name, own in views(outcome).items()}
 page.figure(
     "incidence",
     line_chart(
         pd.DataFrame({name: curve["risk"].to_numpy() for name, curve in curves.items()})
         .set_axis(curves["Cumulative incidence"].index)
         .loc[: np.quantile(outcome.time, 0.99)],
-        f"Time ({patients.time_unit})" if patients.time_unit else "Time",
+        f"Time ({page.unit})",
         "Risk",
         percent=True,
         style={"drawstyle": "steps-post"},
@@ -179,7 +177,7 @@ if is_continuous(column):
     )
 checks = {}
 for level, own in held_out.groupby(column, observed=True):
-    seen = observed_risk(outcome.take(own.index), horizon)
+    seen = metrics.observed_risk(outcome.take(own.index), horizon)
     checks[level] = {"Observed": seen.value, "95% CI, low": seen.low, "95% CI, high": seen.high}
     checks[level] |= own.mean().to_dict()
 checks = pd.DataFrame(checks).T.rename(index=str).rename_axis(readable(column.name))

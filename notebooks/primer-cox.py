@@ -36,22 +36,14 @@ from lifelines import CoxPHFitter
 from scipy.optimize import minimize_scalar
 
 from survmark import Cohort, added_value, fit_cox
-from survmark.cohort import Spec, written_time
+from survmark.cohort import Spec
 from survmark.cohort.simulate import simulate
 from survmark.plots import forest, line_chart, newton_steps, spread_chart
-from survmark.publish import (
-    Page,
-    is_continuous,
-    lesson_horizon,
-    lifelines_table,
-    six_patients,
-    small_model,
-    text,
-)
+from survmark.publish import Lesson, is_continuous, lifelines_table, six_patients, text
 from survmark.resampling import derive, run_tasks
 from survmark.validation import written_p
 
-page = Page(globals())
+page = Lesson(globals())
 
 # %% [markdown]
 # ## The model
@@ -227,11 +219,8 @@ page.record("tied_hazard_ratios", by_hand)
 # ## Real patients
 
 # %% tags=["hide-input"]
-patients = page.cohort(cohort, **page.keywords)
-page.patients(patients)
-patients = small_model(page, patients)
-horizon = lesson_horizon(patients, predict_at)
-when, unit = written_time(horizon, patients.time_unit), patients.time_unit or "time units"
+patients = page.small_model(page.open(cohort))
+horizon = page.horizon(patients)
 data = lifelines_table(patients)
 by_stratum = "stratum" if patients.strata else None
 
@@ -323,7 +312,9 @@ predicted = model.predict_survival_function(peers.loc[chosen], times=times)[chos
 predicted.columns = ["Low score (10th percentile)", "Median score", "High score (90th percentile)"]
 page.figure(
     "predicted",
-    line_chart(predicted, f"Time ({unit})", "Predicted survival", percent=True, ylim=(0, 1.02)),
+    line_chart(
+        predicted, f"Time ({page.unit})", "Predicted survival", percent=True, ylim=(0, 1.02)
+    ),
     caption="The model's curves for three of the patients"
     + (" in the largest stratum" if by_stratum else "")
     + ". Proportional hazards means that they can never cross.",
@@ -332,9 +323,9 @@ page.figure(
 lowest, _, highest = 1 - predicted.iloc[-1]
 page.say(
     f"The high-score patient has {np.exp(score[chosen[2]] - score[chosen[0]]):.2f} times the "
-    f"hazard of the low-score one. Their risks by {text(when)} are {highest:.0%} and {lowest:.0%}, "
-    f"a ratio of {highest / lowest:.2f}. A hazard ratio is not a ratio of risks: it lies further "
-    "from 1, and the two are close only while the event is rare."
+    f"hazard of the low-score one. Their risks by {page.when(horizon)} are {highest:.0%} and "
+    f"{lowest:.0%}, a ratio of {highest / lowest:.2f}. A hazard ratio is not a ratio of risks: "
+    "it lies further from 1, and the two are close only while the event is rare."
 )
 page.record("predicted_risks", [lowest, highest])
 

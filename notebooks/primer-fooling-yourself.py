@@ -42,23 +42,15 @@ from lifelines import KaplanMeierFitter
 from lifelines.statistics import multivariate_logrank_test
 
 from survmark import concordance, fit_cox, screen
-from survmark.cohort import Spec, written_time
+from survmark.cohort import Spec
 from survmark.cohort.simulate import simulate
 from survmark.metrics import calibration_slope
 from survmark.plots import kaplan_meier, line_chart, spread_chart
-from survmark.publish import (
-    Page,
-    is_continuous,
-    lesson_horizon,
-    require_events,
-    six_patients,
-    text,
-    without_gaps,
-)
+from survmark.publish import Lesson, is_continuous, six_patients, text
 from survmark.resampling import balanced_folds, derive, generator, run_tasks
 from survmark.validation import written_p
 
-page = Page(globals())
+page = Lesson(globals())
 
 # %% [markdown]
 # ## By hand: a perfect marker by luck
@@ -79,11 +71,8 @@ np.testing.assert_allclose([every_score.mean(), np.mean(every_score == 1)], [0.5
 # ## A discovery
 
 # %% tags=["hide-input"]
-patients = page.cohort(cohort, **page.keywords)
-page.patients(patients)
-patients = without_gaps(page, patients.select(clinical=[]))
-require_events(patients, 20)
-horizon = lesson_horizon(patients, predict_at)
+patients = page.without_gaps(page.open(cohort).select(clinical=[]), events=20)
+horizon = page.horizon(patients)
 
 # %% [markdown]
 # To the real markers we add columns of random numbers, as a whole array would add irrelevant genes.
@@ -123,7 +112,7 @@ high, low = (
     for rows in (group == "High risk", group == "Low risk")
 )
 page.say(
-    f"By {text(written_time(horizon, patients.time_unit))}, the two groups' risks are {high:.0%} "
+    f"By {page.when(horizon)}, the two groups' risks are {high:.0%} "
     f"and {low:.0%}. "
     f"Of {len(tests):,} markers, {(tests.p < 0.05).sum():,} have p < 0.05, where chance predicts "
     f"about {0.05 * len(tests):,.0f}. The model adds up the luckiest. A correction for multiple "

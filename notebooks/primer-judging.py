@@ -34,27 +34,12 @@ import pandas as pd
 from lifelines.utils import concordance_index
 from sklearn.metrics import roc_curve
 
-from survmark import Outcome, concordance, fit_cox, mean_auc
-from survmark.cohort import written_time
-from survmark.metrics import (
-    TREAT_ALL,
-    Horizon,
-    auc_at,
-    brier_score,
-    calibration_curve,
-    calibration_slope,
-    concordance_gain,
-    concordance_interval,
-    decision_curve,
-    observed_over_expected,
-    scaled_brier,
-    uno_concordance,
-)
+from survmark import Outcome, concordance, fit_cox, mean_auc, metrics
 from survmark.plots import line_chart, spread_chart
-from survmark.publish import Page, lesson_horizon, require_events, six_patients, small_model, text
+from survmark.publish import Lesson, six_patients
 from survmark.resampling import balanced_folds, generator, run_tasks
 
-page = Page(globals())
+page = Lesson(globals())
 
 # %% [markdown]
 # ## By hand: six predictions
@@ -110,9 +95,9 @@ np.testing.assert_allclose(np.mean(pairs), 0.9)
 np.testing.assert_allclose(concordance_index(six.time, -six.risk, six.event), 0.9)
 
 by_year_4 = Outcome.of(six.time, six.event), six.risk, 4
-np.testing.assert_allclose(auc_at(*by_year_4).value, 22 / 27)
-np.testing.assert_allclose(observed_over_expected(*by_year_4).value, 0.375 / 0.325)
-np.testing.assert_allclose(brier_score(*by_year_4).value, 0.158, atol=5e-4)
+np.testing.assert_allclose(metrics.auc_at(*by_year_4).value, 22 / 27)
+np.testing.assert_allclose(metrics.observed_over_expected(*by_year_4).value, 0.375 / 0.325)
+np.testing.assert_allclose(metrics.brier_score(*by_year_4).value, 0.158, atol=5e-4)
 
 # %% [markdown]
 # **Net benefit** needs a judgement from the patient. A woman who would accept treatment at a risk
@@ -130,17 +115,16 @@ np.testing.assert_allclose(brier_score(*by_year_4).value, 0.158, atol=5e-4)
 # $3/8 - 5/8 \times 1/3 = 1/6$, and treating nobody gives 0.
 
 # %%
-benefit = decision_curve(Outcome.of(six.time, six.event), {"Model": six.risk}, 4, thresholds=[0.25])
+benefit = metrics.decision_curve(
+    Outcome.of(six.time, six.event), {"Model": six.risk}, 4, thresholds=[0.25]
+)
 np.testing.assert_allclose(benefit.net_benefit, [1 / 3, 1 / 6])
 
 # %% [markdown]
 # ## Real patients
 
 # %% tags=["hide-input"]
-patients = page.cohort(cohort, **page.keywords)
-page.patients(patients)
-patients = small_model(page, patients)
-require_events(patients, 20)
+patients = page.small_model(page.open(cohort), events=20)
 
 # %% [markdown]
 # A model must be judged on patients who had no part in fitting it; the
@@ -151,7 +135,7 @@ require_events(patients, 20)
 # %%
 half = balanced_folds(patients.event, patients.stratum, 2, generator(seed, "halves"))
 train, test = patients.take(half == 0), patients.take(half == 1)
-horizon = min(lesson_horizon(part, predict_at) for part in (train, test))
+horizon = min(page.horizon(part) for part in (train, test))
 
 models = {"With markers": fit_cox(train, strict=False)}
 if 0 < len(train.clinical) < len(train.variables):
@@ -162,24 +146,23 @@ scores = {name: model.predict(test) for name, model in models.items()}
 risks = {name: model.absolute_risk(test, horizon) for name, model in models.items()}
 measures = {
     name: {
-        "Harrell's C": concordance_interval(outcome, scores[name]),
-        "AUC": auc_at(outcome, scores[name], horizon),
-        "Observed / expected": observed_over_expected(outcome, risks[name], horizon),
-        "Calibration slope": calibration_slope(outcome, scores[name]),
-        "Scaled Brier score": scaled_brier(outcome, risks[name], horizon),
+        "Harrell's C": metrics.concordance_interval(outcome, scores[name]),
+        "AUC": metrics.auc_at(outcome, scores[name], horizon),
+        "Observed / expected": metrics.observed_over_expected(outcome, risks[name], horizon),
+        "Calibration slope": metrics.calibration_slope(outcome, scores[name]),
+        "Scaled Brier score": metrics.scaled_brier(outcome, risks[name], horizon),
     }
     for name in models
 }
 
 # %% tags=["hide-input"]
-when, unit = written_time(horizon, patients.time_unit), patients.time_unit or "time units"
 shown = pd.DataFrame(measures).map(lambda e: f"{e.value:.2f} ({e.low:.2f} to {e.high:.2f})")
 page.table(
     "measures",
     shown.rename_axis("Measure").assign(Ideal="1"),
     caption=f"Performance in {len(test):,} test patients with {test.event.sum():,} events, with "
-    f"95% intervals. Risks are by {text(when)}. The scaled Brier score is the share of the error "
-    "saved, against giving everyone the average risk.",
+    f"95% intervals. Risks are by {page.when(horizon)}. The scaled Brier score is the share of "
+    "the error saved, against giving everyone the average risk.",
 )
 full = measures["With markers"]
 page.record("measures", {name: estimate.value for name, estimate in full.items()})
@@ -199,27 +182,29 @@ print(f"{concordance_index(test.time, -scores['With markers'], test.event):.3f}"
 # time.
 
 # %%
-known = Horizon(outcome, horizon)  # cases and weights, as in the table by hand
+known = metrics.Horizon(outcome, horizon)  # cases and weights, as in the table by hand
 weight = known.weight * (test.stratum == np.bincount(test.stratum).argmax())
 roc = {name: roc_curve(known.case, score, sample_weight=weight) for name, score in scores.items()}
 
 followed = pd.Series(test.time).groupby(test.stratum).quantile(0.9).min()
 times = np.linspace(0, max(followed, horizon), 13)[1:-1]
 times = times[times >= np.sort(test.time[test.event == 1])[4]]  # wait for five events
-auc = {name: [auc_at(outcome, score, t).value for t in times] for name, score in scores.items()}
+auc = {
+    name: [metrics.auc_at(outcome, score, t).value for t in times] for name, score in scores.items()
+}
 
 # %% tags=["hide-input"]
 grid = np.linspace(0, 1, 401)
 curves = {name: np.interp(grid, *curve[:2]) for name, curve in roc.items()}
 figure = line_chart(
     {
-        f"ROC curve at {when}": pd.DataFrame({**curves, "Chance": grid}, grid),
+        f"ROC curve at {horizon:g} {page.unit}": pd.DataFrame({**curves, "Chance": grid}, grid),
         "AUC over time": pd.DataFrame({**auc, "Chance": 0.5}, times),
     },
     "Share of controls called positive",
     ["Share of cases called positive", "AUC"],
 )
-figure.axes[1].set(xlabel=f"Time ({unit})", ylim=(min(0.45, figure.axes[1].get_ylim()[0]), 1))
+figure.axes[1].set(xlabel=f"Time ({page.unit})", ylim=(min(0.45, figure.axes[1].get_ylim()[0]), 1))
 page.figure(
     "discrimination",
     figure,
@@ -231,7 +216,7 @@ page.figure(
 c_index = full["Harrell's C"].value
 page.say(f"The model with markers puts {c_index:.0%} of comparable pairs in the right order.")
 if "Clinical only" in scores:
-    gain = concordance_gain(outcome, *scores.values())
+    gain = metrics.concordance_gain(outcome, *scores.values())
     page.say(
         f"The markers change C by {gain:+.3f}. "
         + (
@@ -256,7 +241,7 @@ if "Clinical only" in scores:
 # followed its training patients' luck as well as their signal. The plot checks everything between.
 
 # %%
-calibration = calibration_curve(outcome, risks["With markers"], horizon, seed=seed)
+calibration = metrics.calibration_curve(outcome, risks["With markers"], horizon, seed=seed)
 
 # %% tags=["hide-input"]
 page.figure(
@@ -291,17 +276,19 @@ page.say(
 # *treat none*.
 
 # %%
-decisions = decision_curve(outcome, risks, horizon)
-at_threshold = decision_curve(outcome, risks, horizon, thresholds=[threshold]).set_index("model")
+decisions = metrics.decision_curve(outcome, risks, horizon)
+at_threshold = metrics.decision_curve(outcome, risks, horizon, thresholds=[threshold]).set_index(
+    "model"
+)
 
 # %% tags=["hide-input"]
 page.figure(
     "decision-curve",
     decisions.plot(),
-    caption=f"Net benefit of treating by the predicted risk at {text(when)}.",
+    caption=f"Net benefit of treating by the predicted risk at {page.when(horizon)}.",
     alt="Net benefit against the threshold, for each model and for treating all or none.",
 )
-ours, all_treated = at_threshold.net_benefit[["With markers", TREAT_ALL]]
+ours, all_treated = at_threshold.net_benefit[["With markers", metrics.TREAT_ALL]]
 if np.isnan(ours):
     page.warn(f"Those with a risk above {threshold:.0%} were not followed long enough to judge.")
 else:
@@ -347,7 +334,7 @@ for name, design in designs.items():
     times, events, score = perfect_model(100_000, generator(seed, "designs"), **design)
     by_design[name] = {
         "Harrell's C": concordance(times, events, score),
-        "Uno's C to 5 years": uno_concordance(Outcome.of(times, events), score, at=5).value,
+        "Uno's C to 5 years": metrics.uno_concordance(Outcome.of(times, events), score, at=5).value,
     }
 
 # %% tags=["hide-input"]
@@ -415,7 +402,7 @@ spoilt = {name: 1 - np.exp(-0.5 * np.exp(value)) for name, value in log_hazards.
 
 
 def benefit_at(cut):
-    curve = decision_curve(simulated, spoilt, 5, thresholds=[cut])
+    curve = metrics.decision_curve(simulated, spoilt, 5, thresholds=[cut])
     return curve.set_index("model").net_benefit
 
 
@@ -423,9 +410,9 @@ verdicts = pd.DataFrame(
     {
         name: {
             "Harrell's C": concordance(times, events, log_hazards[name]),
-            "Observed / expected": observed_over_expected(simulated, risk, 5).value,
-            "Slope": calibration_slope(simulated, log_hazards[name]).value,
-            "Scaled Brier": scaled_brier(simulated, risk, 5).value,
+            "Observed / expected": metrics.observed_over_expected(simulated, risk, 5).value,
+            "Slope": metrics.calibration_slope(simulated, log_hazards[name]).value,
+            "Scaled Brier": metrics.scaled_brier(simulated, risk, 5).value,
         }
         for name, risk in spoilt.items()
     }
@@ -437,9 +424,11 @@ page.table(
     "spoilt",
     verdicts.assign(**{"Net benefit": benefits}).rename_axis("Predictions"),
     caption=f"Four sets of five-year risks with the same ranking. Net benefit is at a threshold of "
-    f"{threshold:.0%}, where treating everyone gives {benefits[TREAT_ALL]:.3f}.",
+    f"{threshold:.0%}, where treating everyone gives {benefits[metrics.TREAT_ALL]:.3f}.",
 )
-harmful = [name.lower() for name in spoilt if benefits[name] < max(benefits[TREAT_ALL], 0) - 0.005]
+harmful = [
+    name.lower() for name in spoilt if benefits[name] < max(benefits[metrics.TREAT_ALL], 0) - 0.005
+]
 page.say(
     "Concordance cannot tell the four apart. "
     + (

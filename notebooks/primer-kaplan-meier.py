@@ -36,13 +36,12 @@ from lifelines.statistics import logrank_test, multivariate_logrank_test
 from lifelines.utils import restricted_mean_survival_time
 
 from survmark import Outcome
-from survmark.cohort import written_time
 from survmark.plots import kaplan_meier, line_chart
-from survmark.publish import Page, as_groups, lesson_horizon, six_patients, text
+from survmark.publish import Lesson, as_groups, six_patients, text
 from survmark.resampling import generator, run_tasks
 from survmark.validation import compare_groups, written_p
 
-page = Page(globals())
+page = Lesson(globals())
 
 # %% [markdown]
 # ## By hand: one event at a time
@@ -146,14 +145,12 @@ page.record("six_log_rank", statistic)
 # ## Real patients
 
 # %% tags=["hide-input"]
-patients = page.cohort(cohort, **page.keywords)
-page.patients(patients)
+patients = page.open(cohort)
 groups = as_groups(patients.column(group or patients.markers[0]))
 if groups.isna().any():
     page.warn(f"Patients with no {text(groups.name)} ({groups.isna().sum():,}) are left out.")
     patients, groups = patients.take(groups.notna()), groups.dropna()
-horizon = lesson_horizon(patients, predict_at)
-when, unit = written_time(horizon, patients.time_unit), patients.time_unit or "time units"
+horizon = page.horizon(patients)
 data = pd.DataFrame({"time": patients.time, "event": patients.event, "group": groups.array})
 
 # %% [markdown]
@@ -191,8 +188,8 @@ summary = pd.DataFrame(summary).T.replace(np.inf, np.nan).rename_axis("Group")
 page.table(
     "summary",
     summary,
-    caption=f"Survival at {text(when)}, and the mean restricted to that time. Times are in "
-    f"{text(unit)}. A dash means that the curve does not get that far.",
+    caption=f"Survival at {page.when(horizon)}, and the mean restricted to that time. Times are in "
+    f"{text(page.unit)}. A dash means that the curve does not get that far.",
     digits=1,
 )
 page.say(
@@ -242,7 +239,7 @@ page.figure(
     "cumulative-hazard",
     line_chart(
         pd.DataFrame(hazards).loc[: data.time.quantile(0.95)],
-        f"Time ({unit})",
+        f"Time ({page.unit})",
         "Cumulative hazard",
         style={"drawstyle": "steps-post"},
     ),
@@ -252,8 +249,8 @@ page.figure(
 )
 if np.isfinite(watched):
     page.say(
-        f"The median follow-up is {watched:.1f} {text(unit)} by reverse Kaplan-Meier. The median "
-        f"of the recorded times is {data.time.median():.1f}, since events cut them short."
+        f"The median follow-up is {watched:.1f} {text(page.unit)} by reverse Kaplan-Meier. The "
+        f"median of the recorded times is {data.time.median():.1f}, since events cut them short."
     )
     page.record("median_follow_up", watched)
 

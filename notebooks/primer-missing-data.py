@@ -35,24 +35,16 @@ from lifelines import CoxPHFitter, KaplanMeierFitter
 from scipy.special import stdtrit
 
 from survmark import fit_cox, pooled_cox
-from survmark.cohort import Spec, written_time
+from survmark.cohort import Spec
 from survmark.cohort.simulate import mask, simulate
 from survmark.imputation import impute, rubin
 from survmark.model import fill_median, pool_fits
 from survmark.plots import forest, spread_chart
-from survmark.publish import (
-    Page,
-    is_continuous,
-    lesson_horizon,
-    lifelines_table,
-    six_patients,
-    small_model,
-    text,
-)
+from survmark.publish import Lesson, is_continuous, lifelines_table, six_patients, text
 from survmark.resampling import derive, generator, run_tasks
 from survmark.validation import compare_groups, written_p
 
-page = Page(globals())
+page = Lesson(globals())
 
 # %% [markdown]
 # ## Why is it missing?
@@ -135,12 +127,10 @@ page.record("six_pooled", [estimates.mean(), total])
 # ## Real patients
 
 # %% tags=["hide-input"]
-patients = page.cohort(cohort, **page.keywords)
-page.patients(patients)
-patients = small_model(page, patients)
+patients = page.small_model(page.open(cohort))
 target = next(iter(patients.markers), patients.variables[0])
 patients = patients.select([target], [name for name in patients.variables if name != target])
-horizon = lesson_horizon(patients, predict_at)
+horizon = page.horizon(patients)
 by_stratum = "stratum" if patients.strata else None
 
 # %% [markdown]
@@ -162,7 +152,7 @@ risks = [
 ]
 page.say(
     f"The marker is missing for {lacks.sum():,} of {len(gappy):,} patients. Their risk by "
-    f"{text(written_time(horizon, patients.time_unit))} is {risks[0]:.0%}, against {risks[1]:.0%} "
+    f"{page.when(horizon)} is {risks[0]:.0%}, against {risks[1]:.0%} "
     f"for the rest (log-rank {written_p(difference.p)}). Here any difference is chance. In a real "
     "study, a clear one would rule out MCAR and put deletion in doubt."
 )

@@ -37,12 +37,11 @@ from lifelines import ExponentialFitter, KaplanMeierFitter, LogNormalFitter, Wei
 from scipy.special import gamma
 from scipy.stats import chi2
 
-from survmark.cohort import written_time
 from survmark.plots import follow_up_plot, line_chart
-from survmark.publish import Page, lesson_horizon, six_patients, text
+from survmark.publish import Lesson, six_patients, text
 from survmark.resampling import generator, run_tasks
 
-page = Page(globals())
+page = Lesson(globals())
 
 # %% [markdown]
 # ## A clock, an event and a last visit
@@ -166,10 +165,8 @@ page.figure(
 # ## Real patients
 
 # %% tags=["hide-input"]
-patients = page.cohort(cohort, **page.keywords)
-page.patients(patients)
-horizon = lesson_horizon(patients, predict_at)
-when, unit = written_time(horizon, patients.time_unit), patients.time_unit or "time units"
+patients = page.open(cohort)
+horizon = page.horizon(patients)
 data = pd.DataFrame({"time": patients.time, "event": patients.event})
 
 # %% [markdown]
@@ -192,9 +189,9 @@ risk = {
 
 # %% tags=["hide-input"]
 shown = pd.Series(risk, name="Risk (%)").rename_axis("Method")
-page.table("risk", 100 * shown, caption=f"Risk of the event by {text(when)}.", digits=1)
+page.table("risk", 100 * shown, caption=f"Risk of the event by {page.when(horizon)}.", digits=1)
 page.say(
-    f"By {text(when)}, {had_event.sum():,} patients had the event, "
+    f"By {page.when(horizon)}, {had_event.sum():,} patients had the event, "
     f"{(~had_event & ~unknown).sum():,} were free of it, and the state of {unknown.sum():,} is "
     + (
         "unknown. The first and last rows are the extremes that the data allow. Leaving the "
@@ -238,8 +235,8 @@ page.figure(
     "hazard",
     line_chart(
         pd.DataFrame({name: model.hazard_at_times(grid) for name, model in models.items()}),
-        f"Time ({unit})",
-        f"Events per patient per {unit.removesuffix('s')}",
+        f"Time ({page.unit})",
+        f"Events per patient per {page.unit.removesuffix('s')}",
         points=pd.DataFrame(observed),
         ylim=(0, None),
     ),
@@ -249,8 +246,10 @@ page.figure(
 fits = pd.DataFrame(
     {
         "AIC": {name: model.AIC_ for name, model in models.items()},
-        f"Median ({unit})": {name: model.median_survival_time_ for name, model in models.items()},
-        f"Mean ({unit})": {
+        f"Median ({page.unit})": {
+            name: model.median_survival_time_ for name, model in models.items()
+        },
+        f"Mean ({page.unit})": {
             "Exponential": models["Exponential"].lambda_,
             "Weibull": models["Weibull"].lambda_ * gamma(1 + 1 / models["Weibull"].rho_),
             "Log-normal": np.exp(models["Log-normal"].mu_ + models["Log-normal"].sigma_ ** 2 / 2),
@@ -267,11 +266,11 @@ page.table(
 means, peak = fits.iloc[:, 2], rate.argmax()
 page.say(
     f"The observed rate is highest between {edges[peak]:,.1f} and {edges[peak + 1]:,.1f} "
-    f"{text(unit)}. Of the three shapes, only the log-normal can rise and then fall. The lowest "
-    f"AIC is in the row *{fits['AIC'].idxmin()}*. The models put the "
-    f"mean time to the event anywhere from {means.min():.1f} to {means.max():.1f} {text(unit)}, "
+    f"{text(page.unit)}. Of the three shapes, only the log-normal can rise and then fall. The "
+    f"lowest AIC is in the row *{fits['AIC'].idxmin()}*. The models put the mean time to the "
+    f"event anywhere from {means.min():.1f} to {means.max():.1f} {text(page.unit)}, "
     f"while the plain average of the recorded times is {data.time.mean():.1f}. A mean depends on "
-    f"the whole curve, yet nobody was followed beyond {data.time.max():,.1f} {text(unit)}."
+    f"the whole curve, yet nobody was followed beyond {data.time.max():,.1f} {text(page.unit)}."
 )
 page.record("rates", rate.tolist())
 page.record("best_shape", fits["AIC"].idxmin())

@@ -15,23 +15,15 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pandas as pd
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
-from survmark import load_cohort, load_model
-from survmark.assays import average_replicates, read_ct, relative_expression, standard_curves
-from survmark.cohort import CHACOLLA_GENES, as_names, respell
-from survmark.metrics import Estimate
+from survmark import assays, load_cohort, load_model, metrics, selection
+from survmark.cohort import CHACOLLA_GENES, as_names
 from survmark.model import finish_cox
+from survmark.plots import line_chart
 from survmark.publish import Page, text
-from survmark.selection import ridge_coef
-from survmark.studies.chacolla import (
-    add_clinical,
-    rescaling_error,
-    risk_calls,
-    simulate_plate,
-    typical_patients,
-)
-from survmark.studies.chacolla import qpcr_figures as plots
+from survmark.studies import chacolla
 
 # %% tags=["parameters"]
 # An instrument's export or a table of Ct values, or several. Without one, a plate is simulated.
@@ -77,23 +69,23 @@ for path in filter(None, (*as_names(ct_file), model, clinical_file)):
 # %%
 if model:
     signature = load_model(model)
-    population = typical_patients(signature, 500, seed=seed)
+    population = chacolla.typical_patients(signature, 500, seed=seed)
 else:
     genes = [gene for gene in CHACOLLA_GENES if gene not in ("ABCC5", "CCNA2")]
     training = load_cohort("gse1992", markers=genes)
-    signature = finish_cox(training, ridge_coef(training, seed), name="Ridge")
+    signature = finish_cox(training, selection.ridge_coef(training, seed), name="Ridge")
     population = training.frame[genes]
 
 # %%
 if ct_file:
-    wells = read_ct(ct_file, columns=columns, cycles=cycles)
+    wells = assays.read_ct(ct_file, columns=columns, cycles=cycles)
 else:
     truth = population.sample(samples, replace=samples > len(population), random_state=seed)
     truth.index = [f"S{number + 1:02}" for number in range(samples)]
     with TemporaryDirectory() as scratch:
         export = Path(scratch, "plate.csv")
-        simulate_plate(truth, reference, seed=seed).to_csv(export, index=False)
-        wells = read_ct(export, cycles=cycles)
+        chacolla.simulate_plate(truth, reference, seed=seed).to_csv(export, index=False)
+        wells = assays.read_ct(export, cycles=cycles)
 
 # %% tags=["hide-input"]
 built = signature.training
@@ -129,7 +121,7 @@ page.table(
 # 110% and $R^2$ of at least 0.98.
 
 # %%
-curves = standard_curves(wells, tolerance=tolerance)
+curves = assays.standard_curves(wells, tolerance=tolerance)
 
 # %% tags=["hide-input"]
 if curves.table.empty:
@@ -137,7 +129,7 @@ if curves.table.empty:
 else:
     page.figure(
         "standard-curves",
-        plots.plot_standard_curves(curves),
+        chacolla.plot_standard_curves(curves),
         caption="Each gene's dilution series, with its slope, efficiency and $R^2$. A cross is an "
         "outlying well, left out of the line.",
         alt="A panel per gene, in which Ct falls along a straight line as the quantity rises.",
@@ -168,7 +160,7 @@ else:
 #   may be measuring the same contamination, and gets no value.
 
 # %%
-replicates = average_replicates(wells, tolerance=tolerance, control_gap=control_gap)
+replicates = assays.average_replicates(wells, tolerance=tolerance, control_gap=control_gap)
 
 # %% tags=["hide-input"]
 if replicates.ct.empty:
@@ -220,7 +212,7 @@ expression = None
 single = replicates.ct.shape[1] == 1 and not model
 if not (single or replicates.ct.empty):
     efficiency = curves.table["efficiency"] if use_efficiency else None
-    expression = relative_expression(replicates, reference, efficiency)
+    expression = assays.relative_expression(replicates, reference, efficiency)
 
 # %% tags=["hide-input"]
 if single:
@@ -244,12 +236,10 @@ elif expression is not None:
 # %%
 result = None
 if expression is not None:
-    measured = respell(expression, [*(rename or {}), *signature.markers]).rename(
-        columns=rename or {}
-    )
-    measured = add_clinical(measured, clinical_file)
+    measured = chacolla.named_for(signature, expression, rename or {})
+    measured = chacolla.add_clinical(measured, clinical_file)
     if model or set(signature.markers) <= set(measured.columns):
-        result = risk_calls(signature, measured, bootstraps=bootstraps, seed=seed)
+        result = chacolla.risk_calls(signature, measured, bootstraps=bootstraps, seed=seed)
         page.model(result.model)
 
 # %% tags=["hide-input"]
@@ -279,7 +269,7 @@ if result:
 if result:
     page.figure(
         "contributions",
-        plots.plot_contributions(result.contributions),
+        result.plot_contributions(),
         caption="What each gene adds to each sample's index, against an average training patient. "
         "Red raises the risk.",
         alt="Heatmap of contributions to the prognostic index, by sample and gene.",
@@ -293,7 +283,7 @@ if result:
     )
     page.figure(
         "calls",
-        plots.plot_calls(result.calls, signature.cut),
+        result.plot(),
         caption="Each sample's index, with 95% limits for the rescaling alone. A bar that crosses "
         "the line is a call that other companions could have reversed.",
         alt="Prognostic indices with intervals, either side of the training median.",
@@ -329,17 +319,19 @@ if result:
 errors = None
 if result:
     if model:
-        population = typical_patients(signature, 500, measured, seed=seed)
+        population = chacolla.typical_patients(signature, 500, measured, seed=seed)
     sizes = sorted({5, 10, 20, 40, 80, int(result.calls["risk_score"].count())})
-    errors = rescaling_error(
+    errors = chacolla.rescaling_error(
         signature, population, sizes=sizes, draws=bootstraps // 3 + 2, seed=seed
     )
 
 # %% tags=["hide-input"]
 if errors is not None:
+    lines = pd.DataFrame({"Average": errors["changed"], "Exceeded by 1 in 20": errors["worst"]})
+    look = dict(percent=True, style={"marker": "o"}, xscale="log", xticks=sizes, ylim=(0, None))
     page.figure(
         "rescaling-error",
-        plots.plot_rescaling_error(errors),
+        line_chart(lines, "Samples used for rescaling", "Patients who change group", **look),
         caption="Patients put in the other risk group by rescaling alone. The population is "
         + ("simulated, with independent genes." if model else "the model's training cohort."),
         alt="The share of changed calls falls slowly as the number of samples grows.",
@@ -361,7 +353,9 @@ page.claim(
     "rescaling",
     claim="Ten samples are enough to rescale qPCR to the arrays",
     published="Inferred from the titles of Tables 4.19 to 4.21",
-    found=None if errors is None else Estimate.normal(*errors.loc[10, ["changed", "se"]], (0, 1)),
+    found=None
+    if errors is None
+    else metrics.Estimate.normal(*errors.loc[10, ["changed", "se"]], (0, 1)),
     at_most=0.05,
     measure="Calls that change:",
     spec=".1%",
@@ -423,9 +417,9 @@ print(
 # population with the *lowest* true index. How many will be called high risk?
 
 # %% tags=["solution"]
-index = risk_calls(signature, population, bootstraps=1).calls["risk_score"]
+index = chacolla.risk_calls(signature, population, bootstraps=1).calls["risk_score"]
 safest = population.loc[index.nsmallest(10).index]
-groups = risk_calls(signature, safest, bootstraps=1).calls["risk_group"]
+groups = chacolla.risk_calls(signature, safest, bootstraps=1).calls["risk_group"]
 truly = (index[safest.index] > signature.cut).sum()
 print(f"Truly high: {truly}. Called high: {(groups == 'high').sum()}.")
 
@@ -439,8 +433,11 @@ print(f"Truly high: {truly}. Called high: {(groups == 'high').sum()}.")
 # further?
 
 # %% tags=["solution"]
-corrected = relative_expression(replicates, reference, curves.table["efficiency"])
-moved = risk_calls(signature, corrected, bootstraps=1).calls["risk_score"] - calls["risk_score"]
+corrected = assays.relative_expression(replicates, reference, curves.table["efficiency"])
+moved = (
+    chacolla.risk_calls(signature, corrected, bootstraps=1).calls["risk_score"]
+    - calls["risk_score"]
+)
 print(f"Largest change {moved.abs().max():.3f}; SD of the indices {calls['risk_score'].std():.3f}")
 
 # %% [markdown] tags=["solution"]

@@ -27,8 +27,8 @@ FAULTS = (
         "Batches are scaled with the test patients",
         "gene-signature",
         "src/survmark/studies/chacolla/splits.py",
-        "prepared(cohort.take(training), steps)",
-        "prepared(cohort, steps)",
+        'self.train = prepared(self.raw["Training set"], self.learners)',
+        "self.train = prepared(cohort, self.learners).take(~held)",
     ),
     Fault(
         "Gaps are filled before the folds are made",
@@ -41,8 +41,8 @@ FAULTS = (
         "Genes are screened with the test patients",
         "gene-signature",
         "notebooks/gene-signature.py",
-        "ranking = ranked_markers(train)",
-        "ranking = ranked_markers(ready)",
+        "ranked_markers(train)",
+        "ranked_markers(split.everyone)",
     ),
     Fault(
         "A fold is trained on its own test patients",
@@ -55,8 +55,8 @@ FAULTS = (
         "Nested cross-validation selects with the outer test fold",
         "nested-cv",
         "src/survmark/selection/nested/outer.py",
-        "_choose(problem, training, generator(",
-        "_choose(problem, training | True, generator(",
+        "design, train, training, rng)",
+        "design, problem.risk, training | True, rng)",
     ),
     Fault(
         "Hazard ratios have the wrong sign",

@@ -12,9 +12,9 @@ from survmark.resampling.seeds import generator
 from survmark.selection.swarm.search import swarm_coef
 from survmark.studies.chacolla.signature import selection_bias, signature_methods
 from survmark.studies.chacolla.splits import (
+    Holdout,
     array_steps,
     c_by_split,
-    prepared_by,
     random_splits,
     study_splits,
 )
@@ -51,8 +51,9 @@ def main() -> None:
         for split, scores in pd.concat(runs).groupby(level=0, sort=False)
     ]
     (held,) = random_splits(cohort, 1)
-    ready = prepared_by(cohort, ~held, array_steps(cohort))
-    leaks = selection_bias(ready, held, partial(swarm_coef, models=1), permutations=PERMUTATIONS)
+    leaks = selection_bias(
+        Holdout(cohort, held), partial(swarm_coef, models=1), permutations=PERMUTATIONS
+    )
     rows.append(
         (
             "Choosing genes before the split fails that check",

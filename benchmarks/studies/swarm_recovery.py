@@ -9,7 +9,7 @@ from survmark.datasets.bundled import load_cohort
 from survmark.datasets.spec import Spec
 from survmark.resampling.seeds import generator
 from survmark.selection.swarm.search import swarm_search
-from survmark.studies.chacolla.splits import array_steps, prepared_by, random_splits
+from survmark.studies.chacolla.splits import Holdout, random_splits
 
 SPLITS, SEARCHES = 10, 10
 COHORTS, SWARMS = 20, 100
@@ -20,7 +20,7 @@ def against_random_search() -> tuple[str, ...]:
     cohort = cohort.take(find_repeats(cohort).first)
     means = []
     for seed, held in enumerate(random_splits(cohort, SPLITS)):
-        train = prepared_by(cohort, ~held, array_steps(cohort)).take(~held)
+        train = Holdout(cohort, held).train
         searches = (
             swarm_search(train, models=SEARCHES, seed=seed, **budget)
             for budget in ({"particles": 20, "epochs": 200}, {"particles": 4000, "epochs": 1})

@@ -10,7 +10,6 @@ from survmark.metrics.net_benefit import decision_curve
 from survmark.plots.forest_plot import forest
 from survmark.plots.performance import calibration_plot, decision_plot
 from survmark.plots.survival import kaplan_meier
-from survmark.studies.chacolla.figures import kaplan_meier_panels
 from tests.reference.measures import AT, OUTCOME, PATIENTS
 
 AWKWARD = [r"$\nonsense{$", "_first", "größe", "<b>x</b>"]
@@ -33,7 +32,7 @@ def test_curve_and_numbers_at_risk_by_hand():
 
 def test_every_group_is_in_the_legend_whatever_its_name():
     groups = np.array(AWKWARD)[PATIENTS["four"]]
-    curves, _ = drawn(kaplan_meier_panels({AWKWARD[0]: (Outcome.of(*OUTCOME), groups)}))
+    curves, _ = drawn(kaplan_meier(Outcome.of(*OUTCOME), groups, title=AWKWARD[0]))
     assert len(curves.get_legend().get_texts()) == 4
 
 

@@ -44,7 +44,8 @@ def test_no_cell_reuses_a_keywords_name(chapter):
 
 @each_chapter
 def test_a_report_says_how_its_columns_were_read(chapter):
-    assert any("page.patients(" in cell.source for cell in without_lessons(chapter.read()).cells)
+    source = "".join(cell.source for cell in without_lessons(chapter.read()).cells)
+    assert "page.patients(" in source or "page.open(" in source
 
 
 def test_the_page_keeps_the_keywords_that_were_set_when_it_was_made():

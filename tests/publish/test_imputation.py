@@ -2,10 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from survmark import load_cohort
 from survmark.cohort.simulate import simulate
 from survmark.datasets.spec import Spec
 from survmark.metrics.concordance import concordance
 from survmark.model.load import load_model
+from survmark.studies.emerson import enrolled
 from tests.publish.chapters import run_chapter
 
 LIGHT = dict(allocations=3, imputations=2, model_imputations=4, sweeps=20, repeats=2, size=2)
@@ -50,3 +52,30 @@ def test_a_second_file_on_another_scale_gets_the_c_of_the_saved_model(tmp_path):
     assert values["validation C"]["value"]["Markers"] == pytest.approx(expected)
     assert len(pd.read_csv(out / "tables" / "tests.csv")) == 4
     assert "<b>x</b>" not in (out / "report.html").read_text(encoding="utf-8")
+
+
+def test_batches_are_put_on_one_scale_and_a_clinical_spline_bends(tmp_path):
+    frame = simulate(Spec(patients=400, markers=5, effects=EFFECTS, missing=0.1), seed=0).frame
+    rng = np.random.default_rng(0)
+    frame = frame.assign(age=rng.normal(60, 9, 400), part=np.repeat(["train", "test"], 200))
+    frame["plate"] = [*"ab" * 150, *"c" * 99, "d"]  # c and d are new in validation
+    markers, shift = [f"M{k}" for k in range(1, 6)], frame["plate"].map(ord) - 96
+    frame[markers] = frame[markers].mul(shift, axis=0).add(20 * shift, axis=0)
+    given = dict(batch="plate", clinical=["age"], transform={"age": "spline"}, split_column="part")
+    out, values = run(tmp_path, frame, markers="M*", **given)
+    assert set(values["panel"]["value"]) == set(EFFECTS)
+    assert values["validation C"]["value"]["Markers"] > 0.72
+    assert values["validation p"]["value"] < 0.001
+
+    model = load_model(out / "model.json")
+    scaling = next(step for step in model.steps if step.kind == "batch_rescale")
+    trained = frame[:200].groupby("plate")[scaling.columns[0]].mean()
+    assert {k: own[0] for k, own in scaling.centres.items()} == pytest.approx(trained.to_dict())
+    assert "age'" in model.terms
+    assert "plate: d" in (out / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_spline_of_a_marker_is_refused():
+    cohort = load_cohort("gbsg", transform={"pr": "spline"})
+    with pytest.raises(ValueError, match=r"spline of 'pr'.*name it as clinical"):
+        enrolled(cohort, None, 0, 0)

@@ -8,13 +8,10 @@ from survmark import Cohort, fit_cox
 from survmark.cox.inference import written_p
 from survmark.publish.cells import tags
 from survmark.publish.chapters import all_chapters
-from survmark.publish.page import Page
 from survmark.publish.primer import (
+    Lesson,
     as_groups,
-    lesson_horizon,
     lifelines_table,
-    small_model,
-    without_gaps,
 )
 from survmark.publish.run import checked_parameters
 
@@ -85,8 +82,8 @@ def test_a_lesson_has_three_exercises_each_with_a_solution_that_runs(name):
 
 
 def test_unusable_variables_are_left_out_by_name():
-    page, table = Page(), awkward_table()
-    kept = small_model(page, cohort_of(table, ["Ki-67 (%)", "constant", "sparse", "subtype"]))
+    page, table = Lesson({}), awkward_table()
+    kept = page.small_model(cohort_of(table, ["Ki-67 (%)", "constant", "sparse", "subtype"]))
     assert kept.variables == ("Ki-67 (%)", "subtype")
     assert len(kept) == table["Ki-67 (%)"].count()
     notes = " ".join(page.results.warnings)
@@ -95,17 +92,17 @@ def test_unusable_variables_are_left_out_by_name():
 
 def test_the_first_marker_outlasts_a_long_list_of_clinical_variables():
     cohort = cohort_of(awkward_table(), ["Ki-67 (%)"], clinical=["time", "<b>$x$</b>", "subtype"])
-    assert small_model(Page(), cohort, most=2).variables == ("time", "Ki-67 (%)")
+    assert Lesson({}).small_model(cohort, most=2).variables == ("time", "Ki-67 (%)")
 
 
 def test_the_only_marker_stays_however_sparse():
     table = awkward_table(400)
-    assert len(without_gaps(Page(), cohort_of(table, ["sparse"]))) == table["sparse"].count()
+    assert len(Lesson({}).without_gaps(cohort_of(table, ["sparse"]))) == table["sparse"].count()
 
 
 def test_too_few_events_are_refused():
     with pytest.raises(ValueError, match=r"at least 10 events.*'status'"):
-        small_model(Page(), cohort_of(awkward_table(8), ["time"]))
+        Lesson({}).small_model(cohort_of(awkward_table(8), ["time"]))
 
 
 def test_a_variable_called_time_does_not_replace_the_outcome():
@@ -117,10 +114,10 @@ def test_a_variable_called_time_does_not_replace_the_outcome():
 
 def test_the_horizon_is_five_years_in_the_cohorts_unit_and_within_follow_up():
     cohort = cohort_of(awkward_table(), ["time"]).labelled(time_unit="months")
-    assert lesson_horizon(cohort, None) == pytest.approx(60)
-    assert lesson_horizon(cohort.censor(30), None) == pytest.approx(24)
+    assert Lesson({}).horizon(cohort) == pytest.approx(60)
+    assert Lesson({}).horizon(cohort.censor(30)) == pytest.approx(24)
     with pytest.raises(ValueError, match="predict_at must lie between"):
-        lesson_horizon(cohort, 500)
+        Lesson({"predict_at": 500}).horizon(cohort)
 
 
 @pytest.mark.parametrize(

@@ -10,10 +10,9 @@ from survmark.datasets.spec import Spec
 from survmark.metrics.concordance import concordance
 from survmark.model.load import load_model
 from survmark.model.pooled import pooled_cox
-from survmark.model.step import prepared
 from survmark.resampling.noise import noise_check
 from survmark.selection.blocks.panel import blocks_panel
-from survmark.studies.emerson.panel_model import imputed_model, marker_scaling
+from survmark.studies.emerson.panel_model import imputed_model, standardised
 from survmark.studies.emerson.split import split_at_random
 
 SPEC = Spec(markers=20, correlation=0.2, effects={"M3": 1, "M11": -1}, missing=0.2)
@@ -27,9 +26,7 @@ def blocks_model(cohort, seed=0, **settings):
 def test_the_saved_model_scores_raw_patients_with_gaps_one_at_a_time(tmp_path):
     spec = replace(SPEC, measured_as="positive")
     training, new = simulate(spec, seed=0), simulate(spec, seed=1)
-    blocks_model(prepared(training, marker_scaling(training, log=True)), size=2).save(
-        tmp_path / "m"
-    )
+    blocks_model(standardised(training, log=True), size=2).save(tmp_path / "m")
     model = load_model(tmp_path / "m")
     assert set(model.inputs) == {"M3", "M11"}
     frame = new.frame[["M3", "M11"]]
@@ -50,10 +47,10 @@ def test_scaling_standardises_the_logs_and_names_a_value_that_has_none():
     frame = pd.DataFrame({"t": [1, 2, 3], "e": [1, 1, 0], "x": [1, 10, 100], "nodes": [0, 1, 2]})
     roles = {"time": "t", "event": "e", "markers": ["x", "nodes"], "clinical": ["nodes"]}
     cohort = Cohort(frame, **roles)
-    scaled = prepared(cohort, marker_scaling(cohort, log=True))
+    scaled = standardised(cohort, log=True)
     assert scaled.values.ravel() == pytest.approx([0, 1, 2, -1, 0, 1])
     with pytest.raises(ValueError, match=r"'x' holds 0 in row 1"):
-        marker_scaling(Cohort(frame.assign(x=[1, 0, 3]), **roles), log=True)
+        standardised(Cohort(frame.assign(x=[1, 0, 3]), **roles), log=True)
 
 
 def test_a_resample_with_an_empty_a_rare_and_a_separating_column_finishes():

@@ -1,11 +1,14 @@
 import numpy as np
+import pandas as pd
 import pytest
 
-from survmark import fit_cox, mean_auc, nested_cv
+from survmark import Cohort, fit_cox, mean_auc, nested_cv
+from survmark.model import BatchRescale, prepared
 from survmark.resampling.folds import balanced_folds
 from survmark.resampling.noise import noise_check
 from survmark.resampling.seeds import generator
 from survmark.selection.nested.outer import nested_cv_by_rule, stable_variables
+from survmark.selection.nested.scaling import FoldDesigns, on_one_scale
 from tests.cox.cohorts import cohort_of, random_frame
 
 
@@ -115,3 +118,45 @@ def test_two_tie_rules_at_once_give_what_each_gives_alone(cohort):
         alone = nested_cv(graded, ties=rule, repeats=2)
         assert result.folds.equals(alone.folds) and result.stability.equals(alone.stability)
     assert not both["half"].stability.equals(both["staircase"].stability)
+
+
+def noise_frame(size, markers):
+    rng = np.random.default_rng(4)
+    frame = pd.DataFrame(rng.normal(size=(size, markers))).add_prefix("m")
+    return frame.assign(time=rng.exponential(size=size), event=1)
+
+
+def test_a_repeated_patient_is_never_on_both_sides():
+    thrice = pd.concat([noise_frame(60, 12)] * 3, ignore_index=True)
+    cohort = Cohort(thrice, time="time", event="event", markers="m*")
+    blind = nested_cv_by_rule(cohort, ["half"], patient=np.arange(180), repeats=3)["half"]
+    assert blind.means()["full"] > 0.6
+    assert nested_cv(cohort, repeats=3).means()["full"] < 0.55
+
+
+def test_a_batchs_scale_and_a_splines_knots_come_from_the_training_patients():
+    frame = noise_frame(240, 3).assign(plate=np.arange(240) % 2)
+    frame["time"] /= np.exp(frame["m0"] + frame["m1"] ** 2)
+    roles = dict(time="time", event="event", markers="m*", batch="plate")
+    shifted = frame.assign(m0=frame["m0"] * (1 + 4 * frame["plate"]) + 30 * frame["plate"])
+    cohort = Cohort(shifted, **roles, transform={"m1": "spline"})
+    found = nested_cv(cohort, repeats=1)
+
+    fold = balanced_folds(cohort.event, cohort.stratum, 10, generator(0, "outer folds", 0))
+    train, test = cohort.take(fold != 3), cohort.take(fold == 3)
+    score = fit_cox(prepared(train, [BatchRescale.learn])).predict(test)
+    assert found.folds.loc[(0, 3), "full"] == pytest.approx(mean_auc(test.time, test.event, score))
+    assert np.allclose(
+        FoldDesigns(cohort)(fold != 3).x[[0, 1, 4, 2, 3]], on_one_scale(cohort, train).values
+    )
+    assert set(found.model.variables) == {"m0", "m1"} and found.size == 2
+    assert found.model.batch == "plate" and "m1'" in found.model.terms
+    assert (
+        found.means()["full"] > nested_cv(Cohort(frame, **roles), repeats=1).means()["full"] + 0.05
+    )
+
+
+def test_a_batch_of_one_stops_no_fold():
+    frame = noise_frame(80, 3).assign(plate=["a"] * 40 + ["b"] * 39 + ["c"])
+    cohort = Cohort(frame, time="time", event="event", markers="m*", batch="plate")
+    assert nested_cv(cohort, repeats=1).folds.notna().all(axis=None)

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from survmark.studies.emerson.figures import bias_and_coverage, panel_frequency, picks_by_rule
+from survmark.studies.emerson.figures import bias_and_coverage, picks_by_rule
 from survmark.studies.emerson.recovery import Rule, marker_recovery
 from survmark.studies.emerson.stability import PanelStability
 
@@ -20,7 +20,7 @@ def test_picks_are_drawn_per_data_set_for_the_rules_in_every_scenario():
 
 def test_a_rule_that_never_chooses_is_drawn_at_zero():
     panels = {"one": [frozenset("ab"), frozenset("a")], "two": [frozenset()] * 2}
-    assert widths(panel_frequency(PanelStability(panels, pd.Series())).axes[0]) == [1, 0.5, 0, 0]
+    assert widths(PanelStability(panels, pd.Series()).plot().axes[0]) == [1, 0.5, 0, 0]
 
 
 def test_bias_and_coverage_keep_the_order_of_the_methods():

@@ -14,17 +14,15 @@ from survmark.resampling.noise import NoiseCheck
 from survmark.resampling.seeds import generator
 from survmark.selection.panel import panel_coef
 from survmark.selection.swarm.search import swarm_coef
-from survmark.studies.chacolla.figures import risk_group_curves
+from survmark.studies.chacolla.assessment import Assessment
 from survmark.studies.chacolla.signature import (
-    assess,
-    readable_assessment,
     selection_bias,
     signature_methods,
 )
 from survmark.studies.chacolla.splits import (
+    Holdout,
     array_steps,
     c_by_split,
-    prepared_by,
     random_splits,
     study_splits,
 )
@@ -57,18 +55,17 @@ def test_splits_are_balanced_and_studies_are_left_out_whole(cohort):
 @pytest.mark.parametrize("adjust", ["standardise", "combat", None])
 def test_nothing_about_test_patients_reaches_the_training_side(cohort, adjust):
     gappy = mask(cohort, 0.05, seed=0)
-    steps = array_steps(gappy, adjust)
     for held in (*random_splits(gappy, 1), gappy.stratum == 2):
         changed = gappy.with_values(np.where(held, 7 * gappy.values + 3, gappy.values))
-        before, after = (prepared_by(each, ~held, steps).values for each in (gappy, changed))
+        before, after = (Holdout(each, held, adjust).everyone.values for each in (gappy, changed))
         np.testing.assert_array_equal(before[:, ~held], after[:, ~held])
         assert np.isfinite(before).all()
 
 
 def test_a_left_out_study_is_put_on_the_training_scale_as_cross_validate_does(cohort):
     held, steps = cohort.stratum == 2, array_steps(cohort)
-    ready = prepared_by(cohort, ~held, steps)
-    train, test = ready.take(~held), ready.take(held)
+    split = Holdout(cohort, held)
+    train, test = split.train, split.test
     np.testing.assert_allclose(test.values.mean(axis=1), 0, atol=1e-12)
     np.testing.assert_allclose(test.values.std(axis=1, ddof=1), train.values.std(axis=1, ddof=1))
     top = signature_methods(steps, [10])[3]
@@ -95,7 +92,7 @@ def test_every_method_scores_a_half_on_noise(cohort):
 
 def test_choosing_before_splitting_fails_the_noise_check(cohort):
     (held,) = random_splits(cohort, 1)
-    noise = selection_bias(prepared_by(cohort, ~held, array_steps(cohort)), held, SWARM)
+    noise = selection_bias(Holdout(cohort, held), SWARM)
     assert [NoiseCheck(noise[name].to_numpy()).passed for name in noise] == [False, False, True]
     assert noise.mean().iloc[:2].min() > 0.6
 
@@ -107,7 +104,8 @@ def test_an_assessment_uses_the_training_median_and_agrees_with_lifelines():
     train, test = cohort.take(~held), cohort.take(held)
     model = finish_cox(train, panel_coef(train, ["M1"]))
     sets = {"test": test, "no events": cohort.take(cohort.event == 0), "nobody": cohort.take([])}
-    table = assess(model, sets)
+    assessed = Assessment(model, sets)
+    table = assessed.results
 
     frame = test.frame[["time", "event"]].assign(high=test.values[0] > np.median(train.values[0]))
     high, low = frame[frame.high], frame[~frame.high]
@@ -117,6 +115,6 @@ def test_an_assessment_uses_the_training_median_and_agrees_with_lifelines():
         logrank_test(high.time, low.time, high.event, low.event).p_value,
     ]
     np.testing.assert_allclose(table.loc["test", ["c_index", "hazard_ratio", "p"]], expected, 1e-4)
-    assert readable_assessment(table)["C (95% CI)"].tolist()[1:] == ["not estimable"] * 2
-    titles = {axes.get_title("left") for axes in risk_group_curves(model, sets).axes}
+    assert assessed.table()["C (95% CI)"].tolist()[1:] == ["not estimable"] * 2
+    titles = {axes.get_title("left") for axes in assessed.plot().axes}
     assert titles == {"test", "no events", "Number at risk"}

@@ -31,8 +31,19 @@ def learn_batches(
     if method not in ("standardise", "combat"):
         raise ValueError(f"method is {method!r}; choose 'standardise' or 'combat'.")
     (markers, rows), named = numeric_markers(cohort), batches_of(cohort)
+    centre, scale = batch_scales(cohort.values, rows, named, method)
+    return pd.DataFrame(centre, list(named), markers), pd.DataFrame(scale, list(named), markers)
+
+
+def batch_scales(
+    values: np.ndarray,
+    rows: np.ndarray,
+    named: dict[str, np.ndarray],
+    method: Method = "standardise",
+) -> tuple[np.ndarray, np.ndarray]:
+    """:func:`learn_batches` for these ``rows`` of an array, from each batch's positions in it."""
     batches, pool = _pooled(named)
-    count, mean, squares = _moments(cohort.values, rows, batches)
+    count, mean, squares = _moments(values, rows, batches)
     total, flat = np.maximum(count.sum(axis=0), 1), (squares == 0) | (count < SMALLEST_BATCH)
     grand, pooled = (count * mean).sum(axis=0) / total, np.sqrt(squares.sum(axis=0) / total)
     pooled[pooled == 0] = 1.0
@@ -54,8 +65,7 @@ def learn_batches(
             )
             centre[batch, varies] = grand[varies] + pooled[varies] * shift
             scale[batch, varies] = pooled[varies] * np.sqrt(variance)
-    labels = list(named)
-    return pd.DataFrame(centre[pool], labels, markers), pd.DataFrame(scale[pool], labels, markers)
+    return centre[pool], scale[pool]
 
 
 def _pooled(batches: dict[str, np.ndarray]) -> tuple[dict[str, np.ndarray], list[int]]:

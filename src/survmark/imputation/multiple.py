@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,9 @@ from survmark.imputation.normal_model import prior_patients
 from survmark.imputation.sampler import Sampler
 from survmark.resampling.loops import require_positive
 from survmark.resampling.seeds import generator
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 #: Each form of imputation, and its name for a reader.
 FORMS = {
@@ -56,6 +60,12 @@ class Imputations:
 
     def __iter__(self) -> Iterator[Cohort]:
         return map(self.cohort.with_values, self.values)
+
+    def plot(self, variables: list[str] | None = None) -> "Figure":
+        """Draw observed against imputed values; by default for the six with most gaps."""
+        from survmark.plots.imputation import observed_against_imputed
+
+        return observed_against_imputed(self, variables)
 
     def __repr__(self) -> str:
         gaps = np.isnan(self.cohort.values).sum()

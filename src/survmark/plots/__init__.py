@@ -5,6 +5,7 @@ from survmark.lazy import exported
 _NAMES = {
     "plots.comparison": ["effect_curves", "size_against_performance", "stability_map"],
     "plots.forest_plot": ["forest", "written_ratio"],
+    "plots.imputation": ["chain_traces", "missingness_pattern"],
     "plots.marker": ["marker_distributions", "marker_shapes"],
     "plots.nomogram_plot": ["nomogram"],
     "plots.primer": ["follow_up_plot", "line_chart", "newton_steps", "spread_chart"],

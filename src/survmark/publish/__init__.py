@@ -4,16 +4,7 @@ from survmark.lazy import exported
 
 _NAMES = {
     "publish.page": ["Page", "text"],
-    "publish.primer": [
-        "as_groups",
-        "is_continuous",
-        "lesson_horizon",
-        "lifelines_table",
-        "require_events",
-        "six_patients",
-        "small_model",
-        "without_gaps",
-    ],
+    "publish.primer": ["Lesson", "as_groups", "is_continuous", "lifelines_table", "six_patients"],
     "publish.statements": [
         "descriptions",
         "events_warning",

@@ -1,11 +1,15 @@
 """Fit any cohort to the primer's lessons, which need a few complete and estimable variables."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from survmark.cohort.cells import learn_column
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.names import counted, listing
+from survmark.cohort.units import written_time
 from survmark.model.cox import fit_cox
 from survmark.plots.theme import readable
 from survmark.publish.page import Page, text
@@ -13,6 +17,84 @@ from survmark.publish.page import Page, text
 _MOST_DISCRETE_VALUES = 4
 _MOST_CURVES = 8
 _FEWEST_EVENTS = 10
+
+
+class Lesson(Page):
+    """A page of the primer, which says what it leaves out to fit a cohort to the lesson."""
+
+    def __init__(self, parameters: Mapping[str, Any]) -> None:
+        super().__init__(parameters)
+        self.predict_at: float | None = parameters.get("predict_at")
+
+    def open(self, source: str) -> Cohort:
+        """Open the cohort, show how it was read, and note its ``unit`` of time."""
+        cohort = self.cohort(source, **self.keywords)
+        self.patients(cohort)
+        self._time_unit, self.unit = cohort.time_unit, cohort.time_unit or "time units"
+        return cohort
+
+    def when(self, time: float) -> str:
+        """A time with its unit, as Markdown."""
+        return text(written_time(time, self._time_unit))
+
+    def horizon(self, cohort: Cohort) -> float:
+        """``predict_at`` if the follow-up supports it, or else a round time that many reach."""
+        _require_events(cohort)
+        predict_at = self.predict_at
+        by_stratum = pd.Series(cohort.time).groupby(cohort.stratum)
+        first, last = cohort.time[cohort.event == 1].min(), by_stratum.max().min()
+        if predict_at is None:
+            return cohort.outcome.usual_horizon()
+        if not first <= predict_at <= last:
+            raise ValueError(
+                f"predict_at must lie between the first event ({first:g}) and the end of "
+                f"follow-up ({last:g}{' in the shortest stratum' if cohort.strata else ''}), in "
+                f"the cohort's own unit. It is {predict_at:g}."
+            )
+        return predict_at
+
+    def without_gaps(self, cohort: Cohort, events: int = _FEWEST_EVENTS) -> Cohort:
+        """Complete cases, once any variables that would cost half the patients are left out."""
+        gaps = np.isnan(cohort.values)
+        order = np.argsort(gaps.sum(axis=1), kind="stable")
+        lost = np.logical_or.accumulate(gaps[order]).mean(axis=1)
+        costly = {cohort.variables[row] for row in order[lost > 0.5]}
+        if costly.issuperset(cohort.markers):
+            fullest_first = (cohort.variables[row] for row in order)
+            costly.remove(next(name for name in fullest_first if name in cohort.markers))
+        kept = self._leave_out(cohort, costly, "have too many gaps").complete_cases()
+        if len(kept) < len(cohort):
+            self.warn(
+                f"Patients with a missing value ({len(cohort) - len(kept):,} of {len(cohort):,}) "
+                "are left out. The primer's chapter on missing data explains what that can cost."
+            )
+        _require_events(kept, events)
+        return kept
+
+    def small_model(self, cohort: Cohort, most: int = 10, events: int = _FEWEST_EVENTS) -> Cohort:
+        """The complete cases, with the first few variables that a Cox model can estimate.
+
+        Variables are taken in the order given, never by their link with the outcome.
+        """
+        _require_events(cohort, events)
+        most = min(most, int(cohort.event.sum()) // 5)
+        wanted = list(dict.fromkeys([*cohort.markers[:1], *cohort.variables]))
+        reason = f"are beyond the {most} that this lesson's model takes"
+        cohort = self.without_gaps(self._leave_out(cohort, set(wanted[most:]), reason), events)
+        cohort = cohort.observed_levels()
+        design, model = cohort.design(), fit_cox(cohort, strict=False)
+        failed = np.isin(design.columns, model.aliased + model.unbounded)
+        unusable = {cohort.variables[variable] for variable in design.variable[failed]}
+        if unusable.issuperset(cohort.variables):
+            fit_cox(cohort)  # raises the error that names the column
+        return self._leave_out(cohort, unusable, "have no estimable coefficient")
+
+    def _leave_out(self, cohort: Cohort, names: set[str], reason: str) -> Cohort:
+        if not names:
+            return cohort
+        left_out = listing([name for name in cohort.variables if name in names])
+        self.warn(f"Variables that {reason} are left out: {text(left_out)}.")
+        return cohort.keep({*cohort.variables} - names)
 
 
 def six_patients() -> pd.DataFrame:
@@ -23,71 +105,6 @@ def six_patients() -> pd.DataFrame:
         "marker": [1, 0, 1, 0, 1, 0],
     }
     return pd.DataFrame(columns, pd.Index(list("ABCDEF"), name="patient"))
-
-
-def require_events(cohort: Cohort, fewest: int = _FEWEST_EVENTS) -> None:
-    """Refuse a cohort with too few events to show anything."""
-    if cohort.event.sum() < fewest:
-        raise ValueError(
-            f"This lesson needs at least {fewest} events, and the {len(cohort):,} patients that it "
-            f"can use have {cohort.event.sum()} in column {cohort.event_column!r}. Check event, "
-            "event_value and censor_at, or use a bundled cohort."
-        )
-
-
-def lesson_horizon(cohort: Cohort, predict_at: float | None) -> float:
-    """``predict_at`` if the follow-up supports it, or else a round time that many reach."""
-    require_events(cohort)
-    by_stratum = pd.Series(cohort.time).groupby(cohort.stratum)
-    first, last = cohort.time[cohort.event == 1].min(), by_stratum.max().min()
-    if predict_at is None:
-        return cohort.outcome.usual_horizon()
-    if not first <= predict_at <= last:
-        raise ValueError(
-            f"predict_at must lie between the first event ({first:g}) and the end of follow-up "
-            f"({last:g}{' in the shortest stratum' if cohort.strata else ''}), in the cohort's own "
-            f"unit. It is {predict_at:g}."
-        )
-    return predict_at
-
-
-def without_gaps(page: Page, cohort: Cohort) -> Cohort:
-    """Complete cases, once any variables that would cost half the patients are left out."""
-    gaps = np.isnan(cohort.values)
-    order = np.argsort(gaps.sum(axis=1), kind="stable")
-    lost = np.logical_or.accumulate(gaps[order]).mean(axis=1)
-    costly = {cohort.variables[row] for row in order[lost > 0.5]}
-    if costly.issuperset(cohort.markers):
-        costly -= {
-            next(cohort.variables[r] for r in order if cohort.variables[r] in cohort.markers)
-        }
-    kept = _leave_out(page, cohort, costly, "have too many gaps").complete_cases()
-    if len(kept) < len(cohort):
-        page.warn(
-            f"Patients with a missing value ({len(cohort) - len(kept):,} of {len(cohort):,}) are "
-            "left out. The primer's chapter on missing data explains what that can cost."
-        )
-    require_events(kept)
-    return kept
-
-
-def small_model(page: Page, cohort: Cohort, most: int = 10) -> Cohort:
-    """The complete cases, with the first few variables that a Cox model can estimate.
-
-    Variables are taken in the order given, never by their link with the outcome.
-    """
-    require_events(cohort)
-    most = min(most, int(cohort.event.sum()) // 5)
-    wanted = list(dict.fromkeys([*cohort.markers[:1], *cohort.variables]))
-    reason = f"are beyond the {most} that this lesson's model takes"
-    cohort = without_gaps(page, _leave_out(page, cohort, set(wanted[most:]), reason))
-    cohort = cohort.observed_levels()
-    design, model = cohort.design(), fit_cox(cohort, strict=False)
-    failed = np.isin(design.columns, model.aliased + model.unbounded)
-    unusable = {cohort.variables[variable] for variable in design.variable[failed]}
-    if unusable.issuperset(cohort.variables):
-        fit_cox(cohort)  # raises the error that names the column
-    return _leave_out(page, cohort, unusable, "have no estimable coefficient")
 
 
 def lifelines_table(cohort: Cohort) -> pd.DataFrame:
@@ -125,9 +142,11 @@ def as_groups(column: pd.Series) -> pd.Series:
     return pd.Series(pd.Categorical.from_codes(codes, labels), name=name)
 
 
-def _leave_out(page: Page, cohort: Cohort, names: set[str], reason: str) -> Cohort:
-    if not names:
-        return cohort
-    left_out = listing([name for name in cohort.variables if name in names])
-    page.warn(f"Variables that {reason} are left out: {text(left_out)}.")
-    return cohort.keep({*cohort.variables} - names)
+def _require_events(cohort: Cohort, fewest: int = _FEWEST_EVENTS) -> None:
+    """Refuse a cohort with too few events to show anything."""
+    if cohort.event.sum() < fewest:
+        raise ValueError(
+            f"This lesson needs at least {fewest} events, and the {len(cohort):,} patients that it "
+            f"can use have {cohort.event.sum()} in column {cohort.event_column!r}. Check event, "
+            "event_value and censor_at, or use a bundled cohort."
+        )

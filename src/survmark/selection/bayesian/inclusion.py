@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,9 @@ from survmark.resampling.loops import require_positive, run_tasks
 from survmark.resampling.seeds import derive
 from survmark.selection.bayesian.chain import Chain, Settings, run_chain
 from survmark.selection.bayesian.moves import ModelSpace
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 R_HAT_LIMIT = 1.1
 _WATCHED = 0.1  # a rarer marker's R-hat is mostly noise, and it is far from being chosen
@@ -60,6 +64,12 @@ class BayesianSelection:
     def converged(self) -> bool:
         """Whether ``r_hat`` is below 1.1. If not, run more sweeps."""
         return self.r_hat < R_HAT_LIMIT
+
+    def plot(self) -> "Figure":
+        """Draw the likeliest markers' inclusion, with each chain's own estimate."""
+        from survmark.plots.imputation import inclusion_by_chain
+
+        return inclusion_by_chain(self)
 
     def __repr__(self) -> str:
         return f"{self._heading()}\n{self.table.head(_PANELS).round(3).to_string()}"

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import reduce
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,9 @@ from survmark.model.steps import fill_median
 from survmark.resampling.loops import require_positive, run_tasks
 from survmark.resampling.seeds import generator
 from survmark.selection.blocks.tally import DEGREES, RETAINED, SAT_OUT, UNBOUNDED_FIT, T, tally
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 Missing = Literal["multiple", "deletion", "median", "knn"]
 
@@ -55,6 +58,12 @@ class BlockSelection:
     def picks(self, threshold: float = 2.0, *, by: str = "mean_t_zero") -> tuple[str, ...]:
         """The markers whose mean t exceeds ``threshold`` in absolute value."""
         return tuple(self.table.index[self.table[by].abs() > threshold])
+
+    def plot(self, shortlist: int = 15) -> "Figure":
+        """Draw the best markers' retention and mean t, with a line below the shortlist."""
+        from survmark.plots.imputation import block_ranking
+
+        return block_ranking(self, shortlist)
 
     def __repr__(self) -> str:
         return f"{self._heading()}\n{self.table.head(15).to_string(float_format='{:.3f}'.format)}"

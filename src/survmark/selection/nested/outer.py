@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from survmark.assays.repeats import find_repeats
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.design import Design
 from survmark.cox.engine import ALIASED, UNBOUNDED, Fit, newton
@@ -18,6 +19,7 @@ from survmark.resampling.folds import balanced_folds
 from survmark.resampling.loops import require_positive, run_tasks
 from survmark.resampling.seeds import generator
 from survmark.selection.nested.inner import best_reduced_models, held_out_auc
+from survmark.selection.nested.scaling import FoldDesigns, on_one_scale
 
 MAX_VARIABLES = 200  # an elimination path costs up to the fourth power of this
 
@@ -47,7 +49,7 @@ class NestedCV:
     @property
     def size(self) -> int:
         """The number of variables in the final model."""
-        return len(self.model.cohort.variables)
+        return _rounded(self.folds["size"].mean())
 
     @property
     def test_share(self) -> float:
@@ -68,16 +70,15 @@ class NestedCV:
         return (
             f"Nested cross-validation over {len(self.folds):,} outer folds: mean test AUC "
             f"{full:.3f} with all {len(self.stability)} variables, {reduced:.3f} reduced. "
-            f"Final model: {', '.join(self.model.cohort.variables)}."
+            f"Final model: {', '.join(self.stability.index[: self.size])}."
         )
 
 
 class _Problem(NamedTuple):
-    design: Design
     risk: RiskSets
     event: np.ndarray
     stratum: np.ndarray
-    folds: int
+    patient: np.ndarray | None  # a label that one patient's rows share, if any has several
     inner_folds: int
     credits: np.ndarray
     seed: int
@@ -100,8 +101,9 @@ def nested_cv(
     models and the variables that are most stable among them. The outer test set, which took no
     part in this, then scores it by :func:`mean_auc`. Clinical variables and markers may both go.
 
-    Folds depend only on the outcomes and the seed, so runs on other variables of the same
-    patients are paired fold by fold.
+    A repeated patient's rows stay in one fold. Beyond that, folds depend only on the outcomes and
+    the seed, so runs on other variables of the same patients are paired fold by fold. The scales
+    of any ``batch`` and the knots of any ``spline`` are learnt in each outer training set.
 
     Args:
         cohort: Patients with no gaps, and two or more variables.
@@ -117,25 +119,37 @@ def nested_cv(
     'nodes'
     """
     settings = dict(repeats=repeats, folds=folds, inner_folds=inner_folds, seed=seed, n_jobs=n_jobs)
-    return nested_cv_by_rule(cohort, [ties], **settings)[ties]
+    return nested_cv_by_rule(cohort, [ties], patient=None, **settings)[ties]
 
 
 def nested_cv_by_rule(
     cohort: Cohort,
     rules: Sequence[Ties],
     *,
+    patient: np.ndarray | None = None,
     repeats: int = 100,
     folds: int = 10,
     inner_folds: int = 10,
     seed: int = 0,
     n_jobs: int = 1,
 ) -> dict[Ties, NestedCV]:
-    """:func:`nested_cv` under each tie rule. They share their fits, so two cost little more."""
+    """:func:`nested_cv` under each tie rule. They share their fits, so two cost little more.
+
+    ``patient`` holds the groups of ``find_repeats``, if they were found with more variables.
+    """
     require_positive(repeats=repeats)
     problem = _problem(cohort, folds, inner_folds, rules, seed)
+    patient = find_repeats(cohort).groups if patient is None else patient
+    if len(np.unique(patient)) < len(cohort):
+        problem = problem._replace(patient=patient)
+    streams = (generator(seed, "outer folds", repeat) for repeat in range(repeats))
+    deals = [
+        balanced_folds(cohort.event, cohort.stratum, folds, s, problem.patient) for s in streams
+    ]
     tasks = [(repeat, fold) for repeat in range(repeats) for fold in range(folds)]
+    shared = (problem, FoldDesigns(cohort), deals)
     results = run_tasks(
-        _outer_fold, problem, tasks, n_jobs=n_jobs, label="Nested cross-validation", threads=True
+        _outer_fold, shared, tasks, n_jobs=n_jobs, label="Nested cross-validation", threads=True
     )
     by_rule = zip(rules, zip(*results, strict=True), strict=True)
     return {rule: _summary(cohort, tasks, own) for rule, own in by_rule}
@@ -156,13 +170,14 @@ def _summary(cohort: Cohort, tasks: list[tuple[int, int]], results: Sequence[Any
     stability = stability.sort_values(["selected", "weighted"], ascending=False, kind="stable")
     final = cohort.keep(list(stability.index[: _rounded(table["size"].mean())]))
     flagged = pd.DataFrame(flags.sum(axis=0).T, names, ["constant", "unbounded"])
-    return NestedCV(table, stability, flagged, fit_cox(final, strict=False))
+    return NestedCV(table, stability, flagged, fit_cox(on_one_scale(final), strict=False))
 
 
 def stable_variables(cohort: Cohort, *, inner_folds: int = 10, seed: int = 0) -> Cohort:
     """The cohort with the variables that one round of the inner cross-validation chooses."""
     problem = _problem(cohort, inner_folds, inner_folds, ["half"], seed)
-    votes, _ = _choose(problem, np.ones(len(cohort), dtype=bool), generator(seed, "inner folds"))
+    everyone, rng = np.ones(len(cohort), dtype=bool), generator(seed, "inner folds")
+    votes, _ = _choose(problem, cohort.design(), problem.risk, everyone, rng)
     return cohort.keep([cohort.variables[j] for j in np.flatnonzero(votes[0][0])])
 
 
@@ -175,26 +190,26 @@ def _problem(
             f"Backward elimination takes 2 to {MAX_VARIABLES} variables, and the cohort has "
             f"{len(cohort.variables):,}. Name the markers to use."
         )
-    design, risk = checked_design(cohort, "efron")
+    _, risk = checked_design(cohort, "efron")
     if not 2 <= min(folds, inner_folds) <= max(folds, inner_folds) <= cohort.event.sum():
         raise ValueError(
             f"Use from 2 folds up to one for each of the cohort's {cohort.event.sum()} events, "
             f"not {folds} outer and {inner_folds} inner folds."
         )
     credits = np.array([tie_credit(rule) for rule in rules])
-    return _Problem(design, risk, cohort.event, cohort.stratum, folds, inner_folds, credits, seed)
+    return _Problem(risk, cohort.event, cohort.stratum, None, inner_folds, credits, seed)
 
 
 def _outer_fold(
-    problem: _Problem, task: tuple[int, int]
+    shared: tuple[_Problem, FoldDesigns, list[np.ndarray]], task: tuple[int, int]
 ) -> list[tuple[list[float], np.ndarray, np.ndarray]]:
     """For each tie rule: test and training scores, stability, and counts of flagged fits."""
-    repeat, fold = task
-    x, variable = problem.design.x, problem.design.variable
-    rng = generator(problem.seed, "outer folds", repeat)
-    training = balanced_folds(problem.event, problem.stratum, problem.folds, rng) != fold
-    votes, status = _choose(problem, training, generator(problem.seed, "inner folds", repeat, fold))
+    (problem, design_for, deals), (repeat, fold) = shared, task
+    training = deals[repeat] != fold
+    design, rng = design_for(training), generator(problem.seed, "inner folds", repeat, fold)
     train, test = subset(problem.risk, training), subset(problem.risk, ~training)
+    votes, status = _choose(problem, design, train, training, rng)
+    x, variable = design.x, design.variable
 
     def fitted(columns: np.ndarray) -> tuple[np.ndarray, Fit]:
         return columns, newton(x, train, columns, np.zeros(len(columns)), np.zeros(len(columns)))
@@ -217,20 +232,20 @@ def _outer_fold(
 
 
 def _choose(
-    problem: _Problem, training: np.ndarray, rng: np.random.Generator
+    problem: _Problem,
+    design: Design,
+    risk: RiskSets,
+    training: np.ndarray,
+    rng: np.random.Generator,
 ) -> tuple[list[np.ndarray], np.ndarray]:
     """Each tie rule's vote, and each column's status in each inner fold."""
     fold = np.full(len(training), -1)
+    patient = None if problem.patient is None else problem.patient[training]
     fold[training] = balanced_folds(
-        problem.event[training], problem.stratum[training], problem.inner_folds, rng
+        problem.event[training], problem.stratum[training], problem.inner_folds, rng, patient
     )
     scores, held, status = best_reduced_models(
-        problem.design.x,
-        subset(problem.risk, training),
-        problem.design.variable,
-        fold,
-        problem.inner_folds,
-        problem.credits,
+        design.x, risk, design.variable, fold, problem.inner_folds, problem.credits
     )
     return list(map(_vote, scores, held)), status
 

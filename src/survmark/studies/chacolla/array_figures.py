@@ -24,7 +24,7 @@ _ARRAYS_A_STUDY = 15
 _HEATMAP_GENES = 200
 
 
-def plot_chip(arrays: Arrays) -> Figure:
+def chip(arrays: Arrays) -> Figure:
     """The first array's cells beside the background that MAS5 estimates for them."""
     figure, axes = new_figure(1, 2, 3.1, sharey=True)
     scanned = axes[0].imshow(np.maximum(arrays.image, 1), cmap="magma", norm=LogNorm())
@@ -36,7 +36,7 @@ def plot_chip(arrays: Arrays) -> Figure:
     return figure
 
 
-def plot_probe_densities(arrays: Arrays) -> Figure:
+def probe_densities(arrays: Arrays) -> Figure:
     """Each array's distribution of probe intensities at each step of processing."""
     figure, axes = new_figure(1, 3, 2.7, sharex=True, sharey=True)
     titles = ("As scanned", "Background removed", "Quantile normalised")
@@ -48,7 +48,7 @@ def plot_probe_densities(arrays: Arrays) -> Figure:
     return figure
 
 
-def plot_densities(stages: Mapping[str, Cohort]) -> Figure:
+def densities(stages: Mapping[str, Cohort]) -> Figure:
     """The distribution of expression in up to 15 arrays of each study, a panel per stage."""
     figure, axes = new_figure(1, len(stages), 3.0, squeeze=False)
     for axis, (title, cohort) in zip(axes.flat, stages.items(), strict=True):
@@ -64,7 +64,7 @@ def plot_densities(stages: Mapping[str, Cohort]) -> Figure:
     return figure
 
 
-def plot_components(stages: Mapping[str, Structure]) -> Figure:
+def components(stages: Mapping[str, Structure]) -> Figure:
     """Patients on the first two principal components, coloured by study, a panel per stage."""
     figure, axes = new_figure(1, len(stages), 3.1, squeeze=False)
     for axis, (title, structure) in zip(axes.flat, stages.items(), strict=True):
@@ -77,7 +77,7 @@ def plot_components(stages: Mapping[str, Structure]) -> Figure:
     return figure
 
 
-def plot_clusters(cohort: Cohort, structure: Structure) -> Figure:
+def clusters(cohort: Cohort, structure: Structure) -> Figure:
     """Patients' dendrogram over a strip of their studies and a heatmap of 200 genes."""
     figure, (top, strip, main) = new_figure(3, 1, 4.8, sharex=True, height_ratios=[5, 1, 12])
     order = leaves_list(structure.tree)
@@ -102,7 +102,7 @@ def plot_clusters(cohort: Cohort, structure: Structure) -> Figure:
     return figure
 
 
-def plot_repeats(repeats: Repeats) -> Figure:
+def repeats(repeats: Repeats) -> Figure:
     """Each array's correlation with its nearest array against that with its fifth nearest."""
     if repeats.nearest is None:
         raise ValueError("These repeats were found by id alone, so there is nothing to plot.")

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 from survmark.assays.qpcr import StandardCurves
 from survmark.plots.theme import GREY, PALETTE, figure_text, new_figure
@@ -64,18 +63,4 @@ def plot_calls(calls: pd.DataFrame, cut: float) -> Figure:
     axis.set_yticks(place, map(figure_text, shown.index))
     axis.set(xlabel="Prognostic index (log hazard ratio)", ylabel="Sample")
     figure.legend(loc="outside upper center", ncols=3)
-    return figure
-
-
-def plot_rescaling_error(errors: pd.DataFrame) -> Figure:
-    """The share of patients who change risk group against the number of samples rescaled from."""
-    figure, axis = new_figure(height=3.2)
-    axis.plot(errors["worst"], "s--", color=PALETTE[1], label="Exceeded by 1 rescaling in 20")
-    axis.plot(errors["changed"], "o-", color=PALETTE[0], label="Average")
-    axis.set(xscale="log", ylim=(0, None), xlabel="Samples used for rescaling")
-    axis.set_ylabel("Patients who change group")
-    axis.set_xticks(errors.index, map(str, errors.index))
-    axis.minorticks_off()
-    axis.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axis.legend()
     return figure

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
 from survmark.assays.batch import SMALLEST_BATCH
 from survmark.cohort.cells import key
@@ -16,6 +18,7 @@ from survmark.model.model import Model
 from survmark.model.steps import Log
 from survmark.resampling.loops import require_positive, run_tasks
 from survmark.resampling.seeds import generator
+from survmark.studies.chacolla.qpcr_figures import plot_calls, plot_contributions
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,14 @@ class RiskCalls:
     rescaled: pd.DataFrame
     scales: pd.DataFrame
     model: Model
+
+    def plot(self) -> Figure:
+        """Draw each sample's score, with its limits, against the cut between the risk groups."""
+        return plot_calls(self.calls, cast(float, self.model.cut))
+
+    def plot_contributions(self) -> Figure:
+        """Draw each term's share of each score."""
+        return plot_contributions(self.contributions)
 
     def _repr_html_(self) -> str:
         return self.calls.round(2).to_html()
@@ -150,6 +161,11 @@ def typical_patients(
         return genes
     others = _inputs(model, samples).drop(columns=genes.columns).dropna()
     return genes.join(others.take(rng.integers(len(others), size=count)).reset_index(drop=True))
+
+
+def named_for(model: Model, expression: pd.DataFrame, rename: dict[str, str]) -> pd.DataFrame:
+    """The samples with their genes renamed, and spelt as the model spells them."""
+    return respell(expression, [*rename, *model.markers]).rename(columns=rename)
 
 
 def add_clinical(expression: pd.DataFrame, path: str | Path | None) -> pd.DataFrame:

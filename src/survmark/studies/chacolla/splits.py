@@ -1,7 +1,8 @@
 """The splits on which a signature is judged, and the preparation that a training set teaches."""
 
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -9,12 +10,15 @@ import pandas as pd
 from survmark.assays.batch import Method
 from survmark.assays.matrix import batches_of
 from survmark.cohort.cohort import Cohort
-from survmark.metrics.concordance import NoComparablePairs, harrell_c
+from survmark.metrics.concordance import NoComparablePairs, concordance_gain, harrell_c
+from survmark.metrics.estimate import Estimate
 from survmark.model.finish import finish_cox
+from survmark.model.model import Model
 from survmark.model.step import Learner, prepared
 from survmark.model.steps import BatchRescale, Fill
 from survmark.resampling.folds import balanced_folds
 from survmark.resampling.seeds import generator
+from survmark.selection.panel import panel_coef
 from survmark.validation.cross_validation import NEVER_TESTED, CrossValidation
 
 
@@ -44,18 +48,57 @@ def array_steps(cohort: Cohort, adjust: Method | None = "standardise") -> list[L
     return steps
 
 
-def prepared_by(cohort: Cohort, training: np.ndarray, steps: list[Learner]) -> Cohort:
-    """All the patients, after steps that are learnt from those under the mask ``training``.
+class Holdout:
+    """Patients either side of a split, with steps that are learnt from the training side.
 
     A batch with nobody in training is calibrated from its own markers, never its outcomes.
+
+    Attributes:
+        train: The training patients after the steps, for searching.
+        test: Those under the mask ``held``, after the same steps.
+        raw: Both sets as recorded, by name. A model of ``train`` runs the steps for itself.
+        learners: What learns the steps, for use on other splits.
+        new_batches: Whether any batch had to be calibrated.
     """
-    train = prepared(cohort.take(training), steps)
-    learnt = train.origin.steps if train.origin else ()
-    new = [rows for rows in batches_of(cohort).values() if not training[rows].any()]
-    if new and any(isinstance(step, BatchRescale) for step in learnt):
-        every_term = finish_cox(train, pd.Series(1.0, list(train.design().columns)))
-        learnt = every_term.calibrated_to(cohort.take(np.concatenate(new))).steps
-    return prepared(cohort, learnt)
+
+    def __init__(
+        self, cohort: Cohort, held: np.ndarray, adjust: Method | None = "standardise"
+    ) -> None:
+        if not (cohort.event[held].any() and cohort.event[~held].any()):
+            raise ValueError(
+                "The training and the test patients both need events. Check test_rows."
+            )
+        self.cohort, self.held = cohort, held
+        self.raw = {"Training set": cohort.take(~held), "Test set": cohort.take(held)}
+        self.learners = array_steps(cohort, adjust)
+        self.train = prepared(self.raw["Training set"], self.learners)
+        self.steps = self.train.unprepared()[1]
+        new = [rows for rows in batches_of(cohort).values() if held[rows].all()]
+        self.new_batches = bool(new and adjust)
+        if self.new_batches:
+            every_term = finish_cox(self.train, pd.Series(1.0, list(self.train.design().columns)))
+            self.steps = every_term.calibrated_to(cohort.take(np.concatenate(new))).steps
+            self.train = self.train.after(self.steps, self.raw["Training set"])
+        self.test = prepared(self.raw["Test set"], self.steps)
+
+    @cached_property
+    def everyone(self) -> Cohort:
+        """All the patients, after the steps."""
+        return prepared(self.cohort, self.steps)
+
+    def model(self, genes: Sequence[str] | pd.Series, name: str = "Swarm signature") -> Model:
+        """A Cox model of these genes in the training set; or the model with these coefficients."""
+        coef = genes if isinstance(genes, pd.Series) else panel_coef(self.train, genes)
+        return finish_cox(self.train, coef, name=name)
+
+    def test_c(self, model: Model) -> float:
+        """A model's concordance in the test set."""
+        return harrell_c(self.test.outcome, model.predict(self.raw["Test set"]))
+
+    def gain(self, model: Model, other: Model) -> Estimate:
+        """One model's test concordance less another's."""
+        first, second = (own.predict(self.raw["Test set"]) for own in (model, other))
+        return concordance_gain(self.test.outcome.cause_specific(), first, second)
 
 
 def c_by_split(result: CrossValidation) -> pd.DataFrame:

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.design import encode
-from survmark.cox.inference import ChiSquareTest
+from survmark.cox.inference import ChiSquareTest, written_p
 from survmark.metrics.calibration import calibration_slope
 from survmark.metrics.concordance import concordance_gain, concordance_interval
 from survmark.metrics.estimate import Estimate
+from survmark.plots.theme import GREY, PALETTE, figure_text, new_figure, readable
 from survmark.resampling.loops import require_positive
 from survmark.resampling.seeds import derive
 from survmark.selection.blocks.forward import without_comparator
@@ -19,6 +21,7 @@ from survmark.selection.blocks.forward_fits import ImputedFits
 from survmark.selection.blocks.panel import imputed_coef
 from survmark.studies.emerson.frozen_score import filled_design, frozen_score_test
 from survmark.studies.emerson.split import require_separate
+from survmark.studies.written import intervals
 
 _COMPARISONS = (
     ("Markers", "Baseline"),
@@ -44,14 +47,54 @@ class PanelValidation:
         models: Each frozen model's ``c_index`` and calibration ``slope``, with 95% limits.
         loglik_gain: For each imputed pair, each model's gain on Baseline.
         r2_gain: The same in Harrell's R2.
-        against_comparator: The C of Markers minus that of Comparator, if there is one.
+        comparator: The column that the panel is set against, if there is one.
+        against_comparator: The C of Markers minus that of Comparator.
     """
 
     tests: pd.DataFrame
     models: pd.DataFrame
     loglik_gain: pd.DataFrame
     r2_gain: pd.DataFrame
+    comparator: str | None
     against_comparator: Estimate | None
+
+    def table(self) -> pd.DataFrame:
+        """The ``tests`` for a reader: a row for each addition to a model."""
+        tests, name = self.tests, readable(self.comparator)
+        shown = {
+            "Added": ["Markers", name, "Markers", name][: len(tests)],
+            "To": ["Baseline", "Baseline", name, "Markers"][: len(tests)],
+            "Published test": tests["published_p"].map(written_p),
+            "Default test": tests["p"].map(written_p),
+            "Patients in it": tests["patients"],
+            "Slope": intervals(tests, ["slope", "slope_low", "slope_high"]),
+            "Gain in C": intervals(tests, ["c_gain", "c_gain_low", "c_gain_high"], "z.3f"),
+        }
+        return pd.DataFrame(shown).reset_index(drop=True)
+
+    def performance(self) -> pd.DataFrame:
+        """The ``models`` for a reader."""
+        shown = {
+            "Harrell's C": intervals(self.models, ["c_index", "c_low", "c_high"], ".3f"),
+            "Calibration slope": intervals(self.models, ["slope", "slope_low", "slope_high"]),
+        }
+        return pd.DataFrame(shown, self.models.index.rename("Model"))
+
+    def plot(self) -> Figure:
+        """Draw each model's gain on Baseline over the imputed pairs (the paper's Figure 3)."""
+        names = list(self.loglik_gain)
+        figure, panels = new_figure(1, 2, height=1.3 + 0.6 * len(names), sharey=True)
+        gains = {"log-likelihood": self.loglik_gain, "Harrell's $R^2$": self.r2_gain}
+        for axes, (measure, gain) in zip(panels, gains.items(), strict=True):
+            offsets = (np.arange(len(gain)) * 0.618 + 0.5) % 1 * 0.5 - 0.25  # even, without chance
+            for row, (_, own) in enumerate(gain.items()):
+                axes.plot(own, row + offsets, "o", color=PALETTE[row], ms=3, alpha=0.55, mew=0)
+                axes.vlines(own.median(), row - 0.35, row + 0.35, color="black", zorder=3)
+            axes.axvline(0, color=GREY, lw=0.9, ls="--")
+            axes.set(xlabel=f"Gain in {measure}", ylim=(len(names) - 0.5, -0.5))
+        shown = [figure_text(self.comparator if name == "Comparator" else name) for name in names]
+        panels[0].set_yticks(range(len(names)), shown)
+        return figure
 
     def __repr__(self) -> str:
         return self.tests.to_string(float_format="{:.3g}".format)
@@ -105,10 +148,12 @@ def validate_panel(
         models[name] = (c.value, c.low, c.high, slope.value, slope.low, slope.high)
 
     tests = {}
+    # The default test gives each clinical variable a curve of its own.
+    recorded = [name for name in clinical if not (name.endswith("'") and name[:-1] in clinical)]
     for larger, smaller in _COMPARISONS if comparator is not None else _COMPARISONS[:1]:
         extra = set(added[larger]) - set(added[smaller])
         given = [comparator] if comparator is not None and smaller == "Comparator" else []
-        patients = validation.select(markers=added[larger], clinical=[*clinical, *given])
+        patients = validation.select(markers=added[larger], clinical=[*recorded, *given])
         test = frozen_score_test(patients, coef[larger], extra)
         gain = concordance_gain(outcome, score[larger], score[smaller])
         median, df = np.median(loglik[larger] - loglik[smaller]), len(fitted.columns(extra))
@@ -132,6 +177,7 @@ def validate_panel(
         pd.DataFrame.from_dict(models, orient="index", columns=measures).rename_axis("model"),
         _over_baseline(by_pair),
         _over_baseline(by_pair.apply(tested.r2, raw=True)),
+        comparator,
         None
         if comparator is None
         else concordance_gain(outcome, score["Markers"], score["Comparator"]),

@@ -1,12 +1,13 @@
 """Scale the markers as Emerson et al. did, and finish a model of a chosen panel."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from survmark.cohort.cohort import Cohort
 from survmark.model.finish import finish_cox
 from survmark.model.model import Model
-from survmark.model.step import Step, prepared
-from survmark.model.steps import ConditionalFill, Log, Rescale
+from survmark.model.step import prepared
+from survmark.model.steps import BatchRescale, ConditionalFill, Log, Rescale, splines_for
 from survmark.selection.blocks.panel import imputed_coef
 
 
@@ -20,11 +21,13 @@ def imputed_model(
     return finish_cox(cohort, coef, steps=fill, name="Random blocks and forward selection")
 
 
-def marker_scaling(cohort: Cohort, *, log: bool) -> list[Step]:
-    """The steps that give numeric markers, or their logs, mean 0 and SD 1 in this cohort."""
+def standardised(cohort: Cohort, *, log: bool = False) -> Cohort:
+    """The cohort with its numeric markers, or their logs, at mean 0 and SD 1 in each batch.
+
+    A clinical variable whose ``transform`` is a spline gets its terms.
+    """
     markers = cohort.variables[len(cohort.clinical) :]
-    numeric = tuple(name for name in markers if name not in cohort.levels)
-    if not numeric:
-        return []
-    steps: list[Step] = [Log(columns=numeric)] if log else []
-    return [*steps, Rescale.learn(prepared(cohort, steps), numeric)]
+    if numeric := tuple(name for name in markers if name not in cohort.levels):
+        scale = BatchRescale.learn if cohort.batch else partial(Rescale.learn, columns=numeric)
+        cohort = prepared(cohort, [Log(columns=numeric), scale] if log else [scale])
+    return prepared(cohort, splines_for(cohort))

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from survmark.assays.batch import SMALLEST_BATCH
+from survmark.assays.matrix import batches_of
 from survmark.cohort.cells import categories, key
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.names import listing
@@ -77,7 +79,8 @@ def require_separate(training: Cohort, validation: Cohort) -> None:
 def with_known_categories(validation: Cohort, training: Cohort) -> tuple[Cohort, list[str]]:
     """The validation patients whom a model can score, and the categories of those it cannot.
 
-    A category that no training patient has can have no coefficient.
+    A category that no training patient has can have no coefficient. Nor can a new batch be put on
+    the training scale, if it is too small to have a scale of its own.
     """
     keep, unseen = np.ones(len(validation), bool), []
     for name, levels in training.observed_levels().levels.items():
@@ -87,6 +90,10 @@ def with_known_categories(validation: Cohort, training: Cohort) -> tuple[Cohort,
             new = [code for code, level in enumerate(found) if key(level) not in known]
             keep &= ~np.isin(codes, new)
             unseen += [f"{name}: {found[code]}" for code in new]
+    for label, rows in new_batches(validation, training).items():
+        if keep[rows].sum() < SMALLEST_BATCH:
+            keep[rows] = False
+            unseen.append(f"{training.batch}: {label}")
     if not unseen:
         return validation, unseen
     if keep.mean() < _MOST_PATIENTS:
@@ -95,6 +102,13 @@ def with_known_categories(validation: Cohort, training: Cohort) -> tuple[Cohort,
             f"training patient has: {listing(unseen)}. Spell them alike, or merge rare ones."
         )
     return validation.where(keep, "With categories seen in training"), unseen
+
+
+def new_batches(validation: Cohort, training: Cohort) -> dict[str, np.ndarray]:
+    """The validation patients' positions in each batch that has no training patient."""
+    known = set(map(key, batches_of(training)))
+    batches = batches_of(validation) if training.batch else {}
+    return {label: rows for label, rows in batches.items() if key(label) not in known}
 
 
 def _parts(cohort: Cohort, training: np.ndarray, validation: np.ndarray) -> tuple[Cohort, Cohort]:

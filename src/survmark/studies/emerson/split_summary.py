@@ -7,8 +7,8 @@ import pandas as pd
 
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.describe import cohort_table
-from survmark.metrics.estimate import with_limits
 from survmark.model.cox import fit_cox
+from survmark.studies.written import intervals
 
 
 def split_table(training: Cohort, validation: Cohort, variables: Sequence[str]) -> pd.DataFrame:
@@ -36,11 +36,6 @@ def _hazard_ratios(cohort: Cohort, variable: str) -> pd.Series:
     if not known.event.any():
         return pd.Series(dtype=object)
     table = fit_cox(known, strict=False).table()
-    return pd.Series(
-        {
-            f"{column}: hazard ratio (95% CI)": "not estimable"
-            if np.isnan(row["se"])
-            else with_limits(row["hazard_ratio"], row["low"], row["high"], ".2f")
-            for column, row in table.iterrows()
-        }
-    )
+    table.loc[table["se"].isna(), "low"] = np.nan
+    ratios = intervals(table, ["hazard_ratio", "low", "high"])
+    return pd.Series(ratios, table.index + ": hazard ratio (95% CI)")

@@ -9,13 +9,16 @@ from math import ceil
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
 
 from survmark.cohort.cohort import Cohort
 from survmark.model.model import Model
 from survmark.model.strategy import Strategy
+from survmark.plots.theme import figure_text, label_rows, new_figure
 from survmark.resampling.loops import require_positive
 from survmark.selection.blocks.panel import measured_markers
-from survmark.studies.emerson.panel_model import imputed_model
+from survmark.studies.emerson.panel_model import imputed_model, standardised
 from survmark.validation.cross_validation import cross_validate
 
 Select = Callable[[Cohort, int], Sequence[str]]
@@ -59,6 +62,19 @@ class PanelStability:
             }
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("Rule")
 
+    def plot(self, most: int = 15) -> Figure:
+        """Draw how often each rule's panel held each marker, for those chosen most often."""
+        table = self.frequency.head(most)
+        rows, height = np.arange(len(table)), 0.8 / table.shape[1]
+        figure, axes = new_figure(height=1.3 + 0.28 * len(table))
+        for k, rule in enumerate(table):
+            axes.barh(rows - 0.4 + (k + 0.5) * height, table[rule], height, label=figure_text(rule))
+        label_rows(axes, table.index)
+        axes.set(xlabel="Subsamples whose panel held it", xlim=(0, 1))
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        figure.legend(loc="outside upper right", ncols=table.shape[1])
+        return figure
+
     def __repr__(self) -> str:
         return self.table.to_string(float_format="{:.2f}".format)
 
@@ -67,6 +83,7 @@ def panel_stability(
     cohort: Cohort,
     rules: Mapping[str, Select],
     *,
+    log: bool = False,
     repeats: int = 20,
     seed: int = 0,
     n_jobs: int = 1,
@@ -76,15 +93,16 @@ def panel_stability(
     The subsamples share most of their patients, so a new cohort would agree less than they do.
 
     Args:
-        cohort: The training patients.
+        cohort: The training patients, as recorded. Each subsample learns its own scaling.
         rules: By name, functions that take a cohort and a seed and return markers' names.
+        log: Take logs of the markers.
         repeats: Subsamples, the same for every rule, rounded up to a multiple of five.
         seed: The result depends on this alone.
         n_jobs: Cores to use.
     """
     require_positive(repeats=repeats)
     strategies = [
-        Strategy(name, partial(_model, select), candidates=measured_markers)
+        Strategy(name, partial(_model, select, log), candidates=measured_markers)
         for name, select in rules.items()
     ]
     rounds = ceil(repeats / _FOLDS)
@@ -97,5 +115,6 @@ def panel_stability(
     return PanelStability(panels, found.c_index)
 
 
-def _model(select: Select, cohort: Cohort, seed: int) -> Model:
-    return imputed_model(cohort, select(cohort, seed), imputations=5, seed=seed)
+def _model(select: Select, log: bool, cohort: Cohort, seed: int) -> Model:
+    ready = standardised(cohort, log=log)
+    return imputed_model(ready, select(ready, seed), imputations=5, seed=seed)

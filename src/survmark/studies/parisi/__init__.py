@@ -3,6 +3,7 @@
 from survmark.lazy import exported
 
 _NAMES = {
+    "selection.nested.scaling": ["on_one_scale"],
     "studies.parisi.describe": ["index_groups", "rank_correlations"],
     "studies.parisi.variable_sets": [
         "BySet",

@@ -10,6 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from scipy.stats import mannwhitneyu
 
+from survmark.assays.repeats import find_repeats
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.conditions import subgroup
 from survmark.metrics.auc import Ties
@@ -120,6 +121,7 @@ def nested_cv_by_set(
 ) -> BySet:
     """``nested_cv`` on each set, with the same folds; under the other tie rule too, on request."""
     constant = constant_variables(cohort)
+    settings["patient"] = find_repeats(cohort).groups  # once, so that all sets share their folds
     notes = [f"{name} does not vary among these patients, so it is left out." for name in constant]
     by_rule: dict[Ties, dict[str, NestedCV]] = {
         r: {} for r in (TIE_RULES if both_rules else [ties])
@@ -176,7 +178,7 @@ def false_positive_rates(
 
 
 def _null_data_set(
-    shared: tuple[Cohort, dict[str, int], int, int], index: int
+    shared: tuple[Cohort, dict[str, Any], int, int], index: int
 ) -> list[list[float]]:
     cohort, settings, patients, seed = shared
     rng = generator(seed, "null data", index)

@@ -4,13 +4,11 @@ import pytest
 
 from survmark.cohort.cohort import Cohort
 from survmark.imputation.multiple import impute
-from survmark.selection.bayesian.inclusion import bayesian_selection
-from survmark.studies.emerson.imputation_figures import (
+from survmark.plots.imputation import (
     chain_traces,
-    inclusion_by_chain,
     missingness_pattern,
-    observed_against_imputed,
 )
+from survmark.selection.bayesian.inclusion import bayesian_selection
 
 AWKWARD = r"$\broken$ <b>x</b>"
 
@@ -35,12 +33,12 @@ def test_the_pattern_puts_the_worst_variables_and_patients_first(cohort):
 
 def test_observed_and_imputed_values_and_their_chain(cohort):
     imputations = impute(cohort, imputations=3)
-    figure = observed_against_imputed(imputations)
+    figure = imputations.plot()
     figure.draw_without_rendering()
     assert figure.axes[1].get_xlabel() == "Grade (10 missing)"
     assert sum(bar.get_height() for bar in figure.axes[1].patches) == pytest.approx(2)
     with pytest.raises(ValueError, match="with gaps"):
-        observed_against_imputed(imputations, ["whole"])
+        imputations.plot(["whole"])
     traces = chain_traces(imputations.trace)
     traces.draw_without_rendering()
     assert traces.axes[0].lines[0].get_ydata().tolist() == imputations.trace.iloc[:, 0].tolist()
@@ -49,6 +47,6 @@ def test_observed_and_imputed_values_and_their_chain(cohort):
 def test_a_selection_shows_every_chain(cohort):
     selection = bayesian_selection(cohort, chains=3, sweeps=20)
     assert [len(axes.lines) for axes in chain_traces(selection.trace).axes] == [3, 3]
-    figure = inclusion_by_chain(selection)
+    figure = selection.plot()
     figure.draw_without_rendering()
     assert [bar.get_width() for bar in figure.axes[0].patches] == selection.inclusion.tolist()

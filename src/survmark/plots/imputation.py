@@ -1,4 +1,4 @@
-"""Figures that show a cohort's gaps, and whether their imputation can be trusted."""
+"""Figures of a cohort's gaps, of their imputation, and of markers chosen in spite of them."""
 
 from collections.abc import Sequence
 
@@ -15,6 +15,7 @@ from survmark.imputation.gaps import discrete_values, missingness
 from survmark.imputation.multiple import Imputations
 from survmark.plots.theme import GREY, PALETTE, figure_text, label_rows, new_figure, new_panels
 from survmark.selection.bayesian.inclusion import BayesianSelection
+from survmark.selection.blocks.ranking import BlockSelection
 
 _OBSERVED, _IMPUTED = PALETTE[:2]
 _PRESENT = "#E8EEF3"
@@ -108,6 +109,32 @@ def chain_traces(trace: pd.DataFrame) -> Figure:
         if (trace[name] % 1 == 0).all():
             axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     _key(figure, (colours if len(colours) > 1 else {}) | {"Warm-up": _PRESENT})
+    return figure
+
+
+def block_ranking(selection: BlockSelection, shortlist: int = 15, *, most: int = 25) -> Figure:
+    """The best markers' retention, and their mean t both ways. A line ends the shortlist."""
+    table = selection.table.head(most)
+    rows = np.arange(len(table))
+    figure, (kept, t) = new_figure(1, 2, height=1.4 + 0.2 * len(table), sharey=True)
+    kept.barh(rows, table["retained"], 0.7, color=PALETTE[5])
+    kept.set(xlabel="Fits that retained the marker", xlim=(0, 1))
+    kept.xaxis.set_major_formatter(PercentFormatter(1))
+    label_rows(kept, table.index)
+    t.hlines(rows, table["mean_t_zero"], table["mean_t_retained"], color="#CCCCCC")
+    t.plot(
+        table["mean_t_retained"], rows, "o", color=PALETTE[1], mfc="white", label="When retained"
+    )
+    t.plot(table["mean_t_zero"], rows, "o", color=PALETTE[0], ms=4.5, label="With 0 when dropped")
+    t.axvline(0, color=GREY, lw=0.8)
+    for limit in (-2, 2):
+        t.axvline(limit, color=GREY, lw=0.8, ls=":")
+    t.set_xlabel("Mean t (positive: higher value, higher risk)")
+    t.tick_params(axis="y", length=0)
+    if shortlist < len(table):
+        for axes in (kept, t):
+            axes.axhline(shortlist - 0.5, color=GREY, lw=1, ls="--")
+    figure.legend(loc="outside upper right", ncols=2)
     return figure
 
 

@@ -1,0 +1,39 @@
+"""Wording that the study chapters share."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from survmark.cohort.cohort import Cohort
+from survmark.cohort.units import written_time
+from survmark.metrics.estimate import with_limits
+from survmark.model.model import Model
+
+
+def intervals(table: pd.DataFrame, columns: Sequence[str], spec: str = "z.2f") -> list[str]:
+    """Each row's estimate and limits, from these three columns, as the text of one cell."""
+    return [
+        "not estimable"
+        if np.isnan([value, low, high]).any()
+        else with_limits(value, low, high, spec)
+        for value, low, high in table[list(columns)].to_numpy(float)
+    ]
+
+
+def group_risks(model: Model, patients: Cohort, at: float) -> str:
+    """A sentence on the mean predicted risk of each risk group, or on why there is none."""
+    risk = model.absolute_risk(patients, at).groupby(model.risk_group(patients), observed=True)
+    when = written_time(at, patients.time_unit)
+    chances = [
+        f"{mean:.0%} in the {name}-risk group" for name, mean in risk.mean().dropna().items()
+    ]
+    if not chances:
+        return (
+            f"The model ranks these patients, and gives no absolute risk by {when}: it was trained "
+            "on nobody of their stratum who was followed for that long."
+        )
+    return (
+        f"{'Allowing for' if model.competing else 'Ignoring'} competing causes, the model's "
+        f"predicted chance of the event by {when} averages {' and '.join(chances)}."
+    )
