@@ -142,10 +142,17 @@ def _smoother(
 def _grouped(horizon: Horizon, chance: np.ndarray) -> pd.DataFrame:
     count = int(np.clip(horizon.case.sum() // 25, 3, 10))
     group = np.searchsorted(np.quantile(chance, np.arange(1, count) / count), chance)
+    return risks_by_group(horizon.outcome, chance, horizon.at, group)
+
+
+def risks_by_group(
+    outcome: Outcome, risk: np.ndarray, at: float, group: np.ndarray
+) -> pd.DataFrame:
+    """Each group's mean ``predicted`` risk, that ``observed`` with its limits, and ``patients``."""
     rows = []
     for own in stratum_rows(group):
-        seen = observed_risk(horizon.outcome.take(own), horizon.at)
-        rows.append((chance[own].mean(), seen.value, seen.low, seen.high, len(own)))
+        seen = observed_risk(outcome.take(own), at)
+        rows.append((risk[own].mean(), seen.value, seen.low, seen.high, len(own)))
     return pd.DataFrame(rows, columns=["predicted", "observed", "low", "high", "patients"])
 
 

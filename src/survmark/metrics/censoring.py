@@ -36,19 +36,12 @@ class Censoring:
         weights being estimated.
         """
         terms = values / self.followed
-        mean = float(terms.mean())
-        return mean, (terms - mean + self._effect_on(terms)) / len(terms)
-
-    def _effect_on(self, terms: np.ndarray) -> np.ndarray:
-        """How each patient moves a sum of terms that are divided by ``followed``, through it.
-
-        It is the derivative with respect to the patient's weight in the Kaplan-Meier estimate.
-        """
-        effect = np.empty(len(terms))
+        mean, effect = float(terms.mean()), np.empty(len(terms))
+        # How each patient's weight in the Kaplan-Meier estimate moves the sum of the terms.
         for rows, position, hazard, later in self._strata:
             sums = np.bincount(position, terms[rows])
             mean_later = (sums.sum() - sums.cumsum()) / later
             exposure = hazard * mean_later
             own = (mean_later - exposure)[position] * self._censored[rows]
             effect[rows] = own - (exposure.cumsum() - exposure)[position]
-        return effect
+        return mean, (terms - mean + effect) / len(terms)

@@ -51,6 +51,4 @@ class CompetingModel(Part):
     centres: Numbers
     baselines: dict[str, Baseline]
     events: int = 0
-
-    def model_post_init(self, context: Any) -> None:
-        require_one_each(self.terms, coefficients=self.coefficients, centres=self.centres)
+    aligned = ("terms", "coefficients", "centres")

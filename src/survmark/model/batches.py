@@ -8,7 +8,7 @@ import numpy as np
 from survmark.assays.batch import SMALLEST_BATCH
 from survmark.cohort.design import expand
 from survmark.model.arithmetic import moments
-from survmark.model.fields import NameList, Numbers, Part, require_one_each
+from survmark.model.fields import NameList, Numbers, Part
 from survmark.model.step import Step, run_steps
 from survmark.model.steps import BatchRescale, ConditionalFill, Fill, Log
 from survmark.model.table import Table, group_rows
@@ -23,9 +23,7 @@ class Reference(Part):
     columns: NameList
     means: Numbers
     sds: Numbers
-
-    def model_post_init(self, context: Any) -> None:
-        require_one_each(self.columns, means=self.means, sds=self.sds)
+    aligned = ("columns", "means", "sds")
 
 
 def batch_place(steps: Sequence[Step]) -> tuple[int, BatchRescale | None]:

@@ -42,22 +42,13 @@ class CoxModel(FittedModel):
 
     def __init__(self, cohort: Cohort, ties: str, design: Design, risk: RiskSets, fit: Fit) -> None:
         vars(self).update(cohort=cohort, ties=ties, _design=design, _risk=risk, _fit=fit)
-
-    @cached_property
-    def coef(self) -> pd.Series:
-        """Log hazard ratios, per unit of each column."""
-        return pd.Series(self._fit.coef, self._columns, name="coef")
+        vars(self).update(_columns=design.columns, _coef=fit.coef, _covariance=fit.covariance)
 
     @cached_property
     def se(self) -> pd.Series:
         """Standard errors; NaN for a column that is aliased or unbounded."""
         variance = np.where(self._fit.status == FITTED, self._fit.covariance.diagonal(), np.nan)
-        return pd.Series(np.sqrt(variance), self._columns, name="se")
-
-    @property
-    def covariance(self) -> pd.DataFrame:
-        """The inverse of the (penalised) information matrix."""
-        return pd.DataFrame(self._fit.covariance, self._columns, self._columns, copy=True)
+        return pd.Series(np.sqrt(variance), self.coef.index, name="se")
 
     @property
     def loglik(self) -> float:
@@ -98,7 +89,7 @@ class CoxModel(FittedModel):
     @cached_property
     def centre(self) -> pd.Series:
         """The training means: a patient with these values scores zero."""
-        return pd.Series(self._design.x.mean(axis=1), self._columns, name="centre")
+        return pd.Series(self._design.x.mean(axis=1), self.coef.index, name="centre")
 
     @cached_property
     def baseline(self) -> dict[str, pd.Series]:
@@ -117,27 +108,11 @@ class CoxModel(FittedModel):
         values = event - expected if kind == "martingale" else deviance_residuals(event, expected)
         return pd.Series(values, name=kind)
 
-    def __repr__(self) -> str:
-        return f"{self._heading()}\n{self.table().to_string(float_format='{:.4g}'.format)}"
-
-    def _repr_html_(self) -> str:
-        return f"<p>{self._heading()}</p>{self.table().to_html(float_format='{:.3g}'.format)}"
-
     def _heading(self) -> str:
-        return (
-            f"Cox model of {len(self.cohort):,} patients with {self.cohort.event.sum():,} events; "
-            f"log-likelihood {self.loglik:.2f}"
-        )
-
-    @cached_property
-    def _columns(self) -> pd.Index:
-        return pd.Index(self._design.columns, dtype=object)
-
-    def _known(self) -> tuple[np.ndarray, RiskSets]:
-        return self._fit.covariance, self._risk
+        return f"{super()._heading()}; log-likelihood {self.loglik:.2f}"
 
     def _with_status(self, status: int) -> tuple[str, ...]:
-        return tuple(self._design.columns[j] for j in np.flatnonzero(self._fit.status == status))
+        return tuple(self._columns[j] for j in np.flatnonzero(self._fit.status == status))
 
     def _scores(self) -> np.ndarray:
         return weighted_sum(self._design.x, self._fit.coef, self.centre)

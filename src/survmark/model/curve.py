@@ -22,7 +22,7 @@ class _Lines(Step):
 
     knots: Matrix
     values: Matrix
-    per_column = ("knots", "values")
+    aligned = ("columns", "knots", "values")
 
     def model_post_init(self, context: Any) -> None:
         super().model_post_init(context)

@@ -1,6 +1,6 @@
 """The field types that the parts of ``model.json`` are made of."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat
 
@@ -9,6 +9,12 @@ class Part(BaseModel):
     """A frozen part of a model. An unknown field is an error, as it could change a prediction."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
+    #: Lists that must each have one entry for each of the first.
+    aligned: ClassVar[tuple[str, ...]] = ()
+
+    def model_post_init(self, context: Any) -> None:
+        for field in self.aligned[1:]:
+            require_one_each(getattr(self, self.aligned[0]), **{field: getattr(self, field)})
 
 
 def _listed(values: Any) -> Any:

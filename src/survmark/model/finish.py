@@ -1,6 +1,6 @@
 """Turn fitted coefficients and their preprocessing into a model that can score new patients."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from functools import cached_property
 from operator import attrgetter
@@ -54,28 +54,48 @@ def finish_cox(
 class FittedModel(Model):
     """A model that is still beside its training patients, and learns its fields on first use.
 
-    A loop that reads only coefficients so never waits for baselines. A subclass sets ``cohort``
-    and ``ties``, and has its own ``coef`` and ``covariance``.
+    A loop that reads only coefficients so never waits for baselines. A subclass sets the
+    attributes below, and has a ``table`` method.
     """
 
     cohort: Cohort
     ties: str
+    table: Callable[..., pd.DataFrame]
+    _columns: tuple[str, ...]
+    _coef: np.ndarray
+    _covariance: np.ndarray
+    _risk: RiskSets | None = None  # if the fit has them at hand
+
+    @cached_property
+    def coef(self) -> pd.Series:
+        """Log hazard ratios, per unit of each column."""
+        return pd.Series(self._coef, pd.Index(self._columns, dtype=object), name="coef")
+
+    @property
+    def covariance(self) -> pd.DataFrame:
+        """That of the coefficients: under any penalty, and with the uncertainty about any gaps."""
+        return pd.DataFrame(self._covariance, self.coef.index, self.coef.index, copy=True)
 
     def _later_steps(self) -> Sequence[Step]:
         """Steps that new patients need, beyond those that prepared the cohort."""
         return ()
 
-    def _known(self) -> tuple[np.ndarray, RiskSets | None]:
-        """The covariance as an array, and the risk sets if the fit has them at hand."""
-        return np.asarray(self.covariance), None
-
     @cached_property
     def _finished(self) -> Model:
         steps, levels = self._later_steps(), self.cohort.levels
-        known = self._known()
+        known = self._covariance, self._risk
         return _finished(
             self.cohort, self.coef, steps, "Cox model", self.ties, levels, PLAIN, *known
         )
+
+    def _heading(self) -> str:
+        return f"Cox model of {len(self.cohort):,} patients with {self.cohort.event.sum():,} events"
+
+    def __repr__(self) -> str:
+        return f"{self._heading()}\n{self.table().to_string(float_format='{:.4g}'.format)}"
+
+    def _repr_html_(self) -> str:
+        return f"<p>{self._heading()}</p>{self.table().to_html(float_format='{:.3g}'.format)}"
 
 
 for _field in fields(Model):

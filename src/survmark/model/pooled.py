@@ -24,6 +24,9 @@ class PooledCox(FittedModel):
     It fills a new patient's gaps from her other values alone.
 
     Attributes:
+        se: Standard errors, which include the uncertainty about the gaps.
+        df: Degrees of freedom of each coefficient's t distribution.
+        missing_information: The fraction of the information on each that the gaps cost.
         imputations: The completed cohorts, with their diagnostics.
         estimates: Each imputation's coefficients.
         normal: The model that fills new patients' gaps.
@@ -38,33 +41,11 @@ class PooledCox(FittedModel):
         pooled = rubin(coefs, within.diagonal(axis1=1, axis2=2), cohort.event.sum() - len(names))
         self.cohort, self.ties, self.imputations, self.normal = cohort, ties, imputations, normal
         self.estimates = pd.DataFrame(coefs, columns=names).rename_axis("imputation")
-        self._total = pd.DataFrame(within.mean(axis=0) + (1 + 1 / count) * between, names, names)
-        self._pooled = pooled.set_axis(names)
-
-    @property
-    def covariance(self) -> pd.DataFrame:
-        """The coefficients' total covariance, within and between imputations."""
-        return self._total.copy()
-
-    @property
-    def coef(self) -> pd.Series:
-        """Log hazard ratios, per unit of each column."""
-        return self._pooled["estimate"].rename("coef")
-
-    @property
-    def se(self) -> pd.Series:
-        """Standard errors, which include the uncertainty about the gaps."""
-        return self._pooled["se"].copy()
-
-    @property
-    def df(self) -> pd.Series:
-        """Degrees of freedom of each coefficient's t distribution."""
-        return self._pooled["df"].copy()
-
-    @property
-    def missing_information(self) -> pd.Series:
-        """The fraction of the information on each coefficient that the gaps cost."""
-        return self._pooled["missing_information"].copy()
+        self._columns, self._coef = tuple(names), pooled["estimate"].to_numpy()
+        self._covariance = within.mean(axis=0) + (1 + 1 / count) * between
+        self._pooled = pooled = pooled.set_axis(names)
+        self.se, self.df = pooled["se"].copy(), pooled["df"].copy()
+        self.missing_information = pooled["missing_information"].copy()
 
     def table(self) -> pd.DataFrame:
         """Hazard ratios with 95% intervals, tests, missing information, and ratios ``per_sd``."""
@@ -78,18 +59,9 @@ class PooledCox(FittedModel):
     def _later_steps(self) -> list[Step]:
         return [ConditionalFill.learn(self.cohort, self.normal)]
 
-    def __repr__(self) -> str:
-        return f"{self._heading()}\n{self.table().to_string(float_format='{:.4g}'.format)}"
-
-    def _repr_html_(self) -> str:
-        return f"<p>{self._heading()}</p>{self.table().to_html(float_format='{:.3g}'.format)}"
-
     def _heading(self) -> str:
-        cohort = self.imputations.cohort
-        return (
-            f"Cox model of {len(cohort):,} patients with {cohort.event.sum():,} events, "
-            f"pooled over {len(self.imputations)} imputations ({FORMS[self.imputations.form]})"
-        )
+        count, form = len(self.imputations), FORMS[self.imputations.form]
+        return f"{super()._heading()}, pooled over {count} imputations ({form})"
 
 
 def pooled_cox(

@@ -13,16 +13,13 @@ class Step(Part):
 
     kind: str
     columns: NameList
-    #: The fields that hold one entry for each column.
-    per_column: ClassVar[tuple[str, ...]] = ()
+    aligned = ("columns",)
     takes_categories: ClassVar[bool] = False
 
     def model_post_init(self, context: Any) -> None:
         if len(set(self.columns)) < len(self.columns):
             raise ValueError("columns names a variable twice")
-        for field in self.per_column:
-            if len(getattr(self, field)) != len(self.columns):
-                raise ValueError(f"{field} needs one entry for each of {len(self.columns)} columns")
+        super().model_post_init(context)
 
     @property
     def makes(self) -> tuple[str, ...]:
@@ -49,8 +46,7 @@ class Step(Part):
         return self.model_copy(update=self._part(keep, levels)) if keep else None
 
     def _part(self, keep: list[int], levels: Levels) -> dict[str, Any]:
-        fields = ("columns", *self.per_column)
-        return {field: picked(getattr(self, field), keep) for field in fields}
+        return {field: picked(getattr(self, field), keep) for field in self.aligned}
 
 
 #: Learns a step from training patients; or finds that they need none.

@@ -88,7 +88,7 @@ class Rescale(Step):
     kind: Literal["rescale"] = "rescale"
     centres: Numbers
     scales: Scales
-    per_column = ("centres", "scales")
+    aligned = ("columns", "centres", "scales")
 
     @classmethod
     def learn(cls, cohort: Cohort, columns: Sequence[str] | None = None) -> Self:
@@ -180,7 +180,7 @@ class Fill(Step):
 
     kind: Literal["fill"] = "fill"
     values: tuple[FiniteFloat | str, ...]
-    per_column = ("values",)
+    aligned = ("columns", "values")
     takes_categories = True
 
     @classmethod

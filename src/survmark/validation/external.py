@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.names import listing
-from survmark.cohort.outcome import Outcome, stratum_rows
+from survmark.cohort.outcome import Outcome
 from survmark.cohort.units import (
     LONGEST_LIFE_DAYS,
     MOST_FOLLOW_UP_RATIO,
@@ -24,11 +24,11 @@ from survmark.metrics.calibration import (
     calibration_curve,
     calibration_slope,
     observed_over_expected,
+    risks_by_group,
 )
 from survmark.metrics.concordance import concordance_gain, concordance_interval, uno_concordance
 from survmark.metrics.estimate import Estimate
 from survmark.metrics.horizon import Horizon, can_judge
-from survmark.metrics.incidence import observed_risk
 from survmark.metrics.net_benefit import DecisionCurve, decision_curve, net_benefit_gain
 from survmark.model.model import Model
 from survmark.model.recalibration import stratified
@@ -99,12 +99,9 @@ class Validation:
     def group_risks(self) -> pd.DataFrame:
         """Each risk group's mean ``predicted`` risk, and that ``observed`` with its 95% limits."""
         codes, labels = ordered_groups(self.predictions["risk_group"], len(self.cohort))
-        risk, rows = self.predictions["absolute_risk"].to_numpy(), []
-        for own in stratum_rows(codes):
-            seen = observed_risk(self.cohort.outcome.take(own), self.at)
-            rows.append((risk[own].mean(), seen.value, seen.low, seen.high))
-        columns = ["predicted", "observed", "low", "high"]
-        return pd.DataFrame(rows, pd.Index(labels, name="group"), columns)
+        risk = self.predictions["absolute_risk"].to_numpy()
+        table = risks_by_group(self.cohort.outcome, risk, self.at, codes)
+        return table.drop(columns="patients").set_axis(pd.Index(labels, name="group"))
 
     def plot(self) -> "Figure":
         """Draw each risk group's curve up to ``at``, with numbers at risk."""

@@ -10,10 +10,10 @@ from scipy.special import chdtrc
 from survmark.cohort.arrays import checked_codes
 from survmark.cohort.cells import categories
 from survmark.cohort.outcome import Outcome, stratum_rows
-from survmark.cox.engine import FITTED, newton
 from survmark.cox.risk_sets import risk_sets
-from survmark.metrics.estimate import Z95
+from survmark.imputation.fits import Fits
 
+_RATIO = ["hazard_ratio", "low", "high"]
 _RISING = ("low", "medium", "intermediate", "high")
 
 
@@ -28,30 +28,18 @@ class GroupComparison:
         chi_square: The log-rank statistic.
         df: Its degrees of freedom.
         p: Its p value; NaN if the groups cannot be compared, as when there is only one.
+        hazard_ratio: The last group against the first: high against low for risk groups.
+        low: Its lower 95% limit.
+        high: Its upper one.
     """
 
     table: pd.DataFrame
     chi_square: float
     df: int
     p: float
-
-    @property
-    def hazard_ratio(self) -> float:
-        """The last group against the first: high against low for risk groups."""
-        return self._last("hazard_ratio")
-
-    @property
-    def low(self) -> float:
-        """The lower 95% limit of :attr:`hazard_ratio`."""
-        return self._last("low")
-
-    @property
-    def high(self) -> float:
-        """The upper 95% limit of :attr:`hazard_ratio`."""
-        return self._last("high")
-
-    def _last(self, column: str) -> float:
-        return float(self.table[column].iloc[-1]) if len(self.table) > 1 else np.nan
+    hazard_ratio: float
+    low: float
+    high: float
 
     def _heading(self) -> str:
         return f"Log-rank chi-square {self.chi_square:.2f} on {self.df} df, p = {self.p:.2g}"
@@ -86,27 +74,18 @@ def compare_groups(outcome: Outcome, groups: ArrayLike) -> GroupComparison:
     )
     df = int(informative.sum())
 
-    coef, se = np.zeros(size), np.full(size, np.nan)
-    coef[1:] = np.nan
+    ratios = np.full((size, 3), np.nan)
     if df:
-        dummies, zero = (codes == np.arange(1, size)[:, None]).astype(float), np.zeros(size - 1)
-        fit = newton(dummies, risk_sets(outcome), np.arange(size - 1), zero, zero)
+        dummies = (codes == np.arange(1, size)[:, None]).astype(float)
+        _, se, *found = Fits([dummies], risk_sets(outcome)).ratios(np.eye(size - 1)).to_numpy().T
         # Against a reference group that drifts off for ever, a ratio can seem to have settled.
-        finite = (fit.status == FITTED) & (fit.covariance.diagonal() < 1e3)
-        coef[1:] = np.where(finite, fit.coef, np.nan)
-        se[1:] = np.sqrt(np.where(finite, fit.covariance.diagonal(), np.nan))
-    table = pd.DataFrame(
-        {
-            "patients": np.bincount(codes),
-            "events": observed.astype(int),
-            "expected": expected,
-            "hazard_ratio": np.exp(coef),
-            "low": np.exp(coef - Z95 * se),
-            "high": np.exp(coef + Z95 * se),
-        },
-        pd.Index(labels, name="group"),
-    )
-    return GroupComparison(table, chi_square, df, float(chdtrc(df, chi_square)) if df else np.nan)
+        ratios[1:] = np.where(se**2 < 1e3, found, np.nan).T
+    ratios[0, 0] = 1
+    counts = {"patients": np.bincount(codes), "events": observed.astype(int), "expected": expected}
+    columns = counts | dict(zip(_RATIO, ratios.T, strict=True))
+    table = pd.DataFrame(columns, pd.Index(labels, name="group"))
+    p, last = (float(chdtrc(df, chi_square)), ratios[-1].tolist()) if df else (np.nan, [np.nan] * 3)
+    return GroupComparison(table, chi_square, df, p, *last)
 
 
 def ordered_groups(groups: ArrayLike, patients: int) -> tuple[np.ndarray, tuple[str, ...]]:
