@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 
+from survmark.cohort.cells import label
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.ranks import normal_scores
 from survmark.model.clinical import clinical_design, within_batches
@@ -51,7 +52,9 @@ def confounders(cohort: Cohort, markers: np.ndarray, without: Collection[str] = 
     residual[complete] = NullModel(design.x[:, complete], outcome.take(complete)).residuals[0]
     for marker in normal_scores(markers, axis=1):
         rows = np.flatnonzero(complete & ~np.isnan(marker))
-        while len(found) < most and cohort.event[rows].sum() >= _EVENTS_A_TERM:
+        if cohort.event[rows].sum() < _EVENTS_A_TERM:
+            continue
+        for _ in range(most - len(found)):
             span = Span(np.vstack([design.x, *found.values()])[:, rows], outcome.stratum[rows])
             pair = span.unexplained(np.array([marker[rows], residual[rows]]))
             tried = dict([*_steps(measured, found, pair, rows), *_products(factors, pair, rows)])
@@ -86,7 +89,14 @@ def _steps(
             )
             cut = seen[np.abs(sums.prod(axis=0)).round(6).argmax()]
             step = np.where(np.isnan(values), np.nan, values > cut)
-            yield f"{words}{name} > {cut:.6g}", part * step
+            yield f"{words}{name} > {_written(cut, values)}", part * step
+
+
+def _written(cut: float, values: np.ndarray) -> str:
+    """The cut-off in the fewest digits that divide the patients alike."""
+    following = values[values > cut].min(initial=np.inf)
+    shorter = (float(f"{cut:.{digits}g}") for digits in range(1, 18))
+    return label(next(short for short in shorter if cut <= short < following))
 
 
 def _products(
