@@ -8,36 +8,12 @@ import numpy as np
 import pandas as pd
 from pydantic import PositiveInt
 
-from survmark import Strategy, compare, screen, stepwise
-from survmark.cohort import cohort_table, written_time
+from survmark import Strategy, compare, metrics, plots, screen, stepwise, validation
+from survmark.cohort import cohort_table
 from survmark.imputation import missingness
-from survmark.metrics import (
-    brier_score,
-    calibration_curve,
-    calibration_slope,
-    can_judge,
-    decision_curve,
-    observed_over_expected,
-)
 from survmark.model import fill_median
-from survmark.plots import (
-    effect_curves,
-    kaplan_meier,
-    nomogram,
-    size_against_performance,
-    stability_map,
-)
-from survmark.publish import (
-    Page,
-    descriptions,
-    events_warning,
-    group_rule,
-    methods_paragraph,
-    plain_answer,
-    text,
-)
+from survmark.publish import Page, statements, text
 from survmark.selection import Groundwork
-from survmark.validation import Effects, compare_groups, equation, hazard_ratios, sample_size
 
 # %% tags=["parameters"]
 # A bundled cohort's name, or the path of your table.
@@ -82,41 +58,43 @@ result = compare(
     seed=seed,
     n_jobs=n_jobs,
 )
-model = result.model_of(save)
+model, held_out = result.model_of(save), result.predictions_of(save)
 
 # %% tags=["hide-input"]
 page.model(model)
-page.say(plain_answer(result, patients))
+page.say(statements.plain_answer(result, patients))
 if model.name != result.recommended:
     page.say(f"As asked, the model that is saved and described below is **{text(model.name)}**.")
-if warning := events_warning(patients):
+if warning := statements.events_warning(patients):
     page.warn(warning)
-horizon = text(written_time(result.at, patients.time_unit))
+horizon = statements.when(result.at, patients.time_unit)
 # A search that takes another path on another processor moves C by about this much.
 page.record("C", result.summary["c_index"].sort_index(), error=0.004)
 page.record("expected C", result.expected.value, error=0.004)
-page.record("recommended", result.recommended, error=0)
-page.record("smallest", result.smallest, error=0)
+page.record("recommended", result.recommended)
+page.record("smallest", result.smallest)
 if result.gain is not None:
     page.record("gain from markers", result.gain.value, error=0.004)
     page.record("gains", result.gains["value"])
 if np.isfinite(result.evidence.p):
-    page.record("markers add value", "yes" if result.markers_add_value else "no", error=0)
+    page.record("markers add value", "yes" if result.markers_add_value else "no")
     page.record("added value p", result.evidence.p)
 
 # %% [markdown]
 # Every way of building a model looks good on the patients who built it. This report runs each
 # strategy on the same folds of one cohort, with every step repeated inside each training set. The
 # rest of the page is the evidence for the answer above, in the order in which a paper would give
-# it. [Your own cohort](../how-to/own-cohort.md) shows the one command that makes it.
+# it.
+
+# %% [markdown] tags=["example"]
+# [Your own cohort](../how-to/own-cohort.md) shows the one command that makes this report.
 
 # %% [markdown]
 # ## The patients
 
 # %% tags=["hide-input"]
 page.patients(patients)
-with page.optional("The table of patients"):
-    page.table("cohort", cohort_table(patients), caption="The cohort.")
+page.table("cohort", cohort_table(patients), caption="The cohort.")
 gaps = missingness(patients).query("missing > 0")
 if len(gaps):
     shown = gaps.assign(share=gaps["share"].map("{:.1%}".format)).rename(columns=str.capitalize)
@@ -124,10 +102,9 @@ if len(gaps):
     page.table("missing", shown, caption=caption, rows=12)
 else:
     page.say("No variable has a missing value.")
-held_out = result.predictions_of(save)
 with page.optional("The sample size"):
-    parameters = len(patients.design().columns)
-    needed = sample_size(patients.outcome, parameters, result.at, score=held_out["risk_score"])
+    candidates, score = len(patients.design().columns), held_out["risk_score"]
+    needed = validation.sample_size(patients.outcome, candidates, result.at, score=score)
     caption = f"{needed} Curves and selection ask for more, and penalties for fewer."
     page.table("sample-size", needed.table.rename(columns=str.capitalize), caption=caption)
 
@@ -146,22 +123,20 @@ with page.optional("The sample size"):
 # performance at the top of this page.
 
 # %% tags=["hide-input"]
-summary = result.table().assign(Method=pd.Series(descriptions(result)))
+summary = result.table().assign(Method=pd.Series(statements.descriptions(result)))
 page.table(
     "strategies",
     summary.assign(Markers=summary["Markers"].map("{:,.1f}".format)),
     caption="Held-out C with its 95% interval, and the mean number of markers in a model."
     + " Competing events count as censoring here." * bool(model.competing),
 )
-with page.optional("The figure of the strategies"):
-    page.figure(
-        "strategies",
-        result.plot(),
-        caption="Judge two strategies by their paired difference (middle and right), not by "
-        "whether their intervals on the left overlap: both meet the same easy and hard patients. "
-        "These intervals do not allow for looking at many strategies; the expected C does.",
-        alt="Each strategy's held-out C, and its difference from the clinical and best models.",
-    )
+page.figure(
+    "strategies",
+    result.plot(),
+    caption="Judge two strategies by their paired difference (middle and right), not by whether "
+    "their intervals on the left overlap: both meet the same easy and hard patients. These "
+    "intervals do not allow for looking at many strategies; the expected C does.",
+)
 if len(result.differences):
     page.table(
         "differences",
@@ -196,20 +171,23 @@ if result.challenger:
     )
 else:
     page.say("No strategy that could be saved used a marker, so there is no gain to measure.")
+
+# %%
+alone = None  # each marker by itself, on the scale that the strategies gave it
 if patients.markers:
     with page.optional("The table of markers one by one"):
-        alone = screen(fill_median(Groundwork(patients, scaling).scaled)).sort_values(
-            "p", kind="stable"
-        )
-        ratios = hazard_ratios(alone["coef"], alone["se"])[["hazard_ratio", "low", "high"]]
-        page.table(
-            "univariable",
-            ratios.join(alone[["p", "q"]]),
-            caption="Each marker alone and unadjusted, with gaps at the median. A unit is about "
-            "one SD, unless the marker has only two values or a fixed form. q is the false "
-            "discovery rate.",
-            rows=10,
-        )
+        alone = screen(fill_median(Groundwork(patients, scaling).scaled))
+
+# %% tags=["hide-input"]
+if alone is not None:
+    ratios = validation.hazard_ratios(alone["coef"], alone["se"])[["hazard_ratio", "low", "high"]]
+    page.table(
+        "univariable",
+        ratios.join(alone[["p", "q"]]).sort_values("p", kind="stable"),
+        caption="Each marker alone and unadjusted, with gaps at the median. A unit is about one "
+        "SD, unless the marker has only two values or a fixed form. q is the false discovery rate.",
+        rows=12,
+    )
 
 # %% [markdown]
 # ## How many markers, and which?
@@ -218,76 +196,67 @@ if patients.markers:
 # But a panel can predict well while its members are arbitrary: correlated markers stand in for one
 # another. Trust a *marker* only if most resamples choose it.
 
+# %%
+shares = result.stability  # of the training sets in which each strategy chose each marker
+choosers = shares.loc[:, shares.gt(0).any() & shares.lt(1).any()]
+
 # %% tags=["hide-input"]
-with page.optional("The figure of panel sizes"):
-    page.figure(
-        "panel-size",
-        size_against_performance(result.summary),
-        caption="Performance against panel size. Up and to the left is better.",
-        alt="Scatter plot of each strategy's held-out C against its mean number of markers.",
-    )
-choosers = result.stability.loc[:, result.stability.gt(0).any() & result.stability.lt(1).any()]
+caption = "Performance against panel size. Up and to the left is better."
+page.figure("panel-size", plots.size_against_performance(result.summary), caption=caption)
 if choosers.size:
-    with page.optional("The figure of stability"):
-        page.figure(
-            "stability",
-            stability_map(choosers),
-            caption=f"The percentage of {result.repeats * result.folds} training sets in which "
-            "each strategy chose each marker. They overlap, so a new cohort would agree less.",
-            alt="Heat map of how often each strategy selected each of the most selected markers.",
-        )
+    page.figure(
+        "stability",
+        plots.stability_map(choosers),
+        caption=f"The percentage of {result.repeats * result.folds} training sets in which each "
+        "strategy chose each marker. They overlap, so a new cohort would agree less.",
+    )
 
 # %% [markdown]
 # ## The model
 #
 # ### What each variable does
 
-# %% tags=["hide-input"]
-effects = None
-with page.optional("The variables' curves"):
-    effects = Effects(model, patients) if model.terms else None
-    if effects is None:
-        page.say("The model gives everyone the same score.")
-    else:
-        which = f"its {len(effects.curves)} weightiest" if effects.others else "its"
-        units = f" Markers are in the units of {text(effects.batch)}." if model.batch else ""
-        page.figure(
-            "curves",
-            effect_curves(effects.curves),
-            caption=f"The model's own hazard ratios for {which} variables, against the median or "
-            f"the first level. A twentieth of the patients lie between two ticks.{units}",
-            alt="A panel for each variable, with its hazard ratio against its value.",
-        )
-        page.table(
-            "hazard-ratios",
-            effects.hazard_ratios(),
-            caption="Read off those curves, between the quartiles where they differ. Shrunk or "
-            "selected effects have no honest interval; the [marker chapter](marker.ipynb) gives "
-            "one for a marker chosen in advance.",
-            digits=2,
-        )
+# %%
+effects = trends = None
+if model.terms:
+    with page.optional("The account of each variable"):
+        effects = validation.Effects(model, patients)
+        trends = effects.proportional_hazards()
 
 # %% tags=["hide-input"]
-if effects:
-    with page.optional("The check of proportional hazards"):
-        trends = effects.proportional_hazards()
-        caption = "Does each variable's effect, as the model has it, change with time?"
-        page.table("proportional-hazards", trends, caption=caption)
-        each = trends["p"].iloc[:-1]
-        changing = each.index[each < 0.05 / len(each)]
-        advice = (
-            "Read the hazard ratios as averages over follow-up, and consider a shorter "
-            "`censor_at`, or `strata`."
-        )
-        if len(changing):
-            names = text(", ".join(changing))
-            page.say(
-                f"Allowing for the many tests, these effects change with time: {names}. {advice}"
-            )
-        elif trends["p"].iloc[-1] < 0.05:
-            page.say(f"Taken together, the effects change with time; no one stands out. {advice}")
-        else:
-            page.say("No effect clearly changes with time.")
+if not model.terms:
+    page.say("The model gives everyone the same score.")
+if effects and effects.curves:
+    which = f"its {len(effects.curves)} weightiest" if effects.others else "its"
+    units = f" Markers are in the units of {text(effects.batch)}." if model.batch else ""
+    page.figure(
+        "curves",
+        plots.effect_curves(effects.curves),
+        caption=f"The model's own hazard ratios for {which} variables, against the median or the "
+        f"first level. A twentieth of the patients lie between two ticks.{units}",
+    )
+    page.table(
+        "hazard-ratios",
+        effects.hazard_ratios(),
+        caption="Read off those curves, between the quartiles where they differ. Shrunk or "
+        "selected effects have no honest interval; the [marker chapter](marker.ipynb) gives one "
+        "for a marker chosen in advance.",
+        digits=2,
+    )
+if trends is not None:
+    caption = "Does each variable's effect, as the model has it, change with time?"
+    page.table("proportional-hazards", trends, caption=caption)
+    each = trends["p"].iloc[:-1]
+    advice = (
+        "Read the hazard ratios as averages over follow-up, and consider a shorter `censor_at`, "
+        "or `strata`."
+    )
+    if changing := text(", ".join(each.index[each * len(each) < 0.05])):
+        page.say(f"Allowing for the many tests, these change with time: {changing}. {advice}")
+    elif trends["p"].iloc[-1] < 0.05:
+        page.say(f"Taken together, the effects change with time; no one stands out. {advice}")
+    else:
+        page.say("No effect clearly changes with time.")
 
 # %% [markdown]
 # ### The whole equation
@@ -296,83 +265,76 @@ if effects:
 
 # %% tags=["hide-input"]
 with page.optional("The equation"):
-    page.equation(equation(model, patients, [result.at / 2, result.at, 2 * result.at]))
+    page.equation(validation.equation(model, patients, [result.at / 2, result.at, 2 * result.at]))
 causes = "allow for the competing event" if model.competing else "ignore competing causes"
-page.say(f"{group_rule(model)} Absolute risks {causes}.")
+page.say(f"{statements.group_rule(model)} Absolute risks {causes}.")
 with page.optional("The nomogram"):
-    if chart := nomogram(model, patients, result.at):
-        caption = (
-            "The same model for a ruler: add up each variable's points, and read off the risk."
-        )
-        page.figure("nomogram", chart, caption=caption, alt=chart.get_label())
+    if chart := plots.nomogram(model, patients, result.at):
+        caption = "The model for a ruler: add up each variable's points, and read off the risk."
+        page.figure("nomogram", chart, caption=caption)
 
 # %% [markdown]
 # ## Would it help a patient?
 #
-# C judges only the ranking. A patient needs her *number* to be right (calibration), and a decision
-# based on it to do more good than harm (net benefit). Both use each patient's prediction from the
-# fold that held her out. The [primer](primer-judging.ipynb) explains how to read them.
+# C judges only the ranking. A patient's *risk* must also be right (calibration), and a decision
+# based on it must do more good than harm ([net benefit](primer-judging.ipynb)). Both are judged
+# by each patient's prediction from the fold in which they were held out.
 
-# %% tags=["hide-input"]
+# %%
 known = held_out[["risk", "clinical_risk"]].notna().all(axis="columns").to_numpy()
-outcome, risk = patients.outcome.take(known), held_out["risk"][known]
-if known.any() and can_judge(outcome, result.at):
-    with page.optional("Calibration"):
-        curve = calibration_curve(outcome, risk, result.at)
+outcome, own, at = patients.outcome.take(known), held_out[known], result.at
+can_judge = known.any() and metrics.can_judge(outcome, at)
+decisions = measures = None
+if can_judge:
+    with page.optional("The check of absolute risks"):
+        rivals = {"clinical": own["clinical_risk"]} if patients.clinical else {}
+        decisions = metrics.decision_curve(outcome, rivals | {model.name: own["risk"]}, at)
+        calibration = metrics.calibration_curve(outcome, own["risk"], at)
         measures = {
-            "Brier score": brier_score(outcome, risk, result.at),
-            "Observed over expected": observed_over_expected(outcome, risk, result.at),
-            "Calibration slope": calibration_slope(outcome, held_out["risk_score"][known]),
-            "Mean calibration error (ICI)": curve.ici,
+            "Brier score": metrics.brier_score(outcome, own["risk"], at),
+            "Observed over expected": metrics.observed_over_expected(outcome, own["risk"], at),
+            "Calibration slope": metrics.calibration_slope(outcome, own["risk_score"]),
+            "Mean calibration error (ICI)": calibration.ici,
         }
-        page.record("held out", {name: found.value for name, found in measures.items()})
-        page.table(
-            "performance",
-            pd.DataFrame(map(vars, measures.values()), list(measures))
-            .rename(columns={"value": "Estimate"})
-            .drop(columns="se")
-            .rename_axis("Measure"),
-            caption=f"Risks by {horizon} in {known.sum():,} held-out patients, with 95% intervals. "
-            "The ratio and the slope should be near 1, and the others low.",
-        )
-        page.figure(
-            "calibration",
-            curve.plot(),
-            caption=f"Calibration at {horizon}. On the diagonal, predictions come true.",
-            alt="Observed against predicted risk, with the diagonal of perfect calibration.",
-        )
-    with page.optional("The decision curve"):
-        risks = {"clinical": held_out["clinical_risk"][known]} if patients.clinical else {}
-        page.figure(
-            "decision-curve",
-            decision_curve(outcome, risks | {model.name: risk}, result.at).plot(),
-            caption="Net benefit of treating patients above each threshold of risk. A model is "
-            "useful only where it beats treating all, treating none and any simpler model.",
-            alt="Decision curves of the model, any clinical model and treating everyone.",
-        )
-elif result.by_study:
-    page.warn("A held-out study has no baseline hazard, so absolute risks cannot be checked.")
-else:
-    page.warn(f"Absolute risks cannot be checked at {horizon}: choose another `predict_at`.")
 
 # %% tags=["hide-input"]
+if measures:
+    found = pd.DataFrame(map(vars, measures.values()), pd.Index(measures, name="Measure"))
+    page.record("held out", found["value"])
+    page.table(
+        "performance",
+        found.drop(columns="se").rename(columns={"value": "Estimate"}),
+        caption=f"Risks by {horizon} in {known.sum():,} held-out patients, with 95% intervals. "
+        "The ratio and the slope should be near 1, and the others low.",
+    )
+    caption = f"Calibration at {horizon}. On the diagonal, predictions come true."
+    page.figure("calibration", calibration.plot(), caption=caption)
+if decisions is not None:
+    page.figure(
+        "decision-curve",
+        decisions.plot(),
+        caption="Net benefit of treating patients above each threshold of risk. A model is useful "
+        "only where it beats treating all, treating none and any simpler model.",
+    )
+if not can_judge and result.by_study:
+    page.warn("A held-out study has no baseline hazard, so absolute risks cannot be checked.")
+elif not can_judge:
+    page.warn(f"Absolute risks cannot be checked at {horizon}: choose another `predict_at`.")
 with page.optional("The risk groups"):
-    groups = compare_groups(patients.outcome, held_out["risk_group"])
-    ratio = f"{groups.hazard_ratio:.2f} ({groups.low:.2f} to {groups.high:.2f})"
+    groups = validation.compare_groups(patients.outcome, held_out["risk_group"])
+    ratio = plots.written_ratio(groups.hazard_ratio, groups.low, groups.high)
     page.figure(
         "risk-groups",
-        kaplan_meier(patients.outcome, held_out["risk_group"]),
-        caption="Held-out patients, split at the median of each fold's training set."
-        + f" Hazard ratio, high against low{', within strata' * bool(patients.strata)}: {ratio}."
-        * bool(np.isfinite(groups.hazard_ratio)),
-        alt="Outcomes of the held-out low-risk and high-risk groups, with numbers at risk.",
+        plots.kaplan_meier(patients.outcome, held_out["risk_group"]),
+        caption="Held-out patients, split at the median of each fold's training set. Hazard ratio, "
+        f"high against low{', within strata' * bool(patients.strata)}: {ratio}.",
     )
 
 # %% [markdown]
 # ## For your paper
 
 # %% tags=["hide-input"]
-page.methods(methods_paragraph(result, patients, model, censor_at=censor_at))
+page.methods(statements.methods_paragraph(result, patients, model, censor_at=censor_at))
 printed = ["equation-steps", "equation", "baseline"]
 topics = {
     "follow_up": "cohort",
@@ -388,14 +350,10 @@ topics = {
 }
 page.checklist("REMARK", topics)
 page.checklist("TRIPOD+AI", topics)
+tables = ["flow", "cohort", "sample-size", "strategies", "gains", "curves", "hazard-ratios"]
+checks = ["proportional-hazards", "performance", "calibration", "decision-curve", "risk-groups"]
 with page.optional("The Word file"):
-    page.manuscript(
-        [
-            *("flow", "cohort", "sample-size", "strategies", "gains", "curves", "hazard-ratios"),
-            *("proportional-hazards", "performance", "calibration", "decision-curve"),
-            *("risk-groups", "nomogram", *printed),
-        ]
-    )
+    page.manuscript([*tables, *checks, "nomogram", *printed])
 
 # %% [markdown]
 # Cross-validation says how the model does in patients like these. Before anyone is treated by it,

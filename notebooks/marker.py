@@ -6,18 +6,11 @@ import numpy as np
 import pandas as pd
 from pydantic import PositiveFloat, PositiveInt
 
-from survmark import added_value, compare
-from survmark.cohort import cohort_table, written_time
-from survmark.plots import (
-    forest,
-    kaplan_meier,
-    marker_distributions,
-    marker_shapes,
-    readable,
-    written_ratio,
-)
-from survmark.publish import Page, text
-from survmark.validation import MarkerStudy, best_cut, compare_groups, holm, value_groups, written_p
+from survmark import added_value, compare, plots, validation
+from survmark.cohort import cohort_table
+from survmark.plots import readable
+from survmark.publish import Page, statements, text
+from survmark.validation import holm, written_p
 
 # %% tags=["parameters"]
 # A bundled cohort's name, or the path of your table.
@@ -53,9 +46,15 @@ if strays := [name for name in cuts if name not in patients.markers]:
     raise ValueError(f"cuts names {strays[0]!r}, which is not one of the markers.")
 
 # %%
-study = MarkerStudy(patients, imputations=imputations, seed=seed)
+study = validation.MarkerStudy(patients, imputations=imputations, seed=seed)
 effects = study.effects  # the table that survmark.marker_effects(patients) gives
 shapes = {name: shape for name in patients.markers if (shape := study.shape(name)) is not None}
+curve_tests = pd.DataFrame([own.attrs for own in shapes.values()], shapes, ["p", "p_curved"], float)
+
+# Each question is asked of every marker, so its p-values are corrected by Holm's method.
+any_curve = holm(curve_tests["p"])
+bent = holm(curve_tests["p_curved"]).loc[lambda p: p <= 0.05].index
+changing = holm(study.proportional_hazards).loc[lambda p: p <= 0.05].index
 
 # %% tags=["hide-input"]
 RATIO = "Hazard ratio (95% CI)"
@@ -72,76 +71,73 @@ def named(*names):
 
 
 def ratios(table, columns=("hazard_ratio", "low", "high")):
-    return [written_ratio(*row) for row in table[list(columns)].to_numpy()]
+    return [plots.written_ratio(*row) for row in table[list(columns)].to_numpy()]
 
 
-def corrected(test):
-    """One of the shapes' p-values for each marker, allowing for the number of markers."""
-    return holm(pd.Series({name: shape.attrs[test] for name, shape in shapes.items()}, dtype=float))
-
-
-bent = corrected("p_curved").loc[lambda p: p <= 0.05].index
-changing = holm(study.proportional_hazards).loc[lambda p: p <= 0.05].index
+def counts_and_ratios(table):
+    counts = table[["patients", "events"]].rename(columns=str.capitalize)
+    return counts.assign(**{RATIO: ratios(table)})
 
 
 def answer(name):
-    own, others = study.verdicts.loc[study.terms(name)], set(patients.clinical) - {name}
-    first, ranked = own.iloc[0], name in study.long_tailed
+    """The sentences that say whether one marker is prognostic."""
+    own, ranked = study.verdicts.loc[study.terms(name)], name in study.long_tailed
+    first = own.iloc[0]
     if np.isnan(first["p"]):
-        return (
-            f"**The effect of {named(name)} cannot be estimated.** It does not vary, or the "
-            "clinical variables or strata already determine it."
-        )
-    prognostic = "prognostic, given the clinical variables" if others else "prognostic"
-    found = first["p_holm"] <= 0.05
+        yield f"**The effect of {named(name)} cannot be estimated.** It does not vary, or the"
+        yield "clinical variables or strata already determine it."
+        return
+    given = ", given the clinical variables" if set(patients.clinical) - {name} else ""
+    claim, found = f"{named(name)} is prognostic{given}", first["p_holm"] <= 0.05
     if found:
         strength = "clear" if first["p_holm"] <= 0.01 else "some"
-        words = [f"**There is {strength} evidence that {named(name)} is {prognostic}.**"]
-    elif name in bent and corrected("p")[name] <= 0.01:
-        words = [f"**There is evidence that {named(name)} is {prognostic}.**"]
-        words += [f"That comes from its curve ({written_p(corrected('p')[name])})."]
+        yield f"**There is {strength} evidence that {claim}.**"
+    elif name in bent and any_curve[name] <= 0.01:
+        yield f"**There is evidence that {claim}.**"
+        yield f"That comes from its curve ({written_p(any_curve[name])})."
     else:
-        words = [f"**There is too little evidence to say whether {named(name)} is {prognostic}.**"]
+        yield f"**There is too little evidence to say whether {claim}.**"
+
     test = f"{written_p(first['p_holm'])}{allowing}"
-    if len(own) > 1 or np.isnan(first["se"]):
-        lack = " A group has no events, or all the early ones, so its ratio has no finite estimate."
-        words += [f"The test of its levels gives {test}.{lack * bool(own['se'].isna().any())}"]
+    if own["se"].hasnans or len(own) > 1:
+        yield f"The test of its levels gives {test}."
+        if own["se"].hasnans:
+            yield "A group has no events, or all the early ones,"
+            yield "so its ratio has no finite estimate."
     else:
-        ratio, low, high = first[["hazard_ratio", "low", "high"]]
-        per = text(first["per"]) if name in shapes else f"for {text(first['per'])}"
+        ratio, low, high, doubled = first[["hazard_ratio", "low", "high", "per_doubling"]]
         if ranked:
-            words += ["It has a few extreme values, so this answer rests on its ranks."]
+            yield "It has a few extreme values, so this answer rests on its ranks."
         if found and name in shapes and (ranked or name not in bent):
-            words += [f"Higher values go with a {'higher' if ratio > 1 else 'lower'} hazard."]
-        doubling = f", or {first['per_doubling']:.2f} per doubling" * bool(
-            first["per_doubling"] > 0
-        )
-        words += [
-            f"The {'cause-specific ' * has_competing}hazard ratio is {ratio:.2f} (95% CI {low:.2f} "
-            f"to {high:.2f}) {per}{doubling}; {test}."
-        ]
+            yield f"Higher values go with a {'higher' if ratio > 1 else 'lower'} hazard."
+        per = "for " * (name not in shapes) + text(first["per"])
+        per += f", or {doubled:.2f} per doubling" if doubled > 0 else ""
+        yield f"The {'cause-specific ' * has_competing}hazard ratio is {ratio:.2f}"
+        yield f"(95% CI {low:.2f} to {high:.2f}) {per}; {test}."
         if not found and name not in bent:
             least = study.detectable[name]
-            words += [
-                "That does not show that it has no effect: the cohort could be counted on to "
-                f"detect only a ratio below {1 / least:.2f} or above {least:.2f}."
-            ]
+            yield "That does not show that it has no effect: the cohort could be counted on to"
+            yield f"detect only a ratio below {1 / least:.2f} or above {least:.2f}."
+
+    measured = ~np.isnan(patients.values[patients.variables.index(name)])
+    if measured.mean() < 0.8:
+        yield f"It was measured in only {measured.sum():,} of the {len(patients):,} patients, and"
+        yield "imputed in the rest."
     if name not in shapes:
-        fewest = (
-            pd.Series(patients.event).groupby(value_groups(patients, name), observed=True).sum()
-        )
-        words += ["One group has under five events, so p is only rough."] * bool(fewest.min() < 5)
+        levels = validation.value_groups(patients, name)
+        if pd.Series(patients.event).groupby(levels, observed=True).sum().min() < 5:
+            yield "One group has under five events, so p is only rough."
     among = study.analyses.loc[own.index[0], "p"].get("With the other markers", 0)
     if found and not ranked and among > 0.05:
-        words += [f"Whether it adds to the other markers is unclear ({written_p(among)})."]
+        yield f"Whether it adds to the other markers is unclear ({written_p(among)})."
     if name in bent and not ranked:
-        words += ["A curve fits better than a straight line, so one ratio is a poor summary."]
+        yield "A curve fits better than a straight line, so one ratio is a poor summary."
     if name in changing:
-        words += ["The effect changes with time, so the ratio is an average over follow-up."]
-    return " ".join(words)
+        yield "The effect changes with time, so the ratio is an average over follow-up."
 
 
-page.say("\n\n".join(map(answer, patients.markers)))
+for name in patients.markers:
+    page.say(" ".join(answer(name)))
 page.say(
     f"The clinical variables: {named(*patients.clinical)}."
     if patients.clinical
@@ -176,17 +172,13 @@ page.record("changes with time", list(changing))
 # %% tags=["hide-input"]
 page.patients(patients)
 described = cohort_table(patients, variables=patients.variables)
-page.table(
-    "cohort",
-    described,
-    caption="The patients. Median follow-up is the reverse Kaplan-Meier estimate.",
-)
+caption = "The patients. Median follow-up is the reverse Kaplan-Meier estimate."
+page.table("cohort", described, caption=caption)
 page.figure(
     "distributions",
-    marker_distributions(study.cohort),
+    plots.marker_distributions(study.cohort),
     caption="Each marker's distribution"
     + (", with every batch brought to the same mean and SD." if patients.batch else "."),
-    alt="A histogram or bar chart of each marker.",
 )
 if study.long_tailed:
     page.warn(
@@ -233,10 +225,7 @@ page.table(
 )
 page.table(
     "analyses",
-    analyses[["patients", "events"]]
-    .rename(columns=str.capitalize)
-    .assign(**{RATIO: ratios(analyses)}, p=analyses["p"])
-    .rename_axis(["marker", "Analysis"]),
+    counts_and_ratios(analyses).assign(p=analyses["p"]).rename_axis(["marker", "Analysis"]),
     caption="The same comparisons under each analysis, with uncorrected p-values."
     + f" By ranks is {adjusted.lower()}, per SD of normal scores." * bool(study.long_tailed)
     + f" Complete cases are {adjusted.lower()}; the other rows are pooled." * pooled,
@@ -244,9 +233,8 @@ page.table(
 main = analyses.query("analysis in ['Unadjusted', 'Adjusted', 'By ranks']")
 page.figure(
     "forest",
-    forest(main.set_axis([f"{term}, {how.lower()}" for term, how in main.index])[:100]),
+    plots.forest(main.set_axis([f"{term}, {how.lower()}" for term, how in main.index])[:100]),
     caption=f"The {kind} with 95% intervals: per SD of a measurement, or against the first level.",
-    alt="Forest plot of each marker's hazard ratio before and after adjustment.",
 )
 if patients.clinical or several:
     page.table(
@@ -260,8 +248,8 @@ if patients.clinical or several:
 if pooled:
     page.say(
         "Imputation assumes that the other variables and the outcome explain why a value is "
-        "missing. Complete cases assume something else, and have wider intervals. If the two "
-        "disagree by more than those intervals allow, find out why the gaps arose."
+        "missing. Complete cases assume something else, and use fewer patients. If the two "
+        "disagree by more than their intervals allow, find out why the gaps arose."
     )
 page.record("analyses", analyses["hazard_ratio"].tolist())
 
@@ -281,42 +269,37 @@ checks = steady.to_frame("Changes with time, p")
 if shapes:
     page.figure(
         "shapes",
-        marker_shapes(study.cohort, shapes),
+        plots.marker_shapes(study.cohort, shapes),
         caption=f"The shape of each {adjusted.lower()} effect with its 95% band, among the middle "
         "95% of patients, beside the straight line that one ratio assumes.",
-        alt="Hazard ratio against the value of each marker, as a curve and as a straight line.",
     )
-    tests = pd.DataFrame({name: shape.attrs for name, shape in shapes.items()}).T
-    checks.insert(0, "Any curve, p", tests["p"])
-    checks.insert(1, "Not straight, p", tests["p_curved"])
+    checks.insert(0, "Any curve, p", curve_tests["p"])
+    checks.insert(1, "Not straight, p", curve_tests["p_curved"])
 page.table(
     "checks",
     checks,
     caption="Tests of a curve against no effect and against a straight line, and " * bool(shapes)
     + f"{'t' if shapes else 'T'}he score test of proportional hazards, uncorrected.",
 )
-bends = (
-    f"A curve fits {named(*bent)} better than a straight line{allowing}: report the figure."
-    if len(bent)
-    else f"No effect clearly bends{allowing}."
-)
-changes = (
-    f"For {named(*changing)}, the effect changes with time."
-    if periods
-    else "No effect clearly changes with time, though the test needs many events to see it."
-)
-page.say(f"{bends * bool(shapes)} {changes}")
+among_shapes = f", allowing for {len(shapes)} markers" * (len(shapes) > 1)
+if len(bent):
+    page.say(f"A curve fits {named(*bent)} better than a line{among_shapes}: report the figure.")
+elif shapes:
+    page.say(f"No effect clearly bends{among_shapes}.")
 if periods:
+    page.say(f"For {named(*changing)}, the effect changes with time.")
     both = pd.concat(periods)
     page.table(
         "early-and-late",
         pd.DataFrame({"Events": both["events"], RATIO: ratios(both)}).rename_axis(
             ["marker", "Follow-up"]
         ),
-        caption=f"{adjusted} {kind} up to {text(written_time(split, patients.time_unit))} "
+        caption=f"{adjusted} {kind} up to {statements.when(split, patients.time_unit)} "
         "(early), and afterwards (late).",
     )
     page.record("early and late", both["hazard_ratio"].tolist())
+else:
+    page.say("No effect clearly changes with time, though the test needs many events to see it.")
 page.record("proportional hazards p", steady)
 
 # %% [markdown]
@@ -327,7 +310,7 @@ page.record("proportional hazards p", steady)
 
 # %%
 groups = {
-    name: value_groups(study.cohort, name, np.atleast_1d(cuts.get(name, [])))
+    name: validation.value_groups(study.cohort, name, np.atleast_1d(cuts.get(name, [])))
     for name in patients.markers
 }
 
@@ -338,31 +321,31 @@ for name, own in groups.items():
     if not 1 < len(own.categories) <= 12:
         continue
     outcome, own = patients.outcome.take(own.notna()), own.dropna()
-    p = compare_groups(outcome, own).p
+    p = validation.compare_groups(outcome, own).p
+    note = f"Log-rank {written_p(p)}" if p >= 0 else None
     how = "at the given cut-offs" if name in cuts else "in thirds, as nearly as ties allow"
     curve_figures.append(f"curves {name}")
     page.figure(
         curve_figures[-1],
-        kaplan_meier(outcome, own, title=name, note=f"Log-rank {written_p(p)}" if p >= 0 else None),
+        plots.kaplan_meier(outcome, own, title=name, note=note),
         caption=f"{curves} curves with 95% bands, by {named(name)}"
         + (f" {how}." if own.categories[0].startswith("≤ ") else ".")
         + " The log-rank test is of the cause-specific hazard." * has_competing
         + " The test compares patients within strata; the curves pool them."
         * bool(patients.strata),
-        alt=f"The outcome over time in each group of {name}, with numbers at risk.",
     )
     page.record(f"log-rank p, {name}", p)
 
 # %%
-searches = {name: best_cut(patients, name, seed=seed) for name in shapes if find_cut}
+searches = {name: validation.best_cut(patients, name, seed=seed) for name in shapes if find_cut}
 
 # %% tags=["hide-input"]
 searches = {name: cut for name, cut in searches.items() if cut}
 if searches:
     results = {
-        (name, f"> {cut.cut:g}", result): (written_ratio(ratio.value, ratio.low, ratio.high), p)
+        (name, f"> {cut.cut:g}", result): (plots.written_ratio(own.value, own.low, own.high), p)
         for name, cut in searches.items()
-        for result, ratio, p in (
+        for result, own, p in (
             (f"Corrected for {cut.tried} cut-offs", cut.hazard_ratio, cut.p),
             ("Uncorrected: do not quote", cut.naive_hazard_ratio, cut.naive_p),
         )
@@ -373,7 +356,9 @@ if searches:
         pd.DataFrame(results.values(), index, [RATIO, "p"]),
         caption=f"The cut-off that separates the patients best, with the {adjusted.lower()} ratio "
         f"of those above it to the rest{', in complete cases' * pooled}. A corrected p-value "
-        "comes from 999 simulated searches, so it is never below 0.001.",
+        "comes from 999 simulated searches, so it is never below 0.001."
+        + " It does not allow for searching several markers."
+        * (len(searches) > 1),
     )
     page.say(
         "Some cut-off looks good even for a useless marker, so the best one's result has to be "
@@ -412,16 +397,14 @@ if within:
         labels = [f"{by}: {level}" for _, by, level in own.index]
         page.figure(
             subgroup_figures[-1],
-            forest(own.set_axis(labels)),
+            plots.forest(own.set_axis(labels)),
             caption=f"{named(term)}, {text(effects.loc[term, 'per'])}: {adjusted.lower()} {kind} "
             "in each subgroup, with likelihood-ratio tests of interaction.",
-            alt=f"Forest plot of the hazard ratio of {term} in each subgroup.",
         )
     page.table(
         "subgroups",
-        found[["patients", "events"]]
-        .rename(columns=str.capitalize)
-        .assign(**{RATIO: ratios(found), "Interaction p": found["p_interaction"].where(opens)})
+        counts_and_ratios(found)
+        .assign(**{"Interaction p": found["p_interaction"].where(opens)})
         .set_axis([f"{readable(term)}, {readable(by)}: {level}" for term, by, level in found.index])
         .rename_axis("Marker and subgroup"),
         caption="The subgroups, among patients whose marker was measured. The p-values are "
@@ -433,30 +416,28 @@ if within:
     tests = tests.rename({study.terms(name)[0]: name for name in patients.markers}, level=0)
     is_treatment = tests.index.get_level_values("by") == treatment
     for (name, _), p in holm(tests[is_treatment]).items():
+        question = f"**Is {named(name)} predictive?**"
+        depends = f"the effect of {named(treatment)} depends on it"
         if np.isnan(p):
             page.warn(f"{named(name)} cannot be compared between the groups of {named(treatment)}.")
-            continue
-        page.say(
-            f"**Is {named(name)} predictive?** "
-            + (
-                f"There is evidence that the effect of {named(treatment)} depends on it "
-                f"({written_p(p)}{allowing}). That shows who benefits only if treatment was "
-                "randomised."
-                if p <= 0.05
-                else f"There is too little evidence to say that the effect of {named(treatment)} "
-                f"depends on it ({written_p(p)}{allowing}). An interaction needs about four times "
-                "the events that an effect of the same size does."
+        elif p <= 0.05:
+            page.say(
+                f"{question} There is evidence that {depends} ({written_p(p)}{allowing}). That "
+                "shows who benefits only if treatment was randomised."
             )
-        )
+        else:
+            page.say(
+                f"{question} There is too little evidence to say that {depends} ({written_p(p)}"
+                f"{allowing}). An interaction needs about four times the events that an effect of "
+                "the same size does."
+            )
     if len(rest := holm(tests[~is_treatment]).dropna()):
         differing = [f"{named(name)} by {named(by)}" for name, by in rest.index[rest <= 0.05]]
+        there = f"Allowing for {len(rest)} tests of subgroups, there" if len(rest) > 1 else "There"
         page.say(
-            (f"Allowing for {len(rest)} tests of subgroups, there" if len(rest) > 1 else "There")
-            + (
-                f" is evidence that the effect differs for {', and for '.join(differing)}."
-                if differing
-                else " is too little evidence to say that an effect differs between subgroups."
-            )
+            f"{there} is evidence that the effect differs for {', and for '.join(differing)}."
+            if differing
+            else f"{there} is too little evidence to say that an effect differs between subgroups."
         )
 else:
     page.say("This run names no `subgroups` and no `treatment`.")
@@ -481,7 +462,7 @@ with page.optional("The gain in prediction"):
 page.say(text(evidence))
 page.record("added value p", evidence.p)
 if len(gains):
-    horizon = text(written_time(race.at, patients.time_unit))
+    horizon = statements.when(race.at, patients.time_unit)
     page.table(
         "gains",
         gains.rename(columns={"value": "Gain"}).rename_axis("Measure"),
@@ -514,11 +495,11 @@ logs = [name for name, form in patients.transform.items() if form == "log"]
 straight = [name for name in patients.clinical if patients.transform.get(name) in ("log", "linear")]
 blocks = [name for name in (patients.strata, patients.batch) if name]
 follow_up = described.filter(like="Median follow-up", axis=0).iloc[0, 0]
-sentences = [
+page.methods(
     f"We studied {named(*patients.markers)} in {len(patients):,} patients, of whom {events:,} had "
     f"the event. Median follow-up, by the reverse Kaplan-Meier method, was {follow_up}"
     + (f" {text(patients.time_unit)}." if patients.time_unit and follow_up[0].isdigit() else "."),
-    censor_at and f"Follow-up was censored at {text(written_time(censor_at, patients.time_unit))}.",
+    censor_at and f"Follow-up was censored at {statements.when(censor_at, patients.time_unit)}.",
     f"{'Each' if several else 'The'} marker entered a Cox model with Efron's rule for ties"
     + (f", stratified by {named(*blocks)}" if blocks else "")
     + (f", alone and then with {named(*patients.clinical)}." if patients.clinical else "."),
@@ -562,8 +543,7 @@ sentences = [
     and f"The gain in prediction was measured by five-fold cross-validation ({repeats} "
     f"repeat{'s' * (repeats > 1)}) of penalised additive Cox models with and without the markers.",
     f"We used survmark {page.results.versions['survmark']}.",
-]
-page.methods(" ".join(sentence for sentence in sentences if sentence))
+)
 topics = {
     "follow_up": "cohort",
     "characteristics": ["cohort", "distributions"],
@@ -591,7 +571,7 @@ page.manuscript([*tables, *extras, *figures])
 # %% tags=["solution"]
 rng, first = np.random.default_rng(seed), patients.markers[0]
 alone = patients.select([first], [])
-shuffles = [best_cut(alone.permuted(rng), first, seed=k) for k in range(20)]
+shuffles = [validation.best_cut(alone.permuted(rng), first, seed=k) for k in range(20)]
 p_values = pd.DataFrame([{"Uncorrected": s.naive_p, "Corrected": s.p} for s in shuffles if s])
 (p_values <= 0.05).sum().rename("Claims in 20 shuffles")
 
@@ -605,7 +585,8 @@ p_values = pd.DataFrame([{"Uncorrected": s.naive_p, "Corrected": s.p} for s in s
 
 # %% tags=["solution"]
 lost = rng.random(patients.values.shape) < 0.15
-gappy = MarkerStudy(patients.with_values(np.where(lost, np.nan, patients.values)), seed=seed)
+with_gaps = patients.with_values(np.where(lost, np.nan, patients.values))
+gappy = validation.MarkerStudy(with_gaps, seed=seed)
 gappy.analyses.loc[gappy.terms(first)[0], ["patients", "hazard_ratio", "low", "high", "se"]]
 
 # %% [markdown] tags=["solution"]
@@ -621,7 +602,7 @@ values = patients.values[patients.variables.index(first)]
 halves = np.where(np.isnan(values), np.nan, values > np.nanmedian(values))
 both = patients.with_markers(["split at the median"], [halves])
 for version in (first, "split at the median"):
-    p = MarkerStudy(both.select([version]), seed=seed).verdicts["p"].iloc[0]
+    p = validation.MarkerStudy(both.select([version]), seed=seed).verdicts["p"].iloc[0]
     print(f"{version}: p = {p:.2g}")
 
 # %% [markdown] tags=["solution"]

@@ -43,24 +43,21 @@ complete_cases: bool = False
 # Risks above which one might treat. None takes round ones within the range of the predictions.
 thresholds: list[Annotated[float, Field(gt=0, lt=1)]] | None = None
 
-# %% tags=["hide-input"]
+# %%
 import numpy as np
 import pandas as pd
 
-from survmark import Model, fit_cox, published_model, validate
+from survmark import Model, fit_cox, plots, published_model, validate, validation
 from survmark.cohort import cohort_table, conversion
 from survmark.model import Cap, Spline, prepared
-from survmark.plots import nomogram, readable
-from survmark.publish import Page, text
+from survmark.publish import Page, statements, text
 from survmark.publish import validation_report as report
-from survmark.validation import equation, sample_size
-
-page = Page(globals())
 
 # %% [markdown]
 # ## The answer
 
 # %% tags=["hide-input"]
+page = Page(globals())
 if model is None:
     rotterdam = page.cohort(
         "rotterdam", censor_at=5, markers=[], clinical=["size_class", "grade3", "nodes"]
@@ -74,14 +71,22 @@ rival = against and report.open_model(page, against)
 patients = report.cohort_for(page, cohort, [frozen, rival], complete_cases)
 is_model = isinstance(frozen, Model)
 if calibrate:
-    frozen, rival = report.calibrated(page, [frozen, rival], patients)
+    able = [isinstance(own, Model) and own.reference.columns for own in (frozen, rival)]
+    if not any(able):
+        raise ValueError("Only a model built here, with numeric markers, can take calibrate.")
+    frozen = frozen.calibrated_to(patients) if able[0] else frozen
+    rival = rival.calibrated_to(patients) if able[1] else rival
+    page.warn(
+        "The markers were rescaled to the training cohort's means and SDs, without the outcome. "
+        "That assumes a similar mix of patients, and hides any real shift in the markers."
+    )
 
 # %%
 result = validate(frozen, patients, against=rival, at=predict_at, groups=groups, seed=seed)
+found, judged = result.estimates, result.cohort
 
 # %% tags=["hide-input"]
-found, judged = result.estimates, result.cohort
-when = report.horizon_of(result)
+when = statements.when(result.at, result.time_unit)
 benefit = report.benefit_table(result, thresholds)
 page.say(report.answer(result, benefit))
 for note in result.notes:
@@ -110,7 +115,7 @@ if is_model and frozen.training.patients:
     means = {"Training": frozen.centres, "Here": frozen.term_values(judged).mean(axis=1)}
     page.table(
         "case-mix",
-        pd.DataFrame(means, frozen.terms).rename(index=readable).rename_axis("Term"),
+        pd.DataFrame(means, frozen.terms).rename(index=plots.readable).rename_axis("Term"),
         caption=f"Each term's mean, after the model's steps, in the {frozen.training.patients:,} "
         f"training patients ({frozen.training.events:,} events) and in these.",
         rows=30,
@@ -134,7 +139,6 @@ page.figure(
     result.plot(),
     caption=f"{'Cumulative incidence' if competes else 'Kaplan-Meier'} curves with 95% bands. "
     f"Patients are grouped {text(result.grouping)}.",
-    alt="The curve of each risk group, with numbers at risk.",
 )
 page.table(
     "groups",
@@ -168,7 +172,6 @@ if result.calibration:
         result.calibration.plot(),
         caption=f"Calibration at {when}, with 95% intervals. Above the diagonal, the model "
         "understates risk. Trust the curve only where the histogram shows patients.",
-        alt="Observed against predicted risk, above a histogram of the predictions.",
     )
     page.say(
         f"A patient's predicted risk lies {100 * found['ici'].value:.1f} percentage points from "
@@ -177,7 +180,27 @@ if result.calibration:
     )
 else:
     page.say("There are no absolute risks to check in this run, and so no net benefit either.")
-updated = report.recalibrated(page, frozen, result, recalibrate)
+
+# %%
+ratio, updated = found.get("observed_expected"), None
+is_off = ratio and (ratio.low > 1 or ratio.high < 1)
+if recalibrate in ("baseline", "slope") or (recalibrate == "auto" and is_off):
+    if not is_model:
+        raise ValueError("A score column cannot be recalibrated. Type it in as a published model.")
+    updated = frozen.recalibrated_to(judged.censor(result.at), slope=recalibrate == "slope")
+    after = validate(updated, judged, at=result.at).table["value"]
+
+# %% tags=["hide-input"]
+refitted = "baseline hazard and slope were" if recalibrate == "slope" else "baseline hazard was"
+if updated:
+    page.model(updated, "recalibrated")
+    change = pd.DataFrame({"Before": result.table["value"], "After": after}, after.index)
+    page.table(
+        "recalibration",
+        change.filter(regex="(?i)calibration|expected|^Brier", axis=0).rename_axis("Measure"),
+        caption=f"Calibration after the {refitted} refitted to these patients, up to {when}. That "
+        "flatters the new model, `recalibrated.json`, which needs other patients to validate it.",
+    )
 
 # %% [markdown]
 # ## Would acting on it help?
@@ -199,7 +222,6 @@ if benefit is not None:
         result.decision.plot(),
         caption=f"Net benefit of treating by the predicted risk at {when}. A model helps where its "
         "curve lies above both treating all and treating none.",
-        alt="Net benefit against threshold for the model, treating all and treating none.",
     )
     page.table(
         "net-benefit",
@@ -223,24 +245,15 @@ if is_model:
     timed = bool(result.calibration)
     model_time = result.at * conversion(result.time_unit, frozen.time_unit) if timed else None
     times = [model_time] if timed else frozen.printed_times or [frozen.shortest_follow_up]
-    page.equation(whole := equation(frozen, judged, times))
-    if timed and (chart := nomogram(frozen, judged, model_time)):
-        page.figure(
-            "nomogram",
-            chart,
-            caption="The model as a nomogram. Add up a patient's points, and read the risk below "
-            "the total.",
-            alt=chart.get_label(),
-        )
-    needs = sample_size(
-        judged.outcome, max(1, len(frozen.terms)), result.at, score=result.predictions["risk_score"]
-    )
+    page.equation(validation.equation(frozen, judged, times))
+    if timed and (chart := plots.nomogram(frozen, judged, model_time)):
+        caption = "The model for a ruler: add up each variable's points, and read off the risk."
+        page.figure("nomogram", chart, caption=caption)
+    terms, score = max(1, len(frozen.terms)), result.predictions["risk_score"]
+    needs = validation.sample_size(judged.outcome, terms, result.at, score=score)
     page.say(f"Could these patients support fitting the model afresh? {needs}")
-    page.table(
-        "sample-size",
-        needs.table.rename(columns=str.capitalize),
-        caption="The size that refitting every term would need.",
-    )
+    caption = "The size that refitting every term would need."
+    page.table("sample-size", needs.table.rename(columns=str.capitalize), caption=caption)
 else:
     page.say(f"The score is column {text(frozen)}, as recorded. Higher is taken to be worse.")
 
@@ -250,8 +263,36 @@ else:
 # The methods, the main tables and figures, and the checklist are saved as `manuscript.docx`.
 
 # %% tags=["hide-input"]
-rule = whole.rule if is_model else ""
-page.methods(report.methods(result, frozen, rule, calibrate=calibrate, updated=updated))
+opened = page.results.cohorts[-1].patients
+filled = is_model and frozen.gaps(judged).any(axis=1).sum()
+page.methods(
+    f"We validated {text(result.name)} in {len(judged):,} patients, with follow-up stopped at "
+    f"{when}.",
+    "Predictions came from the model's equation, with nothing refitted."
+    if is_model
+    else "Its values were taken as recorded.",
+    calibrate and "Markers were rescaled to the training means and SDs, without the outcome.",
+    opened > len(judged)
+    and f"We left out {opened - len(judged):,} patients who lacked a value that was needed.",
+    filled and f"Gaps in {filled:,} patients were filled by the model's own rule.",
+    opened == len(judged) and not filled and "No patient lacked a value that was needed.",
+    judged.strata and f"Patients were ranked within each {text(judged.strata)}.",
+    "Patients with a competing event were kept as controls, and observed risks are Aalen-Johansen "
+    "estimates."
+    if competes
+    else "Observed risks are Kaplan-Meier estimates.",
+    "Discrimination was measured by Harrell's C and, with inverse-probability-of-censoring "
+    "weights, by Uno's C and the time-dependent AUC.",
+    is_model and "The calibration slope is the score's Cox coefficient.",
+    result.calibration
+    and "Absolute risks were judged by observed over expected, a spline calibration curve with its "
+    "integrated index, the Brier score and net benefit.",
+    f"Patients were grouped {text(result.grouping)}.",
+    rival and f"Differences from {text(result.against.name)} were paired on the same patients.",
+    "Intervals are at 95%; those of the C statistics and the AUC come from the infinitesimal "
+    "jackknife.",
+    updated and f"Afterwards the {refitted} refitted to these patients.",
+)
 printed = ["equation-steps", "equation", "baseline"]
 topics = {
     "follow_up": "cohort",
@@ -261,6 +302,7 @@ topics = {
     "performance": ["measures", "calibration", "decision-curve"],
     "risk_groups": "groups",
     "updating": "recalibration",
+    "predictions": ["methods", *printed],
 }
 page.checklist("TRIPOD+AI", topics, evaluation=True)
 exhibits = ["flow", "cohort", "measures", "groups", "risk-groups", "calibration", "decision-curve"]
@@ -375,9 +417,8 @@ pd.DataFrame({"As it is": single, "Doubled": double})
 
 # %% tags=["solution"]
 upper = scored.take(scored.column("the score") >= scored.column("the score").median())
-validate("the score", upper, at=min(result.at, upper.outcome.usual_horizon())).estimates[
-    "harrell_c"
-]
+among_upper = validate("the score", upper, at=min(result.at, upper.outcome.usual_horizon()))
+among_upper.estimates["harrell_c"]
 
 # %% [markdown] tags=["solution"]
 # C measures the patients as well as the model: the more alike they are, the harder they are to

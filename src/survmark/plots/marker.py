@@ -24,7 +24,7 @@ def marker_distributions(cohort: Cohort) -> Figure:
         if name in cohort.levels or len(np.unique(values)) <= FEW_VALUES:
             counts = value_groups(cohort, name).value_counts()
             axes.bar(range(len(counts)), counts, tick_label=[*map(figure_text, counts.index)])
-            axes.tick_params(axis="x", labelrotation=45 * (len(counts) > 4))
+            axes.tick_params(axis="x", labelrotation=45 * (len("".join(counts.index)) > 20))
             axes.set_xlabel(figure_text(name))
         else:
             edges = _placed(cohort, name, np.linspace(values.min(), values.max(), 26)).tolist()

@@ -5,12 +5,5 @@ from survmark.lazy import exported
 _NAMES = {
     "publish.page": ["Page", "text"],
     "publish.primer": ["Lesson", "as_groups", "is_continuous", "lifelines_table", "six_patients"],
-    "publish.statements": [
-        "descriptions",
-        "events_warning",
-        "group_rule",
-        "methods_paragraph",
-        "plain_answer",
-    ],
 }
 __all__, __getattr__, __dir__ = exported(__name__, _NAMES)

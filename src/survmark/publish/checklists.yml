@@ -54,7 +54,7 @@ TRIPOD+AI:
     - [12d, "How differences between centres were handled", [clusters, methods]]
     - [12e, "The measures of performance", [methods]]
     - [12f, "How the model was updated", [updating, methods]]
-    - [12g, "How predictions were computed", [methods]]
+    - [12g, "How predictions were computed", [predictions]]
     - [13, "Any method for unbalanced classes"]
     - [14, "What was done about fairness"]
     - [15, "What the model gives, and any thresholds", [risk_groups], "the reason for the thresholds"]

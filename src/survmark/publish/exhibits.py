@@ -20,8 +20,9 @@ if TYPE_CHECKING:
 _DOTS_PER_INCH = 150
 _PLAIN = "hazard_ratio risk_score risk_group difference variable marker term strategy sample gene"
 _HEADERS = {name: name.replace("_", " ").capitalize() for name in _PLAIN.split()}
-_HEADERS |= {"coef": "Coefficient", "se": "SE", "sd": "SD", "per_sd": "Per SD"}
+_HEADERS |= {"coef": "Coefficient", "se": "SE", "sd": "SD", "per_sd": "Per SD", "chisq": "χ²"}
 _P_VALUE = re.compile(r"(^|[ _])[pq]($|[ _,-])")
+_NUMBER = re.compile(r"[-+<]?([\d,.]+(e[-+]\d+)?%?|∞)|–")
 _NOT_A_COUNT = re.compile(r"^(|patient|sample|row)$|(^|[ _])(id|year|seed)$")
 
 
@@ -47,7 +48,7 @@ class ShownTable:
         flat = flat.rename(columns=_HEADERS | (interval if interval.keys() <= {*flat} else {}))
         columns = [c.astype(object).where(c.notna(), None).tolist() for _, c in flat.items()]
         words = [_written_column(name, c, digits) for name, c in zip(flat, columns, strict=True)]
-        is_number = [not any(isinstance(value, str) for value in c) for c in columns]
+        is_number = [all(map(_NUMBER.fullmatch, column)) for column in words]
         return cls([*flat], [[*row] for row in zip(*words, strict=True)], is_number, caption)
 
     def html(self) -> str:

@@ -126,9 +126,12 @@ class Page:
         """Show computed prose. Pass users' text through :func:`text`."""
         display(Markdown(markdown))
 
-    def methods(self, markdown: str) -> None:
-        """Show the methods paragraph, and keep it for the checklists and the manuscript."""
-        self._outputs.exhibits["methods"] = markdown
+    def methods(self, *sentences: Any) -> None:
+        """Show the methods paragraph, and keep it for the checklists and the manuscript.
+
+        A false sentence is left out, so that one can be written ``applies and "It did."``.
+        """
+        self._outputs.exhibits["methods"] = markdown = " ".join(filter(None, sentences))
         _show(_boxed(to_html(markdown), "methods"))
 
     def warn(self, markdown: str) -> None:

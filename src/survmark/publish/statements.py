@@ -7,7 +7,7 @@ import numpy as np
 
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.names import counted
-from survmark.cohort.units import written_time
+from survmark.cohort.units import DAYS, days_in, written_time
 from survmark.model.model import Model
 from survmark.publish.markup import text
 from survmark.selection.groundwork import MOST_FOR_NORMAL_MODEL
@@ -59,7 +59,7 @@ def _size(comparison: Comparison, cohort: Cohort) -> str:
     if others:
         (_, brier), *benefit = others
         sentences.append(
-            f"At {_when(comparison.at, cohort)} the Brier score "
+            f"At {when(comparison.at, cohort.time_unit)} the Brier score "
             f"{'improves' if brier['value'] >= 0 else 'worsens'} by {abs(brier['value']):.4f}"
             + "".join(
                 f", and the {str(measure).lower()} risk changes by {100 * own['value']:+.1f} "
@@ -82,8 +82,8 @@ def _needs(model: Model, cohort: Cohort) -> str:
 def group_rule(model: Model) -> str:
     """Where a model divides its risk groups."""
     if cut := model.risk_cut:
-        when = text(written_time(cut.at, model.time_unit))
-        return f"A risk above {cut.risk:.1%} by {when} is high, in every stratum."
+        by = when(cut.at, model.time_unit)
+        return f"A risk above {cut.risk:.1%} by {by} is high, in every stratum."
     return f"A score above {model.cut:.4f} is high risk."
 
 
@@ -127,13 +127,13 @@ def methods_paragraph(
         f"We analysed {len(cohort):,} {'simulated ' * cohort.simulated}patients with "
         f"{cohort.event.sum():,} events, {_counted(len(cohort.clinical), 'clinical variable')}"
         f"{clinical} and {_counted(candidates, 'candidate marker')}.",
-        censor_at and f"Follow-up was censored at {_when(censor_at, cohort)}.",
+        censor_at and f"Follow-up was censored at {when(censor_at, cohort.time_unit)}.",
         "Models were Cox proportional-hazards models with Efron's rule for ties"
         + (f", stratified by {text(cohort.strata)}." if cohort.strata else "."),
         model.batch and f"Markers were put on a common scale within each {text(model.batch)}.",
         "Each measurement was capped near its 1st and 99th percentiles, standardised and averaged "
-        "with its normal score. Clinical measurements could bend by penalised piecewise-linear "
-        "terms, and coefficients were shrunk.",
+        "with its normal score. Clinical measurements, and markers in the smooth models, could "
+        "bend by penalised piecewise-linear terms, and coefficients were shrunk.",
         forms and f"The form was fixed in advance for {forms}.",
         _on_missing_values(cohort, comparison),
         f"We compared {_counted(len(comparison.summary), 'strategy', 'strategies')} by {design}: "
@@ -147,7 +147,7 @@ def methods_paragraph(
         f"C for its selection, and took 95% intervals, from {comparison.bootstraps:,} bootstrap "
         "samples of the out-of-fold predictions (Tsamardinos et al. 2018).",
         not comparison.gains[1:].empty
-        and f"Brier scores and net benefit were taken at {_when(comparison.at, cohort)}.",
+        and f"Brier scores and net benefit were taken at {when(comparison.at, cohort.time_unit)}.",
         np.isfinite(comparison.evidence.p)
         and "The markers were tested together by their scores against the residuals of the "
         "clinical model, judged by outcomes simulated from it.",
@@ -177,5 +177,9 @@ def _on_missing_values(cohort: Cohort, comparison: Comparison) -> str:
     )
 
 
-def _when(time: float, cohort: Cohort) -> str:
-    return text(written_time(time, cohort.time_unit))
+def when(time: float, unit: str | None) -> str:
+    """A time for a sentence. A whole number of years is clearer than 1095.75 days."""
+    years = time * (days_in(unit) or np.nan) / DAYS["years"]
+    if unit != "months" and abs(years - np.rint(years)) < 1e-9:
+        return written_time(np.rint(years), "years")
+    return text(written_time(time, unit))

@@ -10,13 +10,14 @@ import pandas as pd
 
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.names import as_names, listing
-from survmark.cohort.units import DAYS, conversion, days_in, written_time
+from survmark.cohort.units import conversion
 from survmark.metrics.estimate import Estimate, with_limits
 from survmark.metrics.net_benefit import net_benefit_gain
 from survmark.model.load import load_model, published_model
 from survmark.model.model import Model
 from survmark.publish.page import Page, text
-from survmark.validation.external import MEASURES, Validation, validate
+from survmark.publish.statements import when
+from survmark.validation.external import MEASURES, Validation
 
 Judged = Model | str | None
 _MODEL_ENDINGS = (".json", ".yml", ".yaml")
@@ -59,27 +60,8 @@ def cohort_for(page: Page, name: str, judged: Sequence[Judged], complete: bool) 
         if own and isinstance(given := keywords.get(part, {}), dict):
             keywords[part] = own | given
     patients = page.cohort(name, **keywords)
-    if (
-        complete
-        and (gaps := np.any([own.gaps(patients).any(axis=1) for own in models], axis=0)).any()
-    ):
-        patients = patients.where(~gaps, "With every variable measured")
-    return patients
-
-
-def calibrated(page: Page, judged: Sequence[Judged], patients: Cohort) -> list[Judged]:
-    """Each model that knows its training markers, with these patients' put on their scale."""
-    able = [isinstance(own, Model) and bool(own.reference.columns) for own in judged]
-    if not any(able):
-        raise ValueError("Only a model built here, with numeric markers, can take calibrate.")
-    page.warn(
-        "The markers were rescaled to the training cohort's means and SDs, without the outcome. "
-        "That assumes a similar mix of patients, and hides any real shift in the markers."
-    )
-    return [
-        own.calibrated_to(patients) if can and isinstance(own, Model) else own
-        for own, can in zip(judged, able, strict=True)
-    ]
+    gaps = np.any([own.gaps(patients).any(axis=1) for own in models if complete], axis=0)
+    return patients.where(~gaps, "With every variable measured") if gaps.any() else patients
 
 
 def interval(estimate: Estimate, spec: str = ".3f", scale: float = 1) -> str:
@@ -148,7 +130,7 @@ def answer(result: Validation, benefit: pd.DataFrame | None) -> str:
     )
     lines = [
         f"**{text(result.name)}**, in {len(result.cohort):,} patients with {events:,} events by "
-        f"{horizon_of(result)}:\n",
+        f"{when(result.at, result.time_unit)}:\n",
         f"- **It {ranks} than chance.** Harrell's C is {found['harrell_c']:.2f}.",
     ]
     if ratio := found.get("observed_expected"):
@@ -161,12 +143,11 @@ def answer(result: Validation, benefit: pd.DataFrame | None) -> str:
         lines.append(f"- **Its scores are {spread}.** The calibration slope is {slope:.2f}.")
     if benefit is not None:
         helps = benefit.index[(benefit.iloc[:, :2].map(lambda own: own.low) > 0).all(axis=1)]
-        lines.append(
-            f"- **Acting on it helps at a threshold of {', '.join(helps)}.** There it clearly beats"
-            if len(helps)
-            else "- **Acting on it does not clearly help.** Nowhere does it clearly beat"
-        )
-        lines[-1] += f" both treating all and treating none (tried: {', '.join(benefit.index)})."
+        verdict = "does not clearly help.** Nowhere does it clearly beat"
+        if len(helps):
+            verdict = f"helps at a threshold of {', '.join(helps)}.** There it clearly beats"
+        tried = ", ".join(benefit.index)
+        lines.append(f"- **Acting on it {verdict} both treating all and none (tried: {tried}).")
     if result.against:
         gain = result.differences["harrell_c"]
         ranks = _side(
@@ -180,83 +161,5 @@ def answer(result: Validation, benefit: pd.DataFrame | None) -> str:
     return "\n".join(lines)
 
 
-def recalibrated(page: Page, model: Judged, result: Validation, choice: str) -> str | None:
-    """Save and show a recalibrated model, if one is called for, and say what was refitted."""
-    ratio = result.estimates.get("observed_expected")
-    if choice == "never" or (
-        choice == "auto" and not (ratio and _side(ratio, 1, "off", "off", ""))
-    ):
-        return None
-    if not isinstance(model, Model):
-        raise ValueError("A score column cannot be recalibrated. Type it in as a published model.")
-    updated = model.recalibrated_to(result.cohort.censor(result.at), slope=choice == "slope")
-    page.model(updated, "recalibrated")
-    after = validate(updated, result.cohort, at=result.at).estimates
-    keys = [key for key in ("observed_expected", "slope", "ici", "brier") if key in after]
-    columns = {
-        name: [f"{own[key].value:.3f}" if key in own else "" for key in keys]
-        for name, own in {"Before": result.estimates, "After": after}.items()
-    }
-    what = "baseline hazard and slope were" if choice == "slope" else "baseline hazard was"
-    page.table(
-        "recalibration",
-        pd.DataFrame(columns, pd.Index([MEASURES[key] for key in keys], name="Measure")),
-        caption=f"Calibration after the {what} refitted to these patients, up to "
-        f"{horizon_of(result)}. That flatters the new model, `recalibrated.json`, which needs "
-        "other patients to validate it.",
-    )
-    return what
-
-
-def methods(
-    result: Validation, model: Judged, rule: str, *, calibrate: bool, updated: str | None
-) -> str:
-    """The methods paragraph, of what this run did. ``rule`` is that of the printed equation."""
-    cohort, competes = result.cohort, result.cohort.outcome.competing.any()
-    left_out = [
-        before - after
-        for (_, before), (step, after) in zip(cohort.flow, cohort.flow[1:], strict=False)
-        if step in ("With the values for a score", "With every variable measured")
-    ]
-    filled = int(model.gaps(cohort).any(axis=1).sum()) if isinstance(model, Model) else 0
-    sentences = {
-        f"We validated {text(result.name)} in {len(cohort):,} patients, with follow-up stopped at "
-        f"{horizon_of(result)}.": True,
-        "Predictions came from the model's equation, with nothing refitted.": isinstance(
-            model, Model
-        ),
-        text(rule): rule,
-        "Its values were taken as recorded.": isinstance(model, str),
-        "Markers were rescaled to the training means and SDs, without the outcome.": calibrate,
-        f"We left out {sum(left_out):,} patients who lacked a value that was needed.": left_out,
-        f"Gaps in {filled:,} patients were filled by the model's own rule.": filled,
-        "No patient lacked a value that was needed.": not (left_out or filled),
-        f"Patients were ranked within each {text(cohort.strata or '')}.": cohort.strata,
-        "Patients with a competing event were kept as controls, and observed risks are "
-        "Aalen-Johansen estimates.": competes,
-        "Observed risks are Kaplan-Meier estimates.": not competes,
-        "Discrimination was measured by Harrell's C and, with inverse-probability-of-censoring "
-        "weights, by Uno's C and the time-dependent AUC.": True,
-        "The calibration slope is the score's Cox coefficient.": "slope" in result.estimates,
-        "Absolute risks were judged by observed over expected, a spline calibration curve with its "
-        "integrated index, the Brier score and net benefit.": result.calibration,
-        f"Patients were grouped {text(result.grouping)}.": True,
-        f"Differences from {text(result.against.name) if result.against else ''} were paired on "
-        "the same patients.": result.against,
-        "Intervals are at 95%; those of the C statistics and the AUC come from the infinitesimal "
-        "jackknife.": True,
-        f"Afterwards the {updated} refitted to these patients.": updated,
-    }
-    return " ".join(sentence for sentence, applies in sentences.items() if applies)
-
-
 def _side(estimate: Estimate, ideal: float, below: str, above: str, unclear: str) -> str:
     return below if estimate.high < ideal else above if estimate.low > ideal else unclear
-
-
-def horizon_of(result: Validation) -> str:
-    """The time for a sentence. A whole number of years is clearer than 1095.75 days."""
-    years = result.at * (days_in(result.time_unit) or np.nan) / DAYS["years"]
-    if result.time_unit != "months" and abs(years - np.rint(years)) < 1e-9:
-        return written_time(np.rint(years), "years")
-    return text(written_time(result.at, result.time_unit))
