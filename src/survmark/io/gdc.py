@@ -20,14 +20,16 @@ def case_column(frame: pd.DataFrame) -> str | None:
     return next(filter(None, map(names.get, ["cases.submitter_id", _CASE, *oldest])), None)
 
 
-def as_asked(frame: pd.DataFrame, names: Collection[str]) -> dict[str, str]:
-    """Return the renaming that lets a name from one layout find its column in the other."""
+def primary_disease(
+    frame: pd.DataFrame, case: str, names: Collection[str]
+) -> tuple[pd.DataFrame, str]:
+    """Return the rows of each patient's primary disease (all, if none is marked), and their id.
+
+    Columns are renamed so that ``names`` from one layout find theirs in the other.
+    """
     columns, uses = _columns(frame), Counter(map(_field, frame.columns))
-    return {columns[_field(n)]: n for n in names if n not in frame and uses[_field(n)] == 1}
-
-
-def primary_disease(frame: pd.DataFrame, case: str) -> pd.DataFrame:
-    """Return the rows of each patient's primary disease, or all their rows if none is marked."""
+    renamed = {columns[_field(n)]: n for n in names if n not in frame and uses[_field(n)] == 1}
+    frame, case = frame.rename(columns=renamed), renamed.get(case, case)
     columns = _columns(frame)
     # Follow-up is the patient's, though it is filed under one diagnosis. A stage is not.
     for name in filter(None, map(columns.get, _FOLLOW_UP)):
@@ -37,7 +39,7 @@ def primary_disease(frame: pd.DataFrame, case: str) -> pd.DataFrame:
         if field in columns:
             marked = pd.Series(holds(frame[columns[field]], [value]), frame.index)
             frame = frame[marked | ~frame[case].isin(frame[case][marked])]
-    return frame
+    return frame, case
 
 
 def one_row_each(frame: pd.DataFrame, case: str, used: Sequence[str]) -> pd.DataFrame:

@@ -1,8 +1,7 @@
 """Read a second file of markers, in either orientation, and match it to patients by id."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -18,33 +17,6 @@ from survmark.io.samples import LATER, NORMAL, barcode, choices, id_key
 from survmark.io.table import UNNAMED_COLUMN, read_table
 
 _ENTREZ = "entrez_gene_id"
-
-
-@dataclass(frozen=True)
-class MarkerFile:
-    """A table of markers whose samples have been matched to a list of patients.
-
-    Attributes:
-        names: The markers.
-        sample: For each patient, the position of their row or column in the table, or -1.
-        counts: What the flow says of samples that are not used, or were chosen among.
-    """
-
-    table: pd.DataFrame
-    patients_in_rows: bool
-    names: list[str]
-    sample: np.ndarray
-    counts: str
-
-    def read(self, names: Sequence[str], samples: np.ndarray) -> pd.DataFrame:
-        """Return the cells of these markers, as they are written, with a row for each sample."""
-        if self.patients_in_rows:
-            return self.table.take(samples)[list(names)]
-        rows = pd.Index(self.names).get_indexer(pd.Index(names, dtype=object))
-        table = self.table if list(names) == self.names else self.table.take(rows)
-        cells = table.take(samples, axis=1).T
-        # One word in a sample's column makes all of it text, so find each marker's numbers again.
-        return cells.apply(_numeric) if (cells.dtypes == "O").any() else cells
 
 
 def read_markers(
@@ -65,8 +37,19 @@ def read_markers(
     return table.set_axis(pd.RangeIndex(1, len(table) + 1))
 
 
-def match_samples(table: pd.DataFrame, ids: pd.Series) -> MarkerFile:
-    """Find the patients' ids down a column of the table or along its header."""
+def possible_ids(table: pd.DataFrame) -> set[str]:
+    """Whatever may be an id in the table, and the patients in any barcodes."""
+    labels = table.iloc[:, :4].select_dtypes(object).stack()
+    keys = set(map(id_key, [*table.columns, *labels])) - {""}
+    return keys | {found[0] for own in keys if (found := barcode(own))}
+
+
+def match_samples(table: pd.DataFrame, ids: pd.Series) -> tuple[pd.DataFrame, np.ndarray, str]:
+    """Find the patients' ids down a column of the table or along its header.
+
+    Returns a row of markers for each patient who is there, which patients those are, and what the
+    flow says of samples that are not used, or were chosen among.
+    """
     patients = [id_key(cell) for cell in ids]
     known = set(patients) - {""}
     if _keys(table.columns[:1], known)[0] in known:  # a sample, so the markers' names stand later
@@ -114,12 +97,16 @@ def match_samples(table: pd.DataFrame, ids: pd.Series) -> MarkerFile:
         raise ValueError(f"It holds more than one sample of a patient: {listing(twice)}. Keep one.")
     place = {k: i for i, k in enumerate(samples) if k}
     sample = np.array([place.get(k, -1) for k in patients], dtype=np.int64)
-    if len(set(sample[sample >= 0])) < np.count_nonzero(sample >= 0):
-        alike = ids[(sample >= 0) & pd.Series(sample).duplicated(keep=False).to_numpy()]
+    matched = sample >= 0
+    if len(alike := ids[matched & pd.Index(sample).duplicated(keep=False)]):
         raise ValueError(f"The ids {listing(alike)} match the same sample. Keep one of each.")
-    unused -= int(np.count_nonzero(sample >= 0))
-    said = "; ".join(filter(None, [f"ids there that are not used: {unused:,}", chosen]))
-    return MarkerFile(table, in_rows, names, sample, said)
+    cells = table.take(sample[matched], axis=0 if in_rows else 1)
+    cells = cells[names] if in_rows else cells.T.set_axis(names, axis=1, copy=False)
+    # One word in a sample's column makes all of it text, so find each marker's numbers again.
+    if not in_rows and (cells.dtypes == "O").any():
+        cells = cells.apply(lambda own: own.astype(float, errors="ignore"))
+    said = [f"ids there that are not used: {unused - matched.sum():,}", chosen]
+    return cells, matched, "; ".join(filter(None, said))
 
 
 def _best_barcodes(
@@ -137,13 +124,6 @@ def _best_barcodes(
         for _, cell, place in others:
             samples[place] = own if cell == best[1] else ""  # one barcode twice is an error
     return samples, choices(sum(len(offered) > 1 for offered in offers.values()), later)
-
-
-def _numeric(cells: pd.Series) -> pd.Series:
-    try:
-        return cells.astype(float)
-    except ValueError:
-        return cells
 
 
 def _keys(ids: Iterable[Any], known: set[str]) -> list[str]:

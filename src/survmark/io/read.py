@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from survmark.cohort.cells import CellError, as_list
 from survmark.cohort.cohort import Cohort
@@ -14,9 +14,8 @@ from survmark.cohort.units import unit_name
 from survmark.io.dates import follow_up
 from survmark.io.files import PathLike, naming
 from survmark.io.gdc import require_both_times
-from survmark.io.join import second_file
 from survmark.io.labelled import as_labels
-from survmark.io.portals import read_export
+from survmark.io.patient_file import PatientFile
 
 
 def read_cohort(
@@ -75,39 +74,42 @@ def read_cohort(
     used = [*named, *as_names(keywords.get("strata")), *as_names(keywords.get("batch"))]
     used += [name for name in as_names(markers) if not (marker_file and is_pattern(name))]
     asked = [*used, *(name for either in parse_conditions(conditions) for name, _, _ in either)]
-    export = read_export(path, asked, text=written, expect=[*times, event], sheet=sheet)
-    second = second_file(path, marker_file, annotation, keywords.get("id"))
-    if markers is None and second is None:
+    file = PatientFile(
+        path,
+        asked,
+        text=written,
+        expect=[*times, event],
+        sheet=sheet,
+        id=keywords.pop("id", None),
+        marker_file=marker_file,
+        annotation=annotation,
+    )
+    if markers is None and file.marker_file is None:
         raise ValueError("Name the markers, as a list or a pattern, or give a marker_file.")
-    as_labels(keywords, export.frame, event)
+    as_labels(keywords, file.frame, event)
     with naming(path):
-        frame, kept = kept_rows(export.frame, conditions, event=event, missing=missing)
-        frame, chosen = export.patients(frame, used, second or ())
-        flow, keys = [*export.opening(), *kept[1:], *chosen], export.ids(frame)
-        keywords["id"] = keywords.get("id") or export.patient or export.sample
-        frame = with_columns(frame, [*times, event, *ids], named)
+        file.frame, kept = kept_rows(file.frame, conditions, event=event, missing=missing)
+        file.flow += kept[1:]
+        file.one_row_each(used)
+        file.frame = own = with_columns(file.frame, [*times, event, *ids], named)
         if len(times) == 1:
-            require_both_times(frame, times[0], event)
+            require_both_times(own, times[0], event)
+        if not isinstance(time, Mapping):
+            time = times[0]
         if len(times) == 2 and not by_status:
             time_unit = time_unit or "days"
-            dates = without_codes(frame[times], codes_for(missing, times))
-            frame = frame.drop(columns=times)
-            name = f"{times[0]} to {times[1]}" if "time" in frame.columns else "time"
-            frame[name], times = follow_up(dates[times[0]], dates[times[1]], time_unit), [name]
-    notes, own = "", frame.columns
-    if second:
-        frame, keywords["id"], markers, step, notes = second.join(
-            frame, markers, keywords["id"], keys
-        )
-        flow += step
+            dates = without_codes(own[times], codes_for(missing, times))
+            file.frame = own = own.drop(columns=times)
+            time = " to ".join(times) if "time" in own.columns else "time"
+            own[time] = follow_up(dates[times[0]], dates[times[1]], time_unit)
+    markers, notes = file.join(None if markers is None else as_names(markers))
     try:
-        clock = cast(Mapping[str, str], time) if by_status else times[0]
-        cohort = Cohort(frame, time=clock, event=event, markers=markers or (), **keywords)
+        cohort = Cohort(file.frame, time=time, event=event, markers=markers, id=file.id, **keywords)
     except ValueError as error:
-        if second and isinstance(error, CellError) and error.column in frame.columns[len(own) :]:
-            where = f"Marker {error.column!r} of patient {frame.at[error.row, keywords['id']]!r}"
-            raise ValueError(f"{Path(second.path).name}: {where}: {error.fault}") from error
+        joined = file.frame.columns[own.shape[1] :]
+        if file.marker_file and isinstance(error, CellError) and error.column in joined:
+            where = f"Marker {error.column!r} of patient {own.at[error.row, file.id]!r}"
+            raise ValueError(f"{file.marker_file.name}: {where}: {error.fault}") from error
         raise ValueError(f"{Path(path).name}: {error}") from error
-    return cohort.labelled(
-        name=Path(path).name, time_unit=time_unit, description=notes, flow=(*flow, *cohort.flow[1:])
-    )
+    flow = (*file.flow, *cohort.flow[1:])
+    return cohort.labelled(name=Path(path).name, time_unit=time_unit, description=notes, flow=flow)

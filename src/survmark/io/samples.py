@@ -44,21 +44,21 @@ def patients_of(samples: pd.Series) -> pd.Series:
 
 
 def one_sample_each(
-    frame: pd.DataFrame, sample: str, patients: pd.Series, measured: Container[str]
+    frame: pd.DataFrame, ids: pd.Series, patients: pd.Series, measured: Container[str]
 ) -> tuple[pd.DataFrame, list[tuple[str, int]]]:
     """Return a row a patient, and the steps of the flow.
 
     Normal tissue is left out, unless there is nothing else in the table. Then a sample among
     those ``measured`` comes first, a primary tumour before a later one, and the lowest id.
     """
-    require_distinct_ids(frame[sample])
-    keys = [id_key(cell) for cell in frame[sample]]
+    require_distinct_ids(ids)
+    keys = [id_key(cell) for cell in ids]
     written = next((frame[c] for c in _TYPE_COLUMNS if c in frame), [""] * len(frame))
     samples = pd.DataFrame(
         {
             "unmeasured": [own not in measured for own in keys],
             "kind": [_kind(own, key(text)) for own, text in zip(keys, written, strict=True)],
-            "id": frame[sample].astype(str).to_numpy(),
+            "id": ids.astype(str).to_numpy(),
             "patient": patients.to_numpy(),
         }
     )

@@ -37,7 +37,7 @@ def find_tables(
         else:  # the settings may outnumber the rows, so the header decides on the separator
             content = read_text(file)
             splittings = ((text_rows(content, separator), separator) for separator in SEPARATORS)
-        found = (list(_sections(*splitting, is_header, text)) for splitting in splittings)
+        found = (list(_sections(rows, mark, is_header, text)) for rows, mark in splittings)
         return next(filter(None, found), [])
 
 

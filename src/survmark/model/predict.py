@@ -13,7 +13,7 @@ from survmark.cohort.patients import require_distinct_ids
 from survmark.cohort.units import usual_time, written_time
 from survmark.io.export import write_csv
 from survmark.io.files import naming
-from survmark.io.portals import read_patients
+from survmark.io.patient_file import PatientFile
 from survmark.model.load import load_model
 from survmark.model.model import Model
 from survmark.model.shift import shift_notes, unknown_codes
@@ -64,16 +64,21 @@ def predict_file(
     at = _checked_time(model, at)
     names = [id] if id is not None else [*filter(None, [model.training.id]), *_ID_NAMES]
     labels = [*model.levels, *filter(None, [model.strata, model.batch])]
-    patients, own, flow = read_patients(
+    file = PatientFile(
         table_path,
-        model.variables,
+        [*model.variables, *names, *labels],
         text=(*names, *labels),
+        expect=model.variables,
         sheet=sheet,
         id=id,
         marker_file=marker_file,
         annotation=annotation,
     )
-    names += [own] if own and id is None else []
+    with naming(table_path):
+        file.one_row_each(model.variables)
+    file.join(list(model.variables))
+    patients, flow = file.frame, file.flow
+    names += [file.id] if file.id and id is None else []
     with naming(table_path):
         # A row of dashes is as empty as a blank one.
         patients = patients.drop(blank) if len(blank := _blank_rows(patients)) else patients
