@@ -102,7 +102,11 @@ def _read_text(content: bytes) -> tuple[str, np.ndarray]:
     rows, columns = _dimensions(header)
     table = rest.partition(b"\n")[2].partition(b"[")[0]
     table = table[: table.rfind(b"\n") + 1].rstrip()  # A line without its end may be cut short.
-    _require_cells(table.count(b"\n") + bool(table), rows * columns)
+    if (held := table.count(b"\n") + bool(table)) != rows * columns:
+        raise ValueError(
+            f"the file is {'truncated' if held < rows * columns else 'damaged'}: it holds "
+            f"{held:,} of {rows * columns:,} cells. Download or copy it again."
+        )
     try:
         cells = pd.read_csv(BytesIO(table), sep=r"\s+", header=None, usecols=[0, 1, 2], dtype=float)
     except ValueError as error:
@@ -120,11 +124,3 @@ def _dimensions(header: bytes) -> tuple[int, int]:
     if len(found) < 2:
         raise ValueError("the header is damaged: it does not give Rows and Cols.")
     return int(found[b"Rows"]), int(found[b"Cols"])
-
-
-def _require_cells(present: int, expected: int) -> None:
-    if present != expected:
-        raise ValueError(
-            f"the file is {'truncated' if present < expected else 'damaged'}: it holds "
-            f"{present:,} of {expected:,} cells. Download or copy it again."
-        )

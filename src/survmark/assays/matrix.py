@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from survmark.cohort.cells import bad_cell, categories
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.outcome import stratum_rows
+from survmark.cohort.patients import read_groups
 
 
 def numeric_markers(cohort: Cohort) -> tuple[pd.Index, np.ndarray]:
@@ -18,11 +18,7 @@ def batches_of(cohort: Cohort) -> dict[str, np.ndarray]:
     """Return the patients' positions in each batch; without a batch column, all are in one."""
     if cohort.batch is None:
         return {"all": np.arange(len(cohort))}
-    column = cohort.column(cohort.batch).set_axis(cohort.row_labels)
-    codes, labels = categories(column)
-    if (codes < 0).any():
-        problem = "leaves the patient without a batch. Fill it in, or remove the row."
-        raise bad_cell(column, codes < 0, problem)
+    codes, labels = read_groups(cohort.column(cohort.batch).set_axis(cohort.row_labels), "batch")
     return {labels[codes[rows[0]]]: rows for rows in stratum_rows(codes) if len(rows)}
 
 

@@ -8,7 +8,13 @@ import pandas as pd
 
 from survmark.assays.matrix import numeric_markers
 from survmark.cohort.cohort import Cohort
-from survmark.cohort.units import DAYS, LONGEST_LIFE_DAYS, MOST_FOLLOW_UP_RATIO, unit_name
+from survmark.cohort.units import (
+    DAYS,
+    LONGEST_LIFE_DAYS,
+    MOST_FOLLOW_UP_RATIO,
+    conversion,
+    unit_name,
+)
 
 # No log2 intensity comes near this, and no array of raw intensities stays below it.
 _LARGEST_LOG = 100.0
@@ -119,8 +125,7 @@ def _time_factors(
     unit = unit_name(wanted) if wanted else next(iter(stated.values()), None)
     factors = dict.fromkeys(series, 1.0)
     for name, own in stated.items():
-        if unit is not None and own != unit:
-            factors[name] = _days(own) / _days(unit)
+        factors[name] = conversion(own, unit or own)
         if series[name].time.max() * DAYS.get(own, 0) > LONGEST_LIFE_DAYS:
             raise ValueError(
                 f"Series {name!r} has follow-up of {series[name].time.max():,.0f} {own}, longer "
@@ -134,12 +139,6 @@ def _time_factors(
             "State each one's, as in cohort.labelled(time_unit='months')."
         )
     return unit, factors
-
-
-def _days(unit: str) -> float:
-    if unit not in DAYS:
-        raise ValueError(f"Times in {unit!r} cannot be converted. Use one of {', '.join(DAYS)}.")
-    return DAYS[unit]
 
 
 def _patients(study: str, cohort: Cohort, factor: float) -> pd.DataFrame:

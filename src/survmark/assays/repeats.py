@@ -9,6 +9,7 @@ import pandas as pd
 from survmark.assays.matrix import batches_of, centre_rows, numeric_markers
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.outcome import stratum_rows
+from survmark.cohort.patients import id_keys
 
 FEWEST_MARKERS = 200
 NEIGHBOUR = 5
@@ -96,20 +97,15 @@ def find_repeats(cohort: Cohort, *, id: str | None = None, ratio: float = 0.6) -
 
 
 def _same_id(cohort: Cohort, column: str | None) -> set[tuple[int, int]]:
-    try:
-        ids = cohort.column(column or "patient")
-    except ValueError:
-        if column:
-            raise
-        if not cohort.id:
-            return set()
-        ids = cohort.column(cohort.id)
-    earliest: dict[str, int] = {}
-    pairs = set()
-    for row, patient in ids.dropna().astype(str).str.strip().str.casefold().items():
-        if patient and earliest.setdefault(patient, row) != row:
-            pairs.add((earliest[patient], row))
-    return pairs
+    column = column or ("patient" if "patient" in cohort else cohort.id)
+    return _pairs(pd.factorize(id_keys(cohort.column(column)))[0]) if column else set()
+
+
+def _pairs(group: np.ndarray) -> set[tuple[int, int]]:
+    """Each row of a group with that group's first. A negative code is no group."""
+    _, first, own = np.unique(group, return_index=True, return_inverse=True)
+    later = np.flatnonzero((first[own] != np.arange(len(group))) & (group >= 0))
+    return set(zip(first[own[later]].tolist(), later.tolist(), strict=True))
 
 
 def _copies(cohort: Cohort) -> set[tuple[int, int]]:
@@ -128,9 +124,7 @@ def _copies(cohort: Cohort) -> set[tuple[int, int]]:
     # Patients who are alike also fare alike, so allow three times what independence gives.
     if pdtrc(found - 1, 3 * by_chance) > 0.01:
         return set()
-    group = rows.groupby(list(rows), sort=False).ngroup().to_numpy()
-    first = np.unique(group, return_index=True)[1][group].tolist()
-    return {(earlier, row) for row, earlier in enumerate(first) if earlier != row}
+    return _pairs(rows.groupby(list(rows), sort=False).ngroup().to_numpy())
 
 
 def _profiles(cohort: Cohort) -> np.ndarray | None:

@@ -9,24 +9,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from survmark.cohort.block import Block, positions
+from survmark.cohort.block import Block, Columns, positions
 from survmark.cohort.cells import limited
 from survmark.cohort.design import Design, LevelsLike, expand, learn
-from survmark.cohort.events import (
-    CENSORED,
-    COMPETING,
-    EVENT,
-    read_events,
-    read_times,
-    require_both_groups,
-    time_columns,
-    values_by_state,
-)
+from survmark.cohort.events import CENSORED, COMPETING, EVENT, read_outcome, time_columns
 from survmark.cohort.limits import check_size
 from survmark.cohort.names import Names, absent_column, as_names, listing, resolve, with_columns
 from survmark.cohort.outcome import Outcome
 from survmark.cohort.patients import (
-    read_strata,
+    read_groups,
     require_distinct_ids,
     require_groups,
     require_no_ids,
@@ -40,7 +31,6 @@ from survmark.cohort.reading import (
     without_codes,
 )
 from survmark.cohort.rows import kept_rows
-from survmark.cohort.suspects import require_no_codes
 
 
 class Origin(NamedTuple):
@@ -86,7 +76,6 @@ class Cohort:
         variables: The clinical variables, then the other markers.
         values: Variables by patients. NaN is a gap, and a category is its level's position.
         levels: Each category's levels; the first is the reference.
-        reading: The ``missing``, ``levels`` and ``transform`` that made ``values`` from the cells.
         outcome: Times, events and strata.
         event_values: What the event column held for each state, such as ``"censored"``.
         origin: If steps have prepared ``values``, those steps and the cohort before them.
@@ -113,7 +102,6 @@ class Cohort:
     variables: tuple[str, ...]
     values: np.ndarray
     levels: dict[str, tuple[str, ...]]
-    reading: Reading
     flow: tuple[tuple[str, int], ...]
     name: str = "cohort"
     description: str = ""
@@ -121,10 +109,7 @@ class Cohort:
     origin: Origin | None = None
     truth: pd.Series | None = None
     _position: dict[str, int]
-    _settled: set[str]  # the columns in which no value is taken for a code
-    _others: pd.DataFrame  # the columns that were never variables, under the user's row labels
-    _rows: np.ndarray  # each patient's row in _others
-    _former: tuple[Block, ...] = ()  # variables that select() set aside, newest first
+    _aside: Columns  # all but the outcome and the present variables
 
     def __init__(
         self,
@@ -164,46 +149,39 @@ class Cohort:
         if id is not None:
             require_distinct_ids(frame[id])
 
-        status = read_events(frame[event], event_value, competing, censored)
-        times = read_times(frame, time, status)
-        require_both_groups(time, event, times, status)
-        if isinstance(time, str):
-            require_no_codes(times[None], clocks, frame, settled)
-        if not (known := ~np.isnan(times + status)).all():
-            frame, times, status = frame[known], times[known], status[known]
+        outcome, known, meanings = read_outcome(
+            frame, time, event, (censored, event_value, competing), settled
+        )
+        if not known.all():
+            frame = frame[known]
             flow.append(("With a follow-up time and an outcome", len(frame)))
-        outcome = Outcome.of(times, status == EVENT, competing=status == COMPETING)
-
         declared = declared_levels(levels, columns, self.variables)
         frame = Reading(levels=declared).recoded(frame)
         values, found = learn(frame, self.variables, declared, settled)
         measurements = [name for name in self.variables if name not in found]
         reading = Reading(codes, declared, *learn_forms(transform, frame, measurements, found))
         reading.take_logs(values, self.variables, frame)
-        named = {*markers, *clinical}
-        require_no_ids([name for name in measurements if name not in named], frame)
-        stratum, labels = read_strata(frame, strata)
+        require_no_ids(measurements, {*markers, *clinical}, frame)
+        if strata is not None:
+            stratum, labels = read_groups(frame[strata], "stratum")
+            outcome = replace(outcome, stratum=stratum, stratum_labels=labels)
         for name in filter(None, (strata, batch)):
             require_groups(frame[name])
         # A measurement that was written as text is kept, to count its values at a limit.
+        dtypes, gone = frame.dtypes.tolist(), {event, *clocks, *found}
         others = [
             place
-            for place, (name, dtype) in enumerate(
-                zip(frame.columns.tolist(), frame.dtypes.tolist(), strict=True)
-            )
-            if (dtype.kind == "O" and name not in found) or name not in self._position
-            if name != event and name not in clocks
+            for place, name in enumerate(frame.columns.tolist())
+            if name not in gone and (dtypes[place].kind == "O" or name not in self._position)
         ]
+        cells = frame.take(others, axis=1)
         vars(self).update(
-            outcome=replace(outcome, stratum=stratum, stratum_labels=labels),
+            outcome=outcome,
             values=values,
             levels=found,
-            event_values=values_by_state(frame[event], status),
-            reading=reading,
+            event_values=meanings,
             flow=tuple(flow),
-            _settled=settled,
-            _others=frame.take(others, axis=1),
-            _rows=np.arange(len(frame)),
+            _aside=Columns((), cells, np.arange(len(frame)), reading, settled),
         )
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -249,6 +227,11 @@ class Cohort:
         return self.outcome.unit
 
     @property
+    def reading(self) -> Reading:
+        """The ``missing``, ``levels`` and ``transform`` that made ``values`` from the cells."""
+        return self._aside.reading
+
+    @property
     def transform(self) -> dict[str, Form]:
         """The variables whose form was fixed. A log is already taken in ``values``."""
         return {n: form for n, form in self.reading.transform.items() if n in self._position}
@@ -277,21 +260,16 @@ class Cohort:
 
         The event is 0 or 1, and 2 for a competing event. Codes are gaps, and levels are merged.
         """
-        outcome = self.time_column, self.event_column
-        parts = [pd.DataFrame({name: self.column(name) for name in outcome})]
-        seen: set[str] = set()
-        for block in self._blocks():
-            parts += block.frames([name for name in block.position if name not in seen])
-            seen.update(block.position)
-        others = self._others.loc[:, ~self._others.columns.isin(seen)].take(self._rows)
-        frame = pd.concat([others.reset_index(drop=True), *parts], axis=1, copy=False)
+        outcome = [self.column(name) for name in (self.time_column, self.event_column)]
+        others, variables = self._held().frames()
+        frame = pd.concat([others, *outcome, variables], axis=1, copy=False)
         frame.attrs = {"prepared": True} if self.origin else {}  # so no model prepares it again
         return frame
 
     @property
     def row_labels(self) -> pd.Index:
         """Each patient's label in the original table; for a file, the row number."""
-        return self._others.index[self._rows]
+        return self._aside.cells.index[self._aside.rows]
 
     def column(self, name: str) -> pd.Series:
         """Return one column of ``frame`` without building the rest."""
@@ -299,18 +277,15 @@ class Cohort:
             status = self.event + COMPETING * self.outcome.competing
             outcome = self.time if name == self.time_column else status
             return pd.Series(outcome, name=name, copy=True)
-        for block in self._blocks():
-            if name in block.position:
-                return pd.Series(block.column(name), name=name)
-        if name not in self._others.columns:
+        if (column := self._held().column(name)) is None:
             raise absent_column(name, self._columns())
-        return self._others[name].take(self._rows).reset_index(drop=True)
+        return column
 
     def at_limit(self, name: str) -> np.ndarray:
         """Which patients' values of a measurement were written as a limit, such as ``<0.1``."""
-        if name in self.levels or name not in self._others.columns:
+        if name in self.levels or name not in self._aside.cells.columns:
             return np.zeros(len(self), dtype=bool)
-        return limited(self._others[name])[self._rows]
+        return limited(self._aside.cells[name])[self._aside.rows]
 
     def design(self) -> Design:
         """Return the design matrix, with indicators for categories."""
@@ -324,8 +299,7 @@ class Cohort:
             outcome=self.outcome.take(picked),
             origin=self.origin and self.origin.take(picked),
             values=self.values.take(picked, axis=1),
-            _rows=self._rows[picked],
-            _former=tuple(block.take(picked) for block in self._former),
+            _aside=self._aside.take(picked),
         )
 
     def where(self, mask: ArrayLike, description: str) -> "Cohort":
@@ -342,13 +316,8 @@ class Cohort:
         present = all(name in self._position for name in (*markers, *clinical))
         columns = self._position if present else self._columns()
         named = self._name_variables(markers, clinical, columns)
-        blocks, wanted = self._blocks(), named["variables"]
-        if present:
-            values = blocks[0].read(wanted)
-            levels = {name: self.levels[name] for name in wanted if name in self.levels}
-        else:
-            values, levels = self._gather(named["_position"])
-        return self._with(**named, values=values, levels=levels, _former=blocks)
+        values, levels = (held := self._held()).variables(named["variables"])
+        return self._with(**named, values=values, levels=levels, _aside=held)
 
     def keep(self, names: Collection[str]) -> "Cohort":
         """Return the cohort with only these of its variables, each in the role that it had."""
@@ -377,8 +346,8 @@ class Cohort:
 
     def require_complete(self) -> None:
         """Raise a ValueError that names the column and rows if any variable has a gap."""
-        gaps = np.isnan(self.values)
-        if gaps.any():
+        if np.isnan(self.values.min(initial=0)):
+            gaps = np.isnan(self.values)
             first, *rest = np.flatnonzero(gaps.any(axis=1))
             rows = listing(self.row_labels[gaps[first]])
             also = f" (so do {listing([self.variables[i] for i in rest], 4)})" if rest else ""
@@ -463,12 +432,12 @@ class Cohort:
         vars(other).update(vars(self), **changes)
         return other
 
-    def _blocks(self) -> tuple[Block, ...]:
-        return (Block(self._position, self.values, self.levels, self.reading), *self._former)
+    def _held(self) -> Columns:
+        present = Block(self._position, self.values, self.levels)
+        return self._aside._replace(blocks=(present, *self._aside.blocks))
 
     def _columns(self) -> dict[str, Any]:
-        held = (name for block in reversed(self._blocks()) for name in block.position)
-        return dict.fromkeys([self.time_column, self.event_column, *self._others.columns, *held])
+        return dict.fromkeys([self.time_column, self.event_column, *self._held().names()])
 
     def _name_variables(
         self, markers: Sequence[str], clinical: Sequence[str], columns: Collection[str]
@@ -482,17 +451,3 @@ class Cohort:
             if name in position:
                 raise ValueError(f"Column {name!r} is the outcome or id, so cannot be a variable.")
         return dict(markers=markers, clinical=clinical, variables=variables, _position=position)
-
-    def _gather(self, wanted: dict[str, int]) -> tuple[np.ndarray, dict[str, tuple[str, ...]]]:
-        blocks = self._blocks()
-        new = [name for name in wanted if not any(name in block.position for block in blocks)]
-        if new:
-            cells, found = learn(self._others, new, self.reading.levels, self._settled)
-            self.reading.take_logs(cells, new, self._others)
-            blocks += (Block(positions(new), cells, found, self.reading, self._rows),)
-        values, levels, left = np.empty((len(wanted), len(self))), {}, dict(wanted)
-        for block in blocks:
-            names = [name for name in left if name in block.position]
-            values[[left.pop(name) for name in names]] = block.read(names)
-            levels.update({name: block.levels[name] for name in names if name in block.levels})
-        return values, levels

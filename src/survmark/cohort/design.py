@@ -118,16 +118,14 @@ def _numeric_block(
     frame: pd.DataFrame, variables: Sequence[str], skip: Sequence[str]
 ) -> tuple[np.ndarray, list[int]]:
     """Copy the numeric columns many at a time; also return the rows that are still to fill."""
-    where = frame.columns.get_indexer(pd.Index(variables, dtype=object))
+    where = frame.columns.get_indexer(names := pd.Index(variables, dtype=object))
     if (where < 0).any():
         raise absent_column(variables[int(np.argmin(where))], frame.columns)
-    dtypes = frame.dtypes.to_numpy()[where]
-    plain = np.array([is_numeric(dtype) for dtype in dtypes], dtype=bool)
-    if skip:
-        plain &= np.array([name not in skip for name in variables], dtype=bool)
+    dtypes = frame.dtypes.to_numpy()[where].tolist()
+    plain = np.fromiter(map(is_numeric, dtypes), bool, len(dtypes)) & ~names.isin(skip)
     values = np.empty((len(variables), len(frame)))
     rows = np.flatnonzero(plain)
-    step = max(1, 2_000_000 // max(1, len(frame)))  # bounds the temporary copies
+    step = max(1, 500_000 // max(1, len(frame)))  # bounds the temporary copies
     for start in range(0, len(rows), step):
         part = rows[start : start + step]
         values[part] = frame.take(where[part], axis=1).to_numpy(np.float64, na_value=np.nan).T

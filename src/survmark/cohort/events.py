@@ -1,7 +1,7 @@
 """Read follow-up times and events, never guessing what a value means."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,8 @@ from survmark.cohort.cells import (
     numbers,
 )
 from survmark.cohort.names import listing
+from survmark.cohort.outcome import Outcome
+from survmark.cohort.suspects import require_no_codes
 
 CENSORED, EVENT, COMPETING = 0, 1, 2
 # Each set spells one kind of event. Two kinds in a column may be competing outcomes.
@@ -50,9 +52,29 @@ def time_columns(time: Any) -> list[str]:
     )
 
 
-def read_times(frame: pd.DataFrame, time: Any, status: np.ndarray) -> np.ndarray:
-    """Return follow-up times with NaN for gaps, each from the column for the patient's status."""
+def read_outcome(
+    frame: pd.DataFrame, time: Any, event: str, stated: Sequence[Any], settled: Collection[str]
+) -> tuple[Outcome, np.ndarray, dict[str, tuple[str, ...]]]:
+    """Return the outcome, which rows have one, and the values that were read as each state.
+
+    ``stated`` holds the keywords ``censored``, ``event_value`` and ``competing``, in that order.
+    """
     offer = " or ".join(f"{name} >= 0" for name in time_columns(time))
+    status = _read_events(frame[event], [as_list(given) for given in stated])
+    times = _read_times(frame, time, status, offer)
+    _require_both_groups(time, event, times, status, offer)
+    if isinstance(time, str):
+        require_no_codes(times[None], [time], frame, settled)
+    known, meanings = ~np.isnan(times + status), {}
+    for state, name in enumerate(("censored", "event", "competing event")):
+        cells = frame[event].array[known & (status == state)].unique()
+        meanings[name] = tuple(sorted({"empty" if pd.isna(c) else label(c) for c in cells}))
+    status = status[known]
+    return Outcome.of(times[known], status == EVENT, competing=status == COMPETING), known, meanings
+
+
+def _read_times(frame: pd.DataFrame, time: Any, status: np.ndarray, offer: str) -> np.ndarray:
+    """Return follow-up times with NaN for gaps, each from the column for the patient's status."""
     if isinstance(time, str):
         return _times(frame[time], offer)
     times = np.full(len(frame), np.nan)
@@ -83,15 +105,11 @@ def _times(column: pd.Series, offer: str) -> np.ndarray:
     return time
 
 
-def read_events(
-    column: pd.Series, event_value: Any = None, competing: Any = None, censored: Any = None
-) -> np.ndarray:
+def _read_events(column: pd.Series, stated: list[list[Any]]) -> np.ndarray:
     """Return ``EVENT``, ``COMPETING`` or ``CENSORED`` for each cell, and NaN for a gap.
 
-    Each keyword is a value or a list of them. A value that none names must be plain in its
-    meaning, or the second of only two. ``censored="*"`` is all but the event and its competitors.
+    A value that no keyword names must be plain in its meaning, or the second of only two.
     """
-    stated = [as_list(given) for given in (censored, event_value, competing)]
     inverted = _SURVIVOR_COLUMN.search(name := key(column.name)) and not _ZERO_SAID.search(name)
     if not any(stated) and is_numeric(column.dtype) and not inverted:
         event = numbers(column)
@@ -148,17 +166,9 @@ def _stated(stated: list[list[Any]], keys: list[str], where: str) -> dict[str, i
     return meaning
 
 
-def values_by_state(column: pd.Series, status: np.ndarray) -> dict[str, tuple[str, ...]]:
-    """The column's values that were read as each state."""
-    names = {"censored": CENSORED, "event": EVENT, "competing event": COMPETING}
-    held = {name: column.array[status == state].unique() for name, state in names.items()}
-    return {
-        name: tuple(sorted({"empty" if pd.isna(cell) else label(cell) for cell in own}))
-        for name, own in held.items()
-    }
-
-
-def require_both_groups(time: Any, event: str, times: np.ndarray, status: np.ndarray) -> None:
+def _require_both_groups(
+    time: Any, event: str, times: np.ndarray, status: np.ndarray, offer: str
+) -> None:
     """Refuse to leave out patients without an outcome if that would take away an outcome group."""
     timed, blank = ~np.isnan(times), np.isnan(status)
     if not (timed & ~blank).any():
@@ -176,7 +186,6 @@ def require_both_groups(time: Any, event: str, times: np.ndarray, status: np.nda
     best = max(group.mean() for group in groups if len(group))
     for group, who in zip(groups, ("no event", "the event", "a competing event"), strict=True):
         if (~group).sum() >= (5 if group.any() else 2) and group.mean() < best / 2:
-            offer = " or ".join(f"{name} >= 0" for name in time_columns(time))
             remedy = f" If they are truly unknown, give rows=[{offer!r}]." if group.any() else ""
             raise ValueError(
                 f"Of the {len(group):,} patients with {who} in {event!r}, {(~group).sum():,} have "

@@ -52,23 +52,20 @@ def is_pattern(name: str) -> bool:
 def matching(pattern: str, columns: Iterable[str]) -> list[str]:
     """Return the columns that a pattern matches, in any case. Brackets stand for themselves."""
     matches = re.compile(fnmatch.translate(pattern.replace("[", "[[]")), re.IGNORECASE).match
-    return [column for column in columns if matches(column)]
+    return list(filter(matches, columns))
 
 
 def nearest_hint(name: object, options: Iterable[str]) -> str:
     """Return a sentence that offers the nearest of some names, if one is near."""
-    close = get_close_matches(str(name).lower(), list(options), n=1)
-    return f" Did you mean {close[0]!r}?" if close else ""
+    folded = {fold(option): option for option in options}
+    close = get_close_matches(fold(str(name)), folded, n=1)
+    return f" Did you mean {folded[close[0]]!r}?" if close else ""
 
 
-def absent_column(name: str, columns: Iterable[str]) -> ValueError:
+def absent_column(name: str, columns: Collection[str]) -> ValueError:
     """Return the error for a column that is not there, with the nearest name."""
-    folded = {fold(column): column for column in columns}
-    close = get_close_matches(fold(name), folded, n=1)
-    hint = f" Did you mean {folded[close[0]]!r}?" if close else ""
-    return ValueError(
-        f"There is no column {name!r}.{hint} The columns are {listing(folded.values(), 12)}."
-    )
+    hint = nearest_hint(name, columns)
+    return ValueError(f"There is no column {name!r}.{hint} The columns are {listing(columns, 12)}.")
 
 
 def respell(frame: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Check patients' identifiers and read their strata."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
@@ -11,15 +12,11 @@ from survmark.cohort.cells import MISSING, bad_cell, categories, is_numeric, key
 from survmark.cohort.names import listing
 from survmark.cohort.suspects import mostly_alone
 
-_ID_WORDS = ("id", "mrn", "ssn", "pid")
-_WHO = ("pat", "patient", "subj", "subject", "sample", "case", "record", "hospital", "nhs")
-_ID_HEADERS = {*_ID_WORDS, "unnamed column 1", "unnamed: 0"} | {
-    f"{who}{space}{word}".strip(" _.")
-    for who in _WHO
-    for space in ("", " ", "_", ".")
-    for word in ("", "id", "no", "nr", "num", "number")
-}
-_ID_ENDINGS = tuple(space + word for space in " _." for word in _ID_WORDS)
+_WHO = "pat|patient|subj|subject|sample|case|record|hospital|nhs"
+_ID_HEADER = re.compile(
+    rf"(?i)((.*[ _.])?(id|mrn|ssn|pid)|({_WHO})([ _.]?(id|no|nr|num|number))?"
+    r"|unnamed column 1|unnamed: 0)\.*"
+)
 
 
 def id_keys(column: pd.Series) -> pd.Series:
@@ -53,14 +50,12 @@ def _plainly_distinct(column: pd.Series) -> bool:
     return pc.all(pc.string_is_ascii(text)).as_py() and len(pc.unique(bare)) == len(text)
 
 
-def read_strata(frame: pd.DataFrame, strata: str | None) -> tuple[np.ndarray, tuple[str, ...]]:
-    """Return each patient's stratum as a code, and the labels; no column means one stratum."""
-    if strata is None:
-        return np.zeros(len(frame), dtype=np.int64), ("all",)
-    codes, labels = categories(frame[strata])
+def read_groups(column: pd.Series, group: str) -> tuple[np.ndarray, tuple[str, ...]]:
+    """Return each patient's ``group``, a stratum or a batch, as a code, and the labels."""
+    codes, labels = categories(column)
     if (codes < 0).any():
-        problem = "leaves the patient without a stratum. Fill it in, or remove the row."
-        raise bad_cell(frame[strata], codes < 0, problem)
+        problem = f"leaves the patient without a {group}. Fill it in, or remove the row."
+        raise bad_cell(column, codes < 0, problem)
     return codes, labels
 
 
@@ -73,11 +68,10 @@ def require_groups(column: pd.Series) -> None:
         )
 
 
-def require_no_ids(names: Sequence[str], frame: pd.DataFrame) -> None:
+def require_no_ids(names: Sequence[str], listed: Collection[str], frame: pd.DataFrame) -> None:
     """Refuse a column of numbers that a pattern has picked, and that seems to number patients."""
-    for name in names:
-        word = name.lower().rstrip(".")
-        if (word in _ID_HEADERS or word.endswith(_ID_ENDINGS)) and frame[name].is_unique:
+    for name in filter(_ID_HEADER.fullmatch, names):
+        if name not in listed and frame[name].is_unique:
             raise ValueError(
                 f"A pattern picks column {name!r}, which seems to identify patients. Give it as "
                 "id, or narrow the pattern. If it is a variable, list it by name."
