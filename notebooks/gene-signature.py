@@ -250,7 +250,6 @@ page.figure(
     caption=f"The {len(common)} most frequent genes in {models:,} models of {size} genes, each "
     f"from a swarm of {particles} particles and {epochs} epochs, with fitness by "
     f"{fitness} (a reconstruction).",
-    alt="Bars of the share of swarm models that hold each gene, falling from left to right.",
 )
 rank = pd.Series(range(1, len(ranking) + 1), ranking.index).reindex(common.index)
 page.table(
@@ -341,7 +340,6 @@ page.figure(
     by_size.plot(),
     caption=f"C of {sweep_models} swarms at each size; a reconstruction of the thesis's "
     "Figure 4.4.",
-    alt="Box plots of training and test concordance for each size of model.",
 )
 gap = optimism.mean()
 page.say(
@@ -390,7 +388,6 @@ page.figure(
     caption=f"C of {sweep_models} swarms within each prefilter; a reconstruction of the thesis's "
     "Table 4.3. A small pool leaves the search less room to fit noise, but may shut out a gene "
     "that matters only beside others.",
-    alt="Box plots of training and test concordance for each size of prefilter.",
 )
 terms = pd.DataFrame({"Coefficient": signature.coef, "Hazard ratio": np.exp(signature.coef)})
 role = dict.fromkeys(built.markers, "completion") | dict.fromkeys(built.core, "core")
@@ -431,7 +428,6 @@ def show_assessment(name, assessment, caption, *drawn):
         assessment.plot(*drawn),
         caption="The two risk groups over time, with 95% bands."
         + " Unlike the table, a curve pools any strata in it." * bool(patients.strata),
-        alt=f"Curves of the two risk groups in: {', '.join(drawn or assessment.sets)}.",
     )
     page.record(f"C, {name}", assessment.results["c_index"].dropna())
 
@@ -553,7 +549,6 @@ page.figure(
     caption=f"A dot is one split, and a diamond is the mean. The swarm methods use {split_models} "
     "swarms on each split, with the likelihood as fitness; the completed core uses "
     f"{max(1, split_models // 3)} in each of its searches.",
-    alt="Held-out concordance of eight methods, with a dot for each split.",
 )
 summary = pd.DataFrame(
     {
@@ -600,7 +595,6 @@ page.figure(
     "random genes",
     chacolla.yardstick_histograms(yardsticks),
     caption=f"Held-out C of {random_sets:,} random gene sets, against a signature's.",
-    alt="Histogram of the concordance of random gene sets, with a line at the signature's.",
 )
 page.say(
     f"The median random set scores {ours.random.median():.3f} in the test set, and "
@@ -637,7 +631,6 @@ if permutations > 1:
         "selection bias",
         spread_chart({"": noise}, "Reported concordance (C)", ("Truth", 0.5)),
         caption=f"What each procedure reports on {permutations} shuffles of the outcome.",
-        alt="Concordance on shuffled outcomes for two leaky procedures and the honest one.",
     )
     apparent, leaky, honest = (NoiseCheck(noise[name].to_numpy()) for name in noise)
     page.say(

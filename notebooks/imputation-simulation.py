@@ -180,7 +180,6 @@ page.figure(
     ),
     caption="True and false picks in an average cohort, with 95% Monte Carlo intervals. The panels "
     "have different scales. A good rule has a long first bar and a short second one.",
-    alt="Bars of true and false picks for six rules in three scenarios.",
 )
 page.table(
     "realistic and null",
@@ -234,7 +233,6 @@ page.figure(
     emerson.bias_and_coverage(study),
     caption=f"Bias and coverage over {replicates:,} cohorts, with 95% Monte Carlo intervals. The "
     "dashed lines are the ideal. Negative bias means that effects look smaller than they are.",
-    alt="Bias and interval coverage of seven ways to handle gaps, at each true effect.",
 )
 shown = pd.DataFrame(
     {

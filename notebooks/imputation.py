@@ -159,7 +159,6 @@ if gaps.any():
         missingness_pattern(training, most=20),
         caption="Gaps among the training patients, for up to 20 variables with the most. Scattered "
         "gaps leave few complete patients; solid blocks point to a shared cause.",
-        alt="A grid of variables by patients in which missing values are coloured.",
     )
 
 # %% [markdown]
@@ -198,7 +197,6 @@ page.figure(
     ranking.plot(shortlist),
     caption="The best markers, ranked by mean $t$ with zero when dropped. Those above the dashed "
     "line, or all if there is none, are shortlisted. Dotted lines mark $t = \\pm 2$.",
-    alt="For each marker, a bar for how often it was retained and two points for its mean t.",
 )
 
 # %% [markdown] tags=["example"]
@@ -375,14 +373,12 @@ if pooled and incomplete:
         pooled.imputations.plot(incomplete),
         caption="Observed and imputed values. Look for impossible values, or for a skew that only "
         "the observed ones have, which calls for `log`.",
-        alt="Distributions of observed and of imputed values for the panel's markers.",
     )
     page.figure(
         "imputation chain",
         chain_traces(pooled.imputations.trace.iloc[:, :2]),
         caption="The chain that drew the imputations, for the variable with most gaps. After the "
         "shaded warm-up it should look like level noise.",
-        alt="The mean imputed value and the coefficient of one variable at each step.",
     )
 
 # %% [markdown]
@@ -403,7 +399,6 @@ page.figure(
     caption="Gains on the baseline model in validation: a point for each "
     "imputed pair, and a bar at the median. The spread shows what the gaps leave unknown, not "
     "sampling error. Below zero, a model does worse than the baseline.",
-    alt="Points for each model's gain in log-likelihood and in R squared over the imputed pairs.",
 )
 
 # %% [markdown]
@@ -482,7 +477,6 @@ page.figure(
     kaplan_meier(raw_validation.outcome.unstratified(), frozen.risk_group(raw_validation)),
     caption="Validation patients, in the risk groups that the saved model learnt in training. Its "
     "score includes any clinical variables, so a gap between the curves is not the markers' alone.",
-    alt="Outcome over time in the low and high risk groups of the validation patients.",
 )
 
 # %% [markdown]
@@ -504,13 +498,11 @@ page.figure(
     bayesian.plot(),
     caption="The likeliest markers. Chains start from different panels, so their points should "
     "lie close together.",
-    alt="Bars for each marker's probability of inclusion, with a point for each chain.",
 )
 page.figure(
     "chains",
     chain_traces(bayesian.trace),
     caption="The chains' paths. After the shaded warm-up they should overlap and show no trend.",
-    alt="Model size and log-likelihood at each step of each chain.",
 )
 if not bayesian.converged:
     page.warn(f"The chains disagree (R-hat {bayesian.r_hat:.2f}). Raise `sweeps` and run again.")
@@ -573,7 +565,6 @@ if stability:
         caption=f"The markers chosen most often on {len(other_rule)} subsamples, with lighter "
         f"settings: {light['allocations']} allocations and {imputations} imputations, or two "
         "chains.",
-        alt="Bars for the share of subsamples in which each rule chose each marker.",
     )
     page.table(
         "stability",

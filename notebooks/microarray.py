@@ -90,14 +90,12 @@ page.figure(
     plots.chip(arrays),
     caption="The first array. The background varies smoothly over the chip; bright cells do not "
     "disturb it, since only the dimmest are used.",
-    alt="A speckled grid of cell intensities beside a smooth map of the estimated background.",
 )
 page.figure(
     "probe-densities",
     plots.probe_densities(arrays),
     caption="Probe intensities, a curve per array. Removing the background spreads out the dim "
     "probes. After quantile normalisation the curves coincide by construction.",
-    alt="Three panels of density curves, which differ in the first two and coincide in the last.",
 )
 page.table(
     "expression",
@@ -208,7 +206,6 @@ if repeats.compared_expression:
         plots.repeats(repeats),
         caption="A point per array, after standardising genes within each study. Repeats stand "
         "above the cloud: one array is very like them, and the others are not.",
-        alt="Scatter of each array's nearest correlation against its fifth nearest.",
     )
 else:
     page.warn("Profiles need more markers or arrays, so only ids and exact copies were matched.")
@@ -261,7 +258,6 @@ page.figure(
     plots.densities(stages),
     caption="A curve per array, for up to 15 arrays of each study. Matching curves prove nothing: "
     "quantile normalisation makes them match whatever the arrays hold.",
-    alt="Densities of expression by study: as merged, quantile normalised and adjusted.",
 )
 page.figure(
     "components",
@@ -269,7 +265,6 @@ page.figure(
     caption=f"{len(structures['As merged'].study):,} arrays on their first two principal "
     "components, each with its share of the variance. Where the colours separate, the largest "
     "differences are between studies.",
-    alt="Three scatter plots of principal components, coloured by study.",
 )
 
 # %% [markdown]
@@ -283,7 +278,6 @@ for name, stage in (("before", "Quantile normalised"), ("after", names[method]))
         plots.clusters(stages[stage], structures[stage]),
         caption=f"{stage}: Ward clustering of the arrays on all genes. The heatmap shows a sample "
         "of the genes.",
-        alt=f"Dendrogram, strip of studies and heatmap, {name} batch adjustment.",
     )
 
 # %% tags=["hide-input"]

@@ -193,8 +193,6 @@ def report(name, by_set, about):
             "mean score ± one standard deviation over outer folds; the gap between training and "
             "test is overfitting. Middle: the reduced model's size. Bottom: how often each "
             "variable was chosen. Blue bars mark the final model.",
-            alt="For each column: test and training AUC of the full and reduced models, a "
-            "histogram of model size, and a bar for how often each variable was selected.",
         )
         caption = f"{about}: mean test AUC, and the final model, most stable variable first."
         page.table(name, by_set.table(), caption=caption)
@@ -290,7 +288,6 @@ page.figure(
     forest(chosen.model.table(), xlabel="Hazard ratio per unit (95% CI)"),
     caption="The final model. The variables were chosen on these same patients, so the hazard "
     "ratios tend to lie too far from 1 and the intervals are too narrow.",
-    alt="Forest plot of the final model's hazard ratios with 95% intervals.",
 )
 if final is None:
     page.warn(
@@ -597,14 +594,9 @@ if len(both):
 # What happens to the corrected intervals, and to the number of differences that each test finds?
 
 # %% tags=["solution"]
-reruns = {
-    count: parisi.nested_cv_by_set(
-        patients, sets, ties=ties, **settings | {"repeats": count}
-    ).comparisons()
-    for count in (1, 4, 16)
-    if count < repeats
-}
-every = pd.concat(reruns | {repeats: comparisons}, names=["Repeats"])
+counts = [count for count in (1, 4, 16) if count < repeats] + [repeats]
+# A shorter run is the start of a longer one with the same seed.
+every = pd.concat({count: found.comparisons(repeats=count) for count in counts}, names=["Repeats"])
 width = (every["high"] - every["low"]).groupby("Repeats").mean()
 significant = (every[["p", "p (Mann-Whitney)"]] < 0.05).groupby("Repeats").sum()
 significant.columns = ["Found by the corrected test", "Found by Mann-Whitney"]

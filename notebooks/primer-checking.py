@@ -128,7 +128,6 @@ page.figure(
     ),
     caption=f"The coefficient of {text(worst)}, the variable with the strongest trend. Each point "
     "averages an equal share of the events, with a 95% interval.",
-    alt=f"Averaged scaled Schoenfeld residuals of {worst} against time, and a flat fitted line.",
 )
 
 # %% [markdown]
@@ -212,7 +211,6 @@ page.figure(
     ),
     caption="The groups that become strata, unadjusted. On this scale, proportional hazards would "
     "keep the curves a constant height apart. Papers call it a log-minus-log plot.",
-    alt=f"Cumulative hazards on a logarithmic axis, by group of {worst}.",
 )
 if len(names) > 1:
     moved = ((stratified.params_ - model.params_) / model.standard_errors_).abs().dropna()
@@ -267,7 +265,6 @@ if bends:
         ),
         caption=f"The effect of {text(bent)}, the variable with the clearest bend, with the other "
         "variables held fixed. Few patients lie at the ends, so trust the curve least there.",
-        alt=f"A straight line and a spline for the log hazard ratio against {bent}.",
     )
     cuts = [-np.inf, *np.unique(values.quantile([0.25, 0.5, 0.75, 0.9, 0.98])), np.inf]
     counts = data[["event"]].assign(value=values, residual=straight.residuals("martingale"))

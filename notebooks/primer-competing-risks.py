@@ -98,7 +98,6 @@ page.figure(
     ),
     caption=f"{outcome.event.sum():,} patients had the event, and {outcome.competing.sum():,} a "
     "competing one. The first two curves are both of the event.",
-    alt="The cumulative incidence, one minus Kaplan-Meier and the competing event, over time.",
 )
 overall = three_risks(outcome, horizon)
 page.say(

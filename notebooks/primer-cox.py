@@ -279,7 +279,6 @@ page.figure(
     forest(ratios.rename(lambda name: f"{name}, per {step[name]:.4g}")),
     caption="Hazard ratios for the distance between quartiles of each measurement, and for one "
     "unit of anything else. An interval that crosses 1 leaves the direction in doubt.",
-    alt="A forest plot of the model's hazard ratios with 95% intervals.",
 )
 clearest = model.summary["z"].abs().idxmax()
 ratio, low, high = ratios.loc[clearest]
@@ -318,7 +317,6 @@ page.figure(
     caption="The model's curves for three of the patients"
     + (" in the largest stratum" if by_stratum else "")
     + ". Proportional hazards means that they can never cross.",
-    alt="Three predicted survival curves, for a low, a median and a high risk score.",
 )
 lowest, _, highest = 1 - predicted.iloc[-1]
 page.say(
@@ -373,7 +371,6 @@ page.figure(
         ("Truth", hazard_ratio),
     ),
     caption=f"Each dot is one of {replicates:,} simulated studies.",
-    alt="Four rows of estimated hazard ratios, beside a line at the true value.",
 )
 outcome = pd.DataFrame(
     {"Typical hazard ratio": np.exp(ways.coef.mean()), "Coverage (%)": 100 * ways.covers.mean()}

@@ -104,7 +104,6 @@ page.figure(
     "discovery",
     kaplan_meier(shuffled.outcome, group, note=f"Log-rank p = {discovery.p_value:.1g}"),
     caption=f"A {panel_size}-marker signature for **shuffled outcomes**. It predicts nothing.",
-    alt="Two Kaplan-Meier curves for risk groups that were built from shuffled outcomes.",
 )
 tests = screen(shuffled)
 high, low = (
@@ -169,7 +168,6 @@ page.figure(
     ),
     caption=f"Mean concordance over {5 * (repeats // 2)} folds, choosing among "
     f"{len(candidates.markers):,} markers{' (most of them noise)' * (candidates is wide)}.",
-    alt="Concordance against signature size, in training patients and in held-out patients.",
 )
 (first, first_held), (last, last_held) = learning.iloc[0], learning.iloc[-1]
 page.say(
@@ -283,7 +281,6 @@ page.figure(
     ),
     caption=f"Cox p values for {len(cuts)} ways to split one marker. By luck alone, the best "
     "of them falls below the dashed line one time in twenty.",
-    alt=f"A jagged line of p values against the cut-point for {name}, with two thresholds.",
 )
 alarms = (luck < 0.05).mean()
 page.say(

@@ -211,7 +211,6 @@ page.figure(
     caption="Discrimination in the test patients"
     + (" (on the left, those of the largest stratum)" if patients.strata else "")
     + ". An AUC means little without its time.",
-    alt="Time-dependent ROC curves, and the area under them at a range of times.",
 )
 c_index = full["Harrell's C"].value
 page.say(f"The model with markers puts {c_index:.0%} of comparable pairs in the right order.")
@@ -249,7 +248,6 @@ page.figure(
     calibration.plot(),
     caption="Calibration of the model with markers. Above the diagonal, patients do worse than "
     "predicted. The histogram shows where the patients are.",
-    alt="Observed against predicted risk, as a smooth curve and in groups, with the diagonal.",
 )
 slope = full["Calibration slope"]
 page.say(
@@ -286,7 +284,6 @@ page.figure(
     "decision-curve",
     decisions.plot(),
     caption=f"Net benefit of treating by the predicted risk at {page.when(horizon)}.",
-    alt="Net benefit against the threshold, for each model and for treating all or none.",
 )
 ours, all_treated = at_threshold.net_benefit[["With markers", metrics.TREAT_ALL]]
 if np.isnan(ours):

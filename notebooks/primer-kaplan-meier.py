@@ -182,7 +182,6 @@ page.figure(
     kaplan_meier(Outcome.of(data.time, data.event, unit=patients.time_unit), data.group),
     caption="Kaplan-Meier curves. Each band is a 95% interval for one time at a time, "
     "not for the whole curve at once.",
-    alt=f"Kaplan-Meier curves by {groups.name}, with bands and the numbers at risk beneath.",
 )
 summary = pd.DataFrame(summary).T.replace(np.inf, np.nan).rename_axis("Group")
 page.table(
@@ -245,7 +244,6 @@ page.figure(
     ),
     caption="Nelson-Aalen curves, until a twentieth of the patients remain. A straight stretch is "
     "a constant hazard. Where two curves run parallel, the groups' hazards are equal.",
-    alt=f"Rising step curves of cumulative hazard, one for each group of {groups.name}.",
 )
 if np.isfinite(watched):
     page.say(

@@ -197,7 +197,6 @@ page.figure(
         xlabel=f"Hazard ratio for one {'unit' if step == 1 else 'standard deviation'} (95% CI)",
     ),
     caption=f"The effect of {text(shown)}, before and after hiding some of its values.",
-    alt=f"Hazard ratios for {shown} with intervals, before hiding values and by four methods.",
 )
 errors = pd.DataFrame({name: fit.se for name, fit in analyses.items()})
 errors = errors.div(errors.pop("Before hiding"), axis=0).set_axis(fits[0].params_.index)
@@ -286,7 +285,6 @@ page.figure(
     spread_chart(panels, "Log hazard ratio of the first marker", ("Truth", 0.7)),
     caption=f"Each dot is one of {replicates:,} simulated studies, with {missing_share:.0%} of the "
     "first marker missing.",
-    alt="Estimates by five methods under four mechanisms of missingness, beside the true value.",
 )
 cells = found.groupby(["Mechanism", "Method"], sort=False)
 means, noise = cells[["M1", "M2"]].mean(), cells[["M1", "M2"]].sem()

@@ -241,7 +241,6 @@ page.figure(
         ylim=(0, None),
     ),
     caption="Event rates in eight periods, with 95% Poisson intervals, and three fitted hazards.",
-    alt="Eight event rates with intervals, and exponential, Weibull and log-normal curves.",
 )
 fits = pd.DataFrame(
     {

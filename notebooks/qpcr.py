@@ -132,7 +132,6 @@ else:
         chacolla.plot_standard_curves(curves),
         caption="Each gene's dilution series, with its slope, efficiency and $R^2$. A cross is an "
         "outlying well, left out of the line.",
-        alt="A panel per gene, in which Ct falls along a straight line as the quantity rises.",
     )
     shown = curves.table.astype({"efficiency": float, "low": float, "high": float})
     shown[["efficiency", "low", "high"]] = (100 * shown[["efficiency", "low", "high"]]).round(2)
@@ -272,7 +271,6 @@ if result:
         result.plot_contributions(),
         caption="What each gene adds to each sample's index, against an average training patient. "
         "Red raises the risk.",
-        alt="Heatmap of contributions to the prognostic index, by sample and gene.",
     )
     page.table(
         "contributions",
@@ -286,7 +284,6 @@ if result:
         result.plot(),
         caption="Each sample's index, with 95% limits for the rescaling alone. A bar that crosses "
         "the line is a call that other companions could have reversed.",
-        alt="Prognostic indices with intervals, either side of the training median.",
     )
     calls = result.calls
     page.table(
@@ -334,7 +331,6 @@ if errors is not None:
         line_chart(lines, "Samples used for rescaling", "Patients who change group", **look),
         caption="Patients put in the other risk group by rescaling alone. The population is "
         + ("simulated, with independent genes." if model else "the model's training cohort."),
-        alt="The share of changed calls falls slowly as the number of samples grows.",
     )
     page.record("changed", errors["changed"], error=errors["se"])
     here = errors.loc[len(called)]

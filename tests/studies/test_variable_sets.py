@@ -48,6 +48,11 @@ def test_sets_share_their_folds():
     assert found.notes == ("Alone is skipped: elimination needs two or more variables.",)
 
 
+def test_the_first_repeats_are_a_shorter_run():
+    long, short = (nested_cv_by_set(COHORT, {"A": ["m0", "m1"]}, repeats=n) for n in (3, 2))
+    assert long.comparisons(repeats=2).equals(short.comparisons())
+
+
 def test_reduced_models_meet_reduced_models_and_the_staircase_costs_graded_ones():
     sets = {"A": ["m4", "stage"], "B": ["m0", "m1", "m2"]}
     found = nested_cv_by_set(COHORT, sets, repeats=2, both_rules=True)

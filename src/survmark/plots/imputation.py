@@ -10,7 +10,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from survmark.cohort.cohort import Cohort
-from survmark.cohort.names import absent_column
+from survmark.cohort.names import absent_column, listing
 from survmark.imputation.gaps import discrete_values, missingness
 from survmark.imputation.multiple import Imputations
 from survmark.plots.theme import GREY, PALETTE, figure_text, label_rows, new_figure, new_panels
@@ -45,6 +45,7 @@ def missingness_pattern(cohort: Cohort, *, most: int = 45) -> Figure:
     bars.set(xlabel="Missing", xlim=(0, max(1.05 * shares.max(), 0.02)))
     bars.tick_params(left=False)
     _key(figure, {"Observed": _PRESENT, "Missing": _IMPUTED})
+    figure.set_label("A grid of variables by patients in which missing values are coloured.")
     return figure
 
 
@@ -85,6 +86,7 @@ def observed_against_imputed(
         axes.set_xlabel(f"{figure_text(name)} ({gap.sum():,} missing)")
     figure.supylabel("Share of values", fontsize=10)
     _key(figure, {"Observed": _OBSERVED, "Imputed": _IMPUTED})
+    figure.set_label("Distributions of observed and of imputed values.")
     return figure
 
 
@@ -109,6 +111,7 @@ def chain_traces(trace: pd.DataFrame) -> Figure:
         if (trace[name] % 1 == 0).all():
             axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     _key(figure, (colours if len(colours) > 1 else {}) | {"Warm-up": _PRESENT})
+    figure.set_label(f"The chain at each step: {listing(trace.columns)}.")
     return figure
 
 
@@ -135,6 +138,9 @@ def block_ranking(selection: BlockSelection, shortlist: int = 15, *, most: int =
         for axes in (kept, t):
             axes.axhline(shortlist - 0.5, color=GREY, lw=1, ls="--")
     figure.legend(loc="outside upper right", ncols=2)
+    figure.set_label(
+        "For each marker, a bar for how often it was retained and two points for its mean t."
+    )
     return figure
 
 
@@ -150,6 +156,9 @@ def inclusion_by_chain(selection: BayesianSelection, *, most: int = 15) -> Figur
     label_rows(axes, chains.index)
     axes.set(xlabel="Probability of inclusion", xlim=(0, 1))
     figure.legend(loc="outside upper right", ncols=3)
+    figure.set_label(
+        "Bars for each marker's probability of inclusion, with a point for each chain."
+    )
     return figure
 
 

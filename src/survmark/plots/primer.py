@@ -9,7 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, PercentFormatter, StrMethodFormatter
 
-from survmark.plots.theme import GREY, PALETTE, figure_text, new_figure
+from survmark.cohort.names import listing
+from survmark.plots.theme import GREY, PALETTE, figure_text, label_rows, new_figure
 
 _LINES = ("-", "--", "-.", (0, (1, 1)), (0, (5, 1, 1, 1, 1, 1)))
 
@@ -111,6 +112,8 @@ def line_chart(
     for axes, words in zip(panels[0], [ylabel] if shared else ylabel, strict=False):
         axes.set_ylabel(figure_text(words))
     _legend_below(figure, panels[0])
+    heights = ylabel if isinstance(ylabel, str) else " and ".join(ylabel)
+    figure.set_label(f"Lines of {heights} against {xlabel}, for {listing(names)}.")
     return figure
 
 
@@ -123,17 +126,19 @@ def spread_chart(
     height = 0.9 + down * (0.45 + 0.36 * len(methods))
     figure, grid = new_figure(down, across, height, sharex=True, sharey=True, squeeze=False)
     for axes, (title, frame) in zip(grid.flat, panels.items(), strict=False):
-        jitter = np.linspace(-0.25, 0.25, len(frame))
+        jitter = np.linspace(-0.25, 0.25, len(frame) + 2)[1:-1]
+        size = 5 if len(frame) > 30 else 9
         for row, (_, values) in enumerate(frame.items()):
-            axes.plot(values, row + jitter, ".", color=PALETTE[0], alpha=0.45, ms=5, mew=0)
+            axes.plot(values, row + jitter, ".", color=PALETTE[0], alpha=0.45, ms=size, mew=0)
         axes.plot(frame.mean(), range(len(methods)), "D", color=PALETTE[1], ms=6, label="Mean")
         axes.axvline(reference[1], color="black", linewidth=1, label=reference[0])
-        axes.set(title=figure_text(title), ylim=(len(methods) - 0.5, -0.5))
-        axes.set_yticks(range(len(methods)), map(figure_text, methods))
+        axes.set_title(figure_text(title))
+        label_rows(axes, methods)
         axes.tick_params(axis="y", length=0)
     for axes in grid[-1]:
         axes.set_xlabel(figure_text(xlabel))
     _legend_below(figure, grid[0])
+    figure.set_label(f"{xlabel}: a row of dots, with their mean, for {listing(methods, 8)}.")
     return figure
 
 

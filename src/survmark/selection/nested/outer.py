@@ -211,17 +211,22 @@ def _outer_fold(
     votes, status = _choose(problem, design, train, training, rng)
     x, variable = design.x, design.variable
 
-    def fitted(columns: np.ndarray) -> tuple[np.ndarray, Fit]:
-        return columns, newton(x, train, columns, np.zeros(len(columns)), np.zeros(len(columns)))
+    fits: dict[bytes, tuple[np.ndarray, Fit]] = {}
 
-    full = fitted(np.arange(len(variable)))
+    def fitted(kept: np.ndarray) -> tuple[np.ndarray, Fit]:
+        if (key := kept.tobytes()) not in fits:  # the tie rules mostly choose alike
+            columns, zeros = np.flatnonzero(kept), np.zeros((2, np.count_nonzero(kept)))
+            fits[key] = columns, newton(x, train, columns, *zeros)
+        return fits[key]
+
+    full = fitted(np.ones(len(variable)))
     status = np.vstack([status, full[1].status])
     firsts = np.searchsorted(variable, np.arange(variable[-1] + 1))
     sat_out = np.logical_and.reduceat(status == ALIASED, firsts, axis=1)
     unbounded = np.logical_or.reduceat(status == UNBOUNDED, firsts, axis=1)
     flags, results = np.array([sat_out.sum(axis=0), unbounded.sum(axis=0)]), []
     for vote, credit in zip(votes, problem.credits, strict=True):
-        models = full, fitted(np.flatnonzero(vote[0, variable]))
+        models = full, fitted(vote[0, variable])
         scores = [
             held_out_auc(x, patients, columns, fit.coef, credit)
             for patients in (test, train)

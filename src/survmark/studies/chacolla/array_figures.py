@@ -33,6 +33,7 @@ def chip(arrays: Arrays) -> Figure:
         figure.colorbar(image, label="Intensity")
         axis.set(title=title, xlabel="Column of the chip")
     axes[0].set_ylabel("Row of the chip")
+    figure.set_label("A speckled grid of cells beside a smooth map of their background.")
     return figure
 
 
@@ -45,6 +46,7 @@ def probe_densities(arrays: Arrays) -> Figure:
             _density(axis, stage[name].to_numpy(), color=_colour(number), linewidth=1)
         axis.set(title=title, xlabel="Probe intensity (log2)")
     axes[0].set(ylabel="Density", ylim=(0, None))
+    figure.set_label("Densities of probe intensity at three steps of processing.")
     return figure
 
 
@@ -61,6 +63,7 @@ def densities(stages: Mapping[str, Cohort]) -> Figure:
         axis.set(title=title, xlabel="Expression", ylim=(0, None))
     axes[0, 0].set_ylabel("Density")
     _study_legend(figure, list(studies))
+    figure.set_label("Densities of expression by study, at each stage of processing.")
     return figure
 
 
@@ -74,6 +77,7 @@ def components(stages: Mapping[str, Structure]) -> Figure:
         first, second = structure.components["variance"].iloc[:2]
         axis.set(title=title, xlabel=f"PC1 ({first:.1%})", ylabel=f"PC2 ({second:.1%})")
     _study_legend(figure, list(studies))
+    figure.set_label("Scatter plots of principal components, coloured by study.")
     return figure
 
 
@@ -99,6 +103,7 @@ def clusters(cohort: Cohort, structure: Structure) -> Figure:
     main.set(xticks=[], yticks=[], xlabel=f"{len(order):,} arrays", ylabel=f"{len(shown)} genes")
     figure.colorbar(image, ax=main, label="SDs from the gene's mean", aspect=14)
     _study_legend(figure, list(studies))
+    figure.set_label("A dendrogram of arrays, above a strip of their studies and a heatmap.")
     return figure
 
 
@@ -116,6 +121,7 @@ def repeats(repeats: Repeats) -> Figure:
     axis.set_xlabel("Correlation with the fifth nearest array")
     axis.set_ylabel("Correlation with the nearest")
     figure.legend(loc="outside upper center", ncols=2)
+    figure.set_label("Scatter of each array's nearest correlation against its fifth nearest.")
     return figure
 
 

@@ -11,7 +11,7 @@ from survmark.cohort.cohort import Cohort
 from survmark.metrics.concordance import NoComparablePairs, concordance_interval
 from survmark.model.model import Model
 from survmark.plots.survival import kaplan_meier
-from survmark.plots.theme import GREY, PALETTE, WIDTH, figure_text, new_figure, use_theme
+from survmark.plots.theme import PALETTE, REFERENCE, WIDTH, figure_text, new_figure, use_theme
 from survmark.selection.swarm.search import SwarmSearch
 from survmark.studies.written import intervals
 from survmark.validation.groups import compare_groups
@@ -69,6 +69,7 @@ class Assessment:
         for place, name in zip(places, shown, strict=False):
             groups = self.model.risk_group(self.sets[name]).cat.rename_categories(_GROUPS)
             kaplan_meier(self.sets[name].outcome, groups, title=name, into=place)
+        figure.set_label(f"Curves of the low-risk and high-risk groups in: {', '.join(shown)}.")
         return figure
 
 
@@ -115,8 +116,9 @@ class Sweep:
                 capprops={"color": colour},
                 flierprops={"marker": ".", "markeredgecolor": colour, "markersize": 3},
             )
-        axes.axhline(0.5, color=GREY, linewidth=0.9, linestyle="--")
+        axes.axhline(0.5, **REFERENCE)
         axes.set_xticks(place, [figure_text(setting) for setting, _ in self.groups])
         axes.set(xlabel=self.setting, ylabel="Concordance (C)")
         figure.legend(loc="outside upper right", ncols=2)
+        figure.set_label(f"Box plots of training and test C, by {self.setting.lower()}.")
         return figure

@@ -23,6 +23,7 @@ def frequency_bars(frequency: pd.Series, planted: Collection[str] = ()) -> Figur
     axes.set_xticks(place, [figure_text(name) for name in frequency.index], rotation=90)
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.set(ylabel="Share of models", xlim=(-0.7, len(place) - 0.3))
+    figure.set_label("Bars of the share of swarm models that hold each gene.")
     return figure
 
 
@@ -34,4 +35,5 @@ def yardstick_histograms(panels: Mapping[str, RandomSets]) -> Figure:
         axes.axvline(yardstick.signature, color=PALETTE[1], linewidth=2, label="Signature")
         axes.set(title=figure_text(title), xlabel="Held-out concordance (C)", ylabel="Random sets")
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2)
+    figure.set_label("Histogram of random gene sets' concordance, and the signature's.")
     return figure

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from survmark.assays.qpcr import StandardCurves
-from survmark.plots.theme import GREY, PALETTE, figure_text, new_figure
+from survmark.plots.theme import GREY, PALETTE, figure_text, new_figure, new_panels
 
 _MOST_CURVES, _MOST_SAMPLES, _MOST_TERMS = 24, 40, 20
 
@@ -13,12 +13,8 @@ _MOST_CURVES, _MOST_SAMPLES, _MOST_TERMS = 24, 40, 20
 def plot_standard_curves(curves: StandardCurves) -> Figure:
     """Ct against quantity, with the fitted line, for each of the first 24 genes."""
     table = curves.table.head(_MOST_CURVES)
-    columns = min(len(table), 3)
-    rows = -(-len(table) // columns)
-    figure, axes = new_figure(rows, columns, 0.9 + 1.8 * rows, sharey=True, squeeze=False)
-    for axis in axes.flat[len(table) :]:
-        axis.remove()
-    for axis, (gene, fit) in zip(axes.flat, table.iterrows(), strict=False):
+    figure, panels = new_panels(len(table), 3, 1.9, sharey=True)
+    for axis, (gene, fit) in zip(panels, table.iterrows(), strict=True):
         wells = curves.wells[curves.wells["gene"] == gene]
         used, dropped = wells[wells["used"]], wells[~wells["used"]]
         x = np.log10(used["quantity"])
@@ -31,6 +27,7 @@ def plot_standard_curves(curves: StandardCurves) -> Figure:
             axis.text(1, 1, summary, transform=axis.transAxes, ha="right", va="top", fontsize=8.5)
     figure.supxlabel("Quantity of template (log10)", fontsize=10)
     figure.supylabel("Ct (cycles)", fontsize=10)
+    figure.set_label("A panel per gene, with Ct against the quantity of template.")
     return figure
 
 
@@ -45,6 +42,7 @@ def plot_contributions(contributions: pd.DataFrame) -> Figure:
     axis.set_yticks(range(len(shown)), map(figure_text, shown.index))
     axis.set_ylabel("Sample")
     figure.colorbar(image, label="Contribution (log hazard ratio)")
+    figure.set_label("Heatmap of contributions to the prognostic index, by sample and gene.")
     return figure
 
 
@@ -63,4 +61,5 @@ def plot_calls(calls: pd.DataFrame, cut: float) -> Figure:
     axis.set_yticks(place, map(figure_text, shown.index))
     axis.set(xlabel="Prognostic index (log hazard ratio)", ylabel="Sample")
     figure.legend(loc="outside upper center", ncols=3)
+    figure.set_label("Prognostic indices with intervals, either side of the training median.")
     return figure

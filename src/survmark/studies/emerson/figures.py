@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from survmark.metrics.estimate import Z95
-from survmark.plots.theme import GREY, PALETTE, figure_text, label_rows, new_figure
+from survmark.plots.theme import PALETTE, REFERENCE, figure_text, label_rows, new_figure
 from survmark.studies.emerson.recovery import Recovery
 
 _SHAPES = "osD^v"
@@ -34,6 +34,7 @@ def picks_by_rule(scenarios: Mapping[str, Recovery]) -> Figure:
         axes.set_xlim(left=0)
     label_rows(panels[0, 0], rules)
     figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside upper right", ncols=2)
+    figure.set_label("Bars of true and false picks for each rule in each scenario.")
     return figure
 
 
@@ -44,7 +45,7 @@ def bias_and_coverage(study: pd.DataFrame) -> Figure:
     figure, panels = new_figure(1, 2, height=1.4 + 0.42 * len(methods), sharey=True)
     measures = (("bias", 0, "Bias, as a share of the effect"), ("coverage", 0.95, "Coverage"))
     for axes, (measure, target, title) in zip(panels, measures, strict=True):
-        axes.axvline(target, color=GREY, lw=0.9, ls="--")
+        axes.axvline(target, **REFERENCE)
         for k, effect in enumerate(effects):
             own = study.loc[effect].loc[methods]
             axes.errorbar(
@@ -60,4 +61,7 @@ def bias_and_coverage(study: pd.DataFrame) -> Figure:
         axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     label_rows(panels[0], methods)
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper right", ncols=3)
+    figure.set_label(
+        "Bias and interval coverage of seven ways to handle gaps, at each true effect."
+    )
     return figure

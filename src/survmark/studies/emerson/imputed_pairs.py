@@ -13,7 +13,7 @@ from survmark.cox.inference import ChiSquareTest, written_p
 from survmark.metrics.calibration import calibration_slope
 from survmark.metrics.concordance import concordance_gain, concordance_interval
 from survmark.metrics.estimate import Estimate
-from survmark.plots.theme import GREY, PALETTE, figure_text, new_figure, readable
+from survmark.plots.theme import PALETTE, REFERENCE, figure_text, new_figure, readable
 from survmark.resampling.loops import require_positive
 from survmark.resampling.seeds import derive
 from survmark.selection.blocks.forward import without_comparator
@@ -90,10 +90,11 @@ class PanelValidation:
             for row, (_, own) in enumerate(gain.items()):
                 axes.plot(own, row + offsets, "o", color=PALETTE[row], ms=3, alpha=0.55, mew=0)
                 axes.vlines(own.median(), row - 0.35, row + 0.35, color="black", zorder=3)
-            axes.axvline(0, color=GREY, lw=0.9, ls="--")
+            axes.axvline(0, **REFERENCE)
             axes.set(xlabel=f"Gain in {measure}", ylim=(len(names) - 0.5, -0.5))
         shown = [figure_text(self.comparator if name == "Comparator" else name) for name in names]
         panels[0].set_yticks(range(len(names)), shown)
+        figure.set_label("Each model's gain in log-likelihood and R squared, by imputed pair.")
         return figure
 
     def __repr__(self) -> str:

@@ -73,6 +73,7 @@ class PanelStability:
         axes.set(xlabel="Subsamples whose panel held it", xlim=(0, 1))
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         figure.legend(loc="outside upper right", ncols=table.shape[1])
+        figure.set_label("Bars for the share of subsamples in which each rule chose each marker.")
         return figure
 
     def __repr__(self) -> str:

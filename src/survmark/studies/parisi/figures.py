@@ -36,6 +36,7 @@ def nested_panels(results: Mapping[str, NestedCV]) -> Figure:
     axes[0, 0].set_ylabel("Mean time-dependent AUC")
     axes[1, 0].set_ylabel("Outer folds")
     figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
+    figure.set_label("Test and training AUC, model size and stability, for each set.")
     return figure
 
 

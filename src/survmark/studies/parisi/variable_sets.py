@@ -18,6 +18,7 @@ from survmark.plots.theme import readable
 from survmark.resampling.loops import require_positive, run_tasks
 from survmark.resampling.seeds import derive, generator
 from survmark.selection.nested.outer import NestedCV, nested_cv_by_rule
+from survmark.selection.nested.scaling import on_one_scale
 from survmark.studies.parisi.figures import nested_panels
 from survmark.validation.paired import corrected_test
 
@@ -85,11 +86,12 @@ class BySet:
         """The study's figure: scores, model sizes and stability, in a column for each set."""
         return nested_panels(self.results)
 
-    def comparisons(self, *, between: bool = True) -> pd.DataFrame:
+    def comparisons(self, *, between: bool = True, repeats: int | None = None) -> pd.DataFrame:
         """Differences in test score, with the corrected test and the published Mann-Whitney test.
 
         Each reduced model meets its own full model. With ``between``, which needs the same
         patients and seed, each set meets each earlier one: full with full, reduced with reduced.
+        The first so many ``repeats`` give what a run of that many would.
         """
         pairs = {
             f"{label}: reduced − full": (result, result.folds["reduced"], result.folds["full"])
@@ -100,6 +102,8 @@ class BySet:
                 pairs[f"{a} − {b}, {model}"] = (later, later.folds[model], earlier.folds[model])
         rows = {}
         for label, (result, scores, others) in pairs.items():
+            if repeats:
+                scores, others = scores.loc[: repeats - 1], others.loc[: repeats - 1]
             test = corrected_test(scores - others, result.test_share)
             published = mannwhitneyu(scores.dropna(), others.dropna(), method="asymptotic").pvalue
             rows[label] = (test.mean, test.low, test.high, test.p, published)
@@ -185,6 +189,8 @@ def _null_data_set(
     # Enough patients that rare events still fill every fold.
     size = max(patients, int(2 * MIN_SUBGROUP_EVENTS / cohort.event.mean()))
     null = cohort.permuted(rng).take(rng.permutation(len(cohort))[:size])
+    if "spline" not in null.transform.values():
+        null = on_one_scale(null)  # once will do: no scale can tell of a shuffled outcome
     results = nested_cv_by_rule(null, [*TIE_RULES], seed=derive(seed, "null", index), **settings)
     rows = []
     for result in results.values():
