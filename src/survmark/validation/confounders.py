@@ -3,7 +3,7 @@
 Curves cannot follow a sharp step, nor additive terms an interaction. Leaving such a term out does
 harm only if a marker and the outcome both follow it: it then moves the marker's z statistic by
 about the product of their two z statistics for the term, over the root of the patients. So a term
-joins the clinical model when that product is too large for chance.
+joins the clinical model when that product is too large for chance, and large enough to matter.
 """
 
 from collections.abc import Collection, Iterator
@@ -18,6 +18,7 @@ from survmark.validation.null_model import NullModel, Span
 
 # The product that a first term needs, and later ones, once the model is known to be lacking.
 _FIRST, _LATER = 6.0, 4.5
+_HARMLESS = 0.2  # a z statistic that is off by this much passes 1.96 in 5.5% of null cohorts
 _MOST_TERMS, _EVENTS_A_TERM = 8, 15
 _PAIRS_TRIED = 3
 
@@ -63,7 +64,8 @@ def confounders(cohort: Cohort, markers: np.ndarray, without: Collection[str] = 
             z = pair @ terms.T / np.sqrt(pair**2 @ (terms**2).T + 1e-12)
             harm = np.abs(z.prod(axis=0)).round(6)
             # More variables offer more terms, and so more large products by chance.
-            if harm.max() < (_LATER if found else _FIRST) + 1.5 * np.log(len(factors)):
+            chance = (_LATER if found else _FIRST) + 1.5 * np.log(len(factors))
+            if harm.max() < max(chance, _HARMLESS * np.sqrt(len(rows))):
                 break
             name = list(tried)[harm.argmax()]
             found[name] = tried[name]

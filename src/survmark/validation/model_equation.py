@@ -55,8 +55,8 @@ def equation(model: Model, patients: Patients, times: Sequence[float]) -> Equati
     times = sorted({float(time) for time in times})
     printed = _with_few_times(_with_few_digits(model, patients), model, patients, times)
     rule = [_SCORE]
-    if any("[" in term for term in model.terms):
-        rule.append("A term such as grade[3] is 1 for a patient at that level, and otherwise 0.")
+    if level := next((t for t in model.terms if t.partition("[")[0] in model.levels), None):
+        rule.append(f"A term such as {level} is 1 for a patient at that level, and otherwise 0.")
     if model.baselines:
         rule.append(_INCIDENCE if model.competing else _RISK)
     steps = pd.DataFrame([*_readings(printed), *_steps(printed)], columns=["Variable", "Step"])
