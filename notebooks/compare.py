@@ -62,11 +62,11 @@ model, held_out = result.model_of(save), result.predictions_of(save)
 
 # %% tags=["hide-input"]
 page.model(model)
-page.say(statements.plain_answer(result, patients))
-if model.name != result.recommended:
-    page.say(f"As asked, the model that is saved and described below is **{text(model.name)}**.")
+page.say(statements.plain_answer(result, patients, model.name))
 if warning := statements.events_warning(patients):
     page.warn(warning)
+if not patients.time_unit:
+    page.say("No `time_unit` is set, and `validate` will need one to judge this model's risks.")
 horizon = statements.when(result.at, patients.time_unit)
 # A search that takes another path on another processor moves C by about this much.
 page.record("C", result.summary["c_index"].sort_index(), error=0.004)

@@ -506,7 +506,7 @@ page.methods(
     has_competing and "Competing events were censored, so hazard ratios are cause-specific.",
     patients.batch and "Continuous markers were brought to the same mean and SD in each batch.",
     logs
-    and f"We took logs of {named(*logs)}, with zeros set to about half the least positive value.",
+    and f"We took logs of {named(*logs)}, with any zero at about half the least positive value.",
     shapes and "Continuous markers entered as straight lines, with hazard ratios per SD.",
     study.long_tailed
     and f"Because of extreme values, we judged {named(*study.long_tailed)} by normal scores.",

@@ -21,7 +21,7 @@ _SIZES = {0.05: "a large", 0.02: "a moderate", 0.001: "a small", -np.inf: "no cl
 _counted = partial(counted, zero="no")
 
 
-def plain_answer(comparison: Comparison, cohort: Cohort) -> str:
+def plain_answer(comparison: Comparison, cohort: Cohort, saved: str | None = None) -> str:
     """Whether the markers add anything and how much, which model to use, and how well it does."""
     c_index, name = comparison.summary["c_index"], comparison.recommended
     lines = [f"**Evidence.** {comparison.evidence}"] if comparison.evidence.markers else []
@@ -42,9 +42,12 @@ def plain_answer(comparison: Comparison, cohort: Cohort) -> str:
         lines.append(
             f"**Smallest model that does about as well: {text(smallest)}.** Its C of "
             f"{c_index[smallest]:.3f} is within {NEARLY} of the recommended model's "
-            f"{c_index[name]:.3f}, with {_needs(comparison.model_of(smallest), cohort)}. To save "
-            "it instead, set `save` to `smallest`."
+            f"{c_index[name]:.3f}, with {_needs(comparison.model_of(smallest), cohort)}."
+            + " To save it instead, set `save` to `smallest`."
+            * (saved != smallest)
         )
+    if saved not in (None, name):
+        lines.append(f"**As asked, {text(saved)} is saved,** and described below.")
     return "\n".join(f"- {line}" for line in lines)
 
 

@@ -40,7 +40,8 @@ def _link_terms(app: Any, tree: nodes.document, page: str) -> None:
     names = sorted((name for name in terms if name.lower() not in _EVERYDAY), key=len, reverse=True)
     if not names:
         return
-    pattern, linked = re.compile("|".join(f"({_spellings(name)})" for name in names)), set()
+    any_term = "|".join(f"({_spellings(name)})" for name in names)
+    pattern, linked = re.compile(rf"(?<![\w-])(?:{any_term})s?(?![\w-])"), set()
     for text in list(tree.findall(nodes.Text)):
         if not _is_prose(text):
             continue
@@ -61,10 +62,10 @@ def _link_terms(app: Any, tree: nodes.document, page: str) -> None:
 
 
 def _spellings(term: str) -> str:
-    """A term at the start or in the middle of a sentence, in the singular or plural."""
+    """A term at the start or in the middle of a sentence."""
     first = term[0] if term[:2].isupper() else f"[{term[0].upper()}{term[0].lower()}]"
     rest = r"[\s-]".join(map(re.escape, re.split("[ -]", term[1:]))).replace("'", "['’]")
-    return rf"(?<![\w-]){first}{rest}s?(?![\w-])"
+    return first + rest
 
 
 def _is_prose(node: nodes.Node) -> bool:

@@ -17,7 +17,8 @@ from survmark.publish.book.scoreboard import scoreboard
 from survmark.publish.chapters import BookPage
 from survmark.publish.results import Results
 
-_JUPYTER_BOOK = "from jupyter_book.cli.main import main; main()"
+# Sphinx keeps nearly all that it makes, so the collector would search it in vain.
+_JUPYTER_BOOK = "import gc; gc.set_threshold(10**6); from jupyter_book.cli.main import main; main()"
 
 
 def require_jupyter_book() -> None:
