@@ -196,17 +196,13 @@ if alone is not None:
 # But a panel can predict well while its members are arbitrary: correlated markers stand in for one
 # another. Trust a *marker* only if most resamples choose it.
 
-# %%
-shares = result.stability  # of the training sets in which each strategy chose each marker
-choosers = shares.loc[:, shares.gt(0).any() & shares.lt(1).any()]
-
 # %% tags=["hide-input"]
 caption = "Performance against panel size. Up and to the left is better."
-page.figure("panel-size", plots.size_against_performance(result.summary), caption=caption)
-if choosers.size:
+page.figure("panel-size", result.plot("size"), caption=caption)
+if heat_map := result.plot("stability"):
     page.figure(
         "stability",
-        plots.stability_map(choosers),
+        heat_map,
         caption=f"The percentage of {result.repeats * result.folds} training sets in which each "
         "strategy chose each marker. They overlap, so a new cohort would agree less.",
     )
@@ -231,7 +227,7 @@ if effects and effects.curves:
     units = f" Markers are in the units of {text(effects.batch)}." if model.batch else ""
     page.figure(
         "curves",
-        plots.effect_curves(effects.curves),
+        effects.plot(),
         caption=f"The model's own hazard ratios for {which} variables, against the median or the "
         f"first level. A twentieth of the patients lie between two ticks.{units}",
     )

@@ -244,3 +244,12 @@ def test_the_effects_shown_are_the_models_own():
     plain = fit_cox(COHORT.select(["m3", "m7"], ()))
     found, expected = Effects(plain, COHORT).proportional_hazards(), proportional_hazards(plain)
     assert found["p"].to_dict() == pytest.approx(expected["p"].to_dict())
+
+
+def test_the_heat_map_shows_only_the_strategies_that_choose():
+    result = compare(COHORT, strategies=["ridge", "sign-average-3"], **LIGHT)
+    (axes,) = result.plot("stability").axes
+    assert [label.get_text() for label in axes.get_xticklabels()] == ["sign-average-3"]
+    shares = [float(cell.get_text()) / 100 for cell in axes.texts]
+    assert shares == pytest.approx(result.stability["sign-average-3"].tolist(), abs=0.005)
+    assert compare(COHORT, strategies="ridge", **LIGHT).plot("stability") is None

@@ -3,7 +3,6 @@
 from survmark.lazy import exported
 
 _NAMES = {
-    "plots.comparison": ["effect_curves", "size_against_performance", "stability_map"],
     "plots.forest_plot": ["forest", "written_ratio"],
     "plots.imputation": ["chain_traces", "missingness_pattern"],
     "plots.marker": ["marker_distributions", "marker_shapes"],

@@ -54,9 +54,11 @@ def size_against_performance(summary: pd.DataFrame) -> Figure:
     return figure
 
 
-def stability_map(stability: pd.DataFrame, most: int = 20) -> Figure:
-    """How often each strategy chose each of the ``most`` chosen markers."""
-    shown = 100 * stability.head(most)
+def stability_map(stability: pd.DataFrame, most: int = 20) -> Figure | None:
+    """How often each strategy chose the ``most`` chosen markers; None if all take all or none."""
+    shown = 100 * stability.loc[:, stability.gt(0).any() & stability.lt(1).any()].head(most)
+    if shown.empty:
+        return None
     figure, axes = new_figure(height=1.3 + 0.25 * len(shown))
     edges = [np.arange(count + 1) - 0.5 for count in shown.shape[::-1]]
     axes.pcolormesh(*edges, shown, vmin=0, vmax=100, cmap="Blues", edgecolor="white")

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import astuple, dataclass
 from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -175,11 +175,18 @@ class Comparison:
         names = {"c_index": "C", "markers": "Markers"}
         return self.summary.round({"markers": 1}).rename(columns=names)
 
-    def plot(self) -> "Figure":
-        """Draw each strategy's C, and its differences from the clinical and recommended models."""
-        from survmark.plots.comparison import strategy_intervals
+    def plot(self, kind: Literal["c", "size", "stability"] = "c") -> "Figure | None":
+        """Draw each strategy's C with its paired differences, or against its number of markers.
 
-        return strategy_intervals(self.summary, self.differences)
+        ``"stability"`` is how often each marker was chosen, and None if no strategy chooses.
+        """
+        from survmark.plots import comparison as plots
+
+        return {
+            "c": lambda: plots.strategy_intervals(self.summary, self.differences),
+            "size": lambda: plots.size_against_performance(self.summary),
+            "stability": lambda: plots.stability_map(self.stability),
+        }[kind]()
 
     def __repr__(self) -> str:
         table = self.summary.to_string(float_format="{:.3f}".format)

@@ -1,5 +1,7 @@
 """What each variable does in a finished model, read from its training patients' own scores."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pandas as pd
 
@@ -10,6 +12,9 @@ from survmark.cox.risk_sets import risk_sets
 from survmark.cox.trends import trend_tests
 from survmark.model.model import Model
 from survmark.selection.panel import finite_fit
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 REST = "All other variables"
 
@@ -55,6 +60,12 @@ class Effects:
             else:
                 curve.index = pd.Index(cohort.reading.recorded(name, curve.index.to_numpy()))
                 self.curves[name] = curve - curve.iloc[(len(curve) - 1) // 2]
+
+    def plot(self) -> "Figure":
+        """Draw the ``curves``."""
+        from survmark.plots.comparison import effect_curves
+
+        return effect_curves(self.curves)
 
     def hazard_ratios(self) -> pd.DataFrame:
         """Each level against the first, and each measurement's upper quartile against its lower."""

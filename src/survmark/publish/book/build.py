@@ -7,6 +7,7 @@ from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Lock
+from typing import Any
 
 from filelock import FileLock
 
@@ -60,11 +61,12 @@ def _run_all(
     pages: dict[str, BookPage], work: dict[str, float], quick: bool, runs: Path
 ) -> dict[str, float]:
     """Run each page into its folder, and return the seconds that each took."""
+    values = {name: _values(page, quick) for name, page in pages.items()}
 
     def run(name: str) -> tuple[str, float | ChapterError]:
         started = time.monotonic()
         try:
-            _run_page(pages[name], quick, runs)
+            _run_page(pages[name], values[name], runs)
         except ChapterError as error:
             return name, error
         return name, time.monotonic() - started
@@ -88,10 +90,13 @@ def _run_all(
     return seconds
 
 
-def _run_page(page: BookPage, quick: bool, runs: Path) -> None:
+def _values(page: BookPage, quick: bool) -> dict[str, Any]:
+    one_core = {"n_jobs": 1} if "n_jobs" in page.chapter.parameters else {}
+    return checked_parameters(page.chapter, page.settings(quick) | one_core)
+
+
+def _run_page(page: BookPage, values: dict[str, Any], runs: Path) -> None:
     chapter = page.chapter
-    one_core = {"n_jobs": 1} if "n_jobs" in chapter.parameters else {}
-    values = checked_parameters(chapter, page.settings(quick) | one_core)
     notebook = without_lessons(chapter.read()) if page.results_only else chapter.read()
     environment = _ONE_THREAD | {"SURVMARK_PROGRESS": "0"}
     with TemporaryDirectory(prefix=".", dir=runs, ignore_cleanup_errors=True) as cwd:
