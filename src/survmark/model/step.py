@@ -13,7 +13,7 @@ class Step(Part):
 
     kind: str
     columns: NameList
-    aligned = ("columns",)
+    aligned: ClassVar[tuple[str, ...]] = ("columns",)
     takes_categories: ClassVar[bool] = False
 
     def model_post_init(self, context: Any) -> None:
