@@ -286,8 +286,9 @@ page.table(
 page.figure(
     "final-model",
     forest(chosen.model.table(), xlabel="Hazard ratio per unit (95% CI)"),
-    caption="The final model. The variables were chosen on these same patients, so the hazard "
-    "ratios tend to lie too far from 1 and the intervals are too narrow.",
+    caption="The final model, in the units of the table of single variables. The variables were "
+    "chosen on these same patients, so the hazard ratios tend to lie too far from 1 and the "
+    "intervals are too narrow.",
 )
 if final is None:
     page.warn(

@@ -137,6 +137,7 @@ def spread_chart(
         axes.tick_params(axis="y", length=0)
     for axes in grid[-1]:
         axes.set_xlabel(figure_text(xlabel))
+        axes.locator_params("x", nbins=10 // across, steps=[1, 2, 5, 10])
     _legend_below(figure, grid[0])
     figure.set_label(f"{xlabel}: a row of dots, with their mean, for {listing(methods, 8)}.")
     return figure

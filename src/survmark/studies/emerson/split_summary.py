@@ -14,7 +14,7 @@ from survmark.studies.written import intervals
 def split_table(training: Cohort, validation: Cohort, variables: Sequence[str]) -> pd.DataFrame:
     """Each variable's distribution, gaps and univariate hazard ratio in the two parts, as text.
 
-    A hazard ratio is for one unit, among the patients who have the value.
+    A hazard ratio is for one unit, among the patients who have the value. A spline has none.
     """
     parts = {"Training": training, "Validation": validation}
     outcomes = {name: cohort_table(part, variables=())["All"] for name, part in parts.items()}
@@ -33,7 +33,7 @@ def split_table(training: Cohort, validation: Cohort, variables: Sequence[str]) 
 
 def _hazard_ratios(cohort: Cohort, variable: str) -> pd.Series:
     known = cohort.select(markers=(), clinical=[variable]).complete_cases()
-    if not known.event.any():
+    if not known.event.any() or cohort.transform.get(variable) == "spline":
         return pd.Series(dtype=object)
     table = fit_cox(known, strict=False).table()
     table.loc[table["se"].isna(), "low"] = np.nan
