@@ -95,6 +95,7 @@ def test_many_copies_of_one_array_are_one_patient(cohort_of, tumours):
 def test_a_named_id_column_must_exist_and_blank_ids_match_nobody(cohort_of):
     cohort = cohort_of(LOGS, donor=["P1", None, " p1", None])
     assert find_repeats(cohort, id="donor").groups.tolist() == [0, 1, 0, 2]
+    assert find_repeats(cohort_of(LOGS, patient=["unknown", "a", "Unknown", "b"])).first.all()
     with pytest.raises(ValueError, match="donnor"):
         find_repeats(cohort, id="donnor")
 

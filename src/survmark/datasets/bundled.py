@@ -16,6 +16,11 @@ from survmark.datasets.store import read_bundled, read_expression
 _SERIES = {"gse1992": "relapse", "gse4335": "death", "gse3143": "death"}
 _LYMPHOMA = {"chop": "train", "rchop": "validation"}
 _RECEPTORS = (("er", "pr"), ("age", "size", "grade", "nodes"), "years")
+_ROTTERDAM = (
+    "Breast cancer patients of the Rotterdam tumour bank. The event is {}. Only a size class was "
+    "recorded, so size and the Nottingham Prognostic Index use class midpoints (1, 3.5 and, for "
+    "the open class, 6 cm)."
+)
 # Markers, clinical variables, time unit and description.
 _TABLES: dict[str, tuple[Names, Names, str, str]] = {
     "hepatoCellular": (
@@ -25,11 +30,10 @@ _TABLES: dict[str, tuple[Names, Names, str, str]] = {
         "Liver cancer patients (Li et al. 2014) with tissue markers, most of which were "
         "measured for fewer than half of them. The event is death.",
     ),
-    "rotterdam": (
+    "rotterdam": (*_RECEPTORS, _ROTTERDAM.format("relapse or death")),
+    "rotterdam-relapse": (
         *_RECEPTORS,
-        "Breast cancer patients of the Rotterdam tumour bank. The event is relapse or death. "
-        "Only a size class was recorded, so size and the Nottingham Prognostic Index use class "
-        "midpoints (1, 3.5 and, for the open class, 6 cm).",
+        _ROTTERDAM.format("relapse, and death without a relapse competes with it"),
     ),
     "gbsg": (
         *_RECEPTORS,
@@ -55,7 +59,7 @@ _STUDIES = ("parisi", "emerson", "chacolla")
 
 #: Every name that :func:`load_cohort` takes. Series may also be joined, as ``gse1992+gse4335``.
 COHORTS = (
-    *(*_SERIES, *_TABLES, *_LYMPHOMA, "lymphoma", "rotterdam-relapse"),
+    *(*_SERIES, *_TABLES, *_LYMPHOMA, "lymphoma"),
     *(f"{study}-{kind}" for kind in ("public", "twin") for study in _STUDIES),
 )
 
@@ -103,21 +107,13 @@ def _load(name: str) -> Cohort:
         return simulate(TWINS[name], seed=0)
     if name in _TABLES:
         markers, clinical, unit, description = _TABLES[name]
-        frame = read_bundled(name)
-        cohort = Cohort(
-            frame, time="time", event="event", markers=markers, clinical=clinical, id="id"
-        ).labelled(time_unit=unit, description=description)
-    elif name == "rotterdam-relapse":
-        ends: dict[str, Any] = {"event_value": "relapse", "competing": "death", "censored": "none"}
-        ends["event"] = "first_event"
-        either = "The event is relapse or death."
-        apart = "The event is relapse, and death without a relapse competes with it."
-        whole = load_cohort("rotterdam")
-        frame = read_bundled("rotterdam").drop(columns="event")
-        cohort = Cohort(frame, **whole.keywords | ends)
-        cohort = cohort.labelled(
-            time_unit="years", description=whole.description.replace(either, apart)
-        )
+        frame = read_bundled(name.removesuffix("-relapse"))
+        ends: dict[str, Any] = {"event": "event"}
+        if name == "rotterdam-relapse":
+            frame = frame.drop(columns="event")
+            ends = dict(event="first_event", event_value="relapse", competing="death", censored="*")
+        cohort = Cohort(frame, time="time", markers=markers, clinical=clinical, id="id", **ends)
+        cohort = cohort.labelled(time_unit=unit, description=description)
     elif name == "lymphoma":
         cohort = _stack(list(_LYMPHOMA), sets=_LYMPHOMA)
     elif name == "parisi-public":
