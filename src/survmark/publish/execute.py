@@ -14,7 +14,6 @@ from threading import Thread
 from typing import Any
 
 import papermill
-from jupyter_client.channels import AsyncZMQSocketChannel
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_client.provisioning import LocalProvisioner
@@ -42,18 +41,15 @@ class _Adopter(LocalProvisioner):
         return self.connection_info
 
 
-class _BriskChannel(AsyncZMQSocketChannel):
-    """Jupyter starts by waiting for 0.2 s of silence, to drop messages that papermill ignores."""
-
-    async def get_msg(self, timeout: float | None = None) -> Any:
-        return await super().get_msg(timeout and timeout / 10)
-
-
 class _Kernel(AsyncKernelManager):
     launch: dict[str, Any]
 
     def client(self, **options: Any) -> Any:
-        return super().client(**options, iopub_channel_class=_BriskChannel)
+        # A client starts by waiting for 0.2 s of silence, to drop messages that papermill ignores.
+        client: Any = super().client(**options)
+        receive = client.iopub_channel.get_msg
+        client.iopub_channel.get_msg = lambda timeout=None: receive(timeout and timeout / 10)
+        return client
 
     async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
         await super().start_kernel(**options, **self.launch)

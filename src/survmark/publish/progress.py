@@ -13,6 +13,7 @@ from survmark.publish.execute import Execution
 
 _POLL_SECONDS = 0.2
 _LOOP = "{desc}: {percentage:3.0f}%|{bar}| {n}/{total} [{elapsed} gone, {remaining} left{postfix}]"
+_SHARE = _LOOP.replace(" {n}/{total}", "")
 _STEPS = "{desc}: step {n} of {total} [{elapsed}{postfix}]"
 
 
@@ -20,7 +21,8 @@ def follow(execution: Execution, title: str) -> None:
     """Wait for a notebook, showing its current long loop, or else the cell that it has reached."""
     began, unfinished_line, sign = time.time(), "", execution.compiling_file
     label, done, total = "", 0, 0
-    with progress_bar(title, 0) as bar, execution.progress_file.open(encoding="utf-8") as reports:
+    bar = progress_bar(title, execution.steps, _STEPS)
+    with bar, execution.progress_file.open(encoding="utf-8") as reports:
         while not wait([execution.result], _POLL_SECONDS).done:
             *lines, unfinished_line = (unfinished_line + reports.read()).split("\n")
             for line in lines:
@@ -36,8 +38,8 @@ def follow(execution: Execution, title: str) -> None:
             bar.set_postfix_str("compiling, first use only" * is_compiling)
 
 
-def progress_bar(label: str, total: float) -> Any:
+def progress_bar(label: str, total: float, layout: str = _SHARE) -> Any:
     """A bar that is drawn only in a terminal, and leaves nothing behind."""
     is_off = os.environ.get("SURVMARK_PROGRESS") == "0" or not sys.stderr.isatty()
     style: Any = {"leave": False, "smoothing": 0, "dynamic_ncols": True, "disable": is_off}
-    return tqdm(desc=label, total=total, bar_format=_LOOP.replace(" {n}/{total}", ""), **style)
+    return tqdm(desc=label, total=total, bar_format=layout, **style)
