@@ -77,5 +77,5 @@ def test_batches_are_put_on_one_scale_and_a_clinical_spline_bends(tmp_path):
 
 def test_a_spline_of_a_marker_is_refused():
     cohort = load_cohort("gbsg", transform={"pr": "spline"})
-    with pytest.raises(ValueError, match=r"spline of 'pr'.*name it as clinical"):
+    with pytest.raises(ValueError, match=r"spline of 'pr'.*log or linear"):
         enrolled(cohort, None, 0, 0)

@@ -112,6 +112,11 @@ def test_a_variable_called_time_does_not_replace_the_outcome():
     assert table.shape[1] == len(fit_cox(cohort).coef) + 2
 
 
+def test_a_lesson_that_sets_lifelines_beside_fit_cox_refuses_a_spline():
+    with pytest.raises(ValueError, match="spline of 'time'"):
+        lifelines_table(cohort_of(awkward_table(), ["time"], transform={"time": "spline"}))
+
+
 def test_the_horizon_is_five_years_in_the_cohorts_unit_and_within_follow_up():
     cohort = cohort_of(awkward_table(), ["time"]).labelled(time_unit="months")
     assert Lesson({}).horizon(cohort) == pytest.approx(60)

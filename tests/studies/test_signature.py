@@ -6,7 +6,7 @@ from lifelines import CoxPHFitter
 from lifelines.statistics import logrank_test
 from lifelines.utils import concordance_index
 
-from survmark import cross_validate
+from survmark import cross_validate, load_cohort
 from survmark.cohort.simulate import mask, simulate
 from survmark.datasets.spec import Spec
 from survmark.model.finish import finish_cox
@@ -71,6 +71,17 @@ def test_a_left_out_study_is_put_on_the_training_scale_as_cross_validate_does(co
     top = signature_methods(steps, [10])[3]
     scores = finish_cox(train, top.selector(train, 0)).predict(cohort.take(held))
     np.testing.assert_allclose(cross_validate(cohort, top, test=held).score[0, 0, held], scores)
+
+
+def test_a_clinical_spline_has_the_training_knots_and_a_genes_is_refused():
+    cohort = load_cohort("gbsg", transform={"age": "spline"})
+    held = cohort.column("age").to_numpy() > 60
+    split = Holdout(cohort, held)
+    model = split.model(["pr"])
+    assert "age'" in model.terms and max(model.steps[0].knots) <= 60
+    assert split.test_c(model) > 0.5
+    with pytest.raises(ValueError, match="spline of 'pr'"):
+        Holdout(load_cohort("gbsg", transform={"pr": "spline"}), held)
 
 
 def test_a_shared_search_serves_only_the_same_patients(cohort):

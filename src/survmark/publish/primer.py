@@ -13,6 +13,7 @@ from survmark.cohort.units import written_time
 from survmark.model.cox import fit_cox
 from survmark.plots.theme import readable
 from survmark.publish.page import Page, text
+from survmark.studies.common import require_straight
 
 _MOST_DISCRETE_VALUES = 4
 _MOST_CURVES = 8
@@ -30,6 +31,8 @@ class Lesson(Page):
         """Open the cohort, show how it was read, and note its ``unit`` of time."""
         cohort = self.cohort(source, **self.keywords)
         self.patients(cohort)
+        if cohort.batch:
+            self.warn("The primer takes markers as recorded, and puts no batch on a common scale.")
         self._time_unit, self.unit = cohort.time_unit, cohort.time_unit or "time units"
         return cohort
 
@@ -109,6 +112,7 @@ def six_patients() -> pd.DataFrame:
 
 def lifelines_table(cohort: Cohort) -> pd.DataFrame:
     """A column for each coefficient, readably named, then ``time``, ``event`` and ``stratum``."""
+    require_straight(cohort, cohort.variables)
     design = cohort.design()
     names = [readable(name) for name in design.columns]
     outcome = {"time": cohort.time, "event": cohort.event}

@@ -14,10 +14,12 @@ from survmark.cox.screen import screen
 
 
 def candidates(cohort: Cohort) -> np.ndarray:
-    """Positions in ``variables`` of the markers that vary and are not also clinical."""
+    """Positions in ``variables`` of the markers that vary and are not clinical."""
     first = len(cohort.clinical)
     values = cohort.values[first:]
-    return first + np.flatnonzero(values.min(axis=1) < values.max(axis=1))
+    varies = values[:, 0] != values[:, -1]  # which settles nearly every measurement
+    varies[~varies] = np.ptp(values[~varies], axis=1) > 0
+    return first + np.flatnonzero(varies)
 
 
 def variable_positions(variables: pd.Index, wanted: Sequence[str]) -> np.ndarray:

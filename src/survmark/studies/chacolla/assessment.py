@@ -13,7 +13,7 @@ from survmark.model.model import Model
 from survmark.plots.survival import kaplan_meier
 from survmark.plots.theme import PALETTE, REFERENCE, WIDTH, figure_text, new_figure, use_theme
 from survmark.selection.swarm.search import SwarmSearch
-from survmark.studies.written import intervals
+from survmark.studies.common import intervals
 from survmark.validation.groups import compare_groups
 
 _C, _RATIO = ["c_index", "c_low", "c_high"], ["hazard_ratio", "low", "high"]

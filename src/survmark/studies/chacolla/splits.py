@@ -14,11 +14,12 @@ from survmark.metrics.concordance import NoComparablePairs, concordance_gain, ha
 from survmark.metrics.estimate import Estimate
 from survmark.model.finish import finish_cox
 from survmark.model.model import Model
-from survmark.model.step import Learner, prepared
-from survmark.model.steps import BatchRescale, Fill
+from survmark.model.step import Learner, Step, prepared
+from survmark.model.steps import BatchRescale, Fill, splines_for
 from survmark.resampling.folds import balanced_folds
 from survmark.resampling.seeds import generator
 from survmark.selection.panel import panel_coef
+from survmark.studies.common import require_straight
 from survmark.validation.cross_validation import NEVER_TESTED, CrossValidation
 
 
@@ -39,13 +40,18 @@ def study_splits(cohort: Cohort, count: int) -> dict[str, np.ndarray]:
 
 
 def array_steps(cohort: Cohort, adjust: Method | None = "standardise") -> list[Learner]:
-    """The steps that a cohort needs: one scale for its batches, and medians for its gaps."""
+    """The steps that a cohort needs: one scale for its batches, medians, and clinical splines."""
+    require_straight(cohort, cohort.variables[len(cohort.clinical) :])
     steps: list[Learner] = []
     if adjust and cohort.batch:
         steps.append(partial(BatchRescale.learn, method=adjust))
     if np.isnan(cohort.values).any():
         steps.append(Fill.learn)
-    return steps
+    return steps + [_next_spline] * list(cohort.transform.values()).count("spline")
+
+
+def _next_spline(cohort: Cohort) -> Step | None:
+    return next(iter(splines_for(cohort)), None)
 
 
 class Holdout:

@@ -9,13 +9,13 @@ import pandas as pd
 
 from survmark.assays.repeats import find_repeats
 from survmark.cohort.cohort import Cohort
-from survmark.cohort.names import listing
 from survmark.cohort.simulate import mask
 from survmark.model.finish import finish_cox
 from survmark.model.model import Model
 from survmark.model.step import prepared
 from survmark.model.steps import Fill
 from survmark.selection.blocks.forward import without_comparator
+from survmark.studies.common import require_straight
 from survmark.studies.emerson.imputed_pairs import PanelValidation, validate_panel
 from survmark.studies.emerson.split import new_batches, require_separate, with_known_categories
 from survmark.studies.emerson.split_summary import split_table
@@ -24,15 +24,7 @@ from survmark.studies.emerson.split_summary import split_table
 def enrolled(cohort: Cohort, comparator: str | None, masked: float, seed: int) -> Cohort:
     """Each patient once, with the comparator set aside and a share of marker values hidden."""
     cohort = without_comparator(cohort, comparator)
-    chosen = {*cohort.variables[len(cohort.clinical) :], comparator}
-    if curved := [
-        n for n, form in cohort.reading.transform.items() if form == "spline" and n in chosen
-    ]:
-        raise ValueError(
-            f"transform asks for a spline of {listing(curved)}, but the published procedure judges "
-            "a marker or comparator by one coefficient. Give it as log or linear, name it as "
-            "clinical, or run compare with the strategy blocks."
-        )
+    require_straight(cohort, [*cohort.variables[len(cohort.clinical) :], comparator])
     once = cohort.where(find_repeats(cohort).first, "Counting a repeated patient once")
     return mask(once, masked, seed=seed)
 

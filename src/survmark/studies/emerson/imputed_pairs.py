@@ -19,9 +19,9 @@ from survmark.resampling.seeds import derive
 from survmark.selection.blocks.forward import without_comparator
 from survmark.selection.blocks.forward_fits import ImputedFits
 from survmark.selection.blocks.panel import imputed_coef
+from survmark.studies.common import intervals
 from survmark.studies.emerson.frozen_score import filled_design, frozen_score_test
 from survmark.studies.emerson.split import require_separate
-from survmark.studies.written import intervals
 
 _COMPARISONS = (
     ("Markers", "Baseline"),

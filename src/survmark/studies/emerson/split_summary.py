@@ -8,7 +8,7 @@ import pandas as pd
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.describe import cohort_table
 from survmark.model.cox import fit_cox
-from survmark.studies.written import intervals
+from survmark.studies.common import intervals
 
 
 def split_table(training: Cohort, validation: Cohort, variables: Sequence[str]) -> pd.DataFrame:

@@ -1,14 +1,25 @@
-"""Wording that the study chapters share."""
+"""What the chapters of more than one study need."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
 
 from survmark.cohort.cohort import Cohort
+from survmark.cohort.names import listing
 from survmark.cohort.units import written_time
 from survmark.metrics.estimate import with_limits
 from survmark.model.model import Model
+
+
+def require_straight(cohort: Cohort, names: Collection[str | None]) -> None:
+    """Refuse a spline of any of these columns, each of which must have one coefficient."""
+    forms = cohort.reading.transform
+    if curved := [name for name in forms if forms[name] == "spline" and name in names]:
+        raise ValueError(
+            f"transform asks for a spline of {listing(curved)}, which this chapter fits as a "
+            "straight line. Give it as log or linear, or use the chapter compare or marker."
+        )
 
 
 def intervals(table: pd.DataFrame, columns: Sequence[str], spec: str = "z.2f") -> list[str]:
