@@ -8,22 +8,17 @@ from numba.extending import is_jitted
 
 import survmark
 from benchmarks.inputs import Shape, draw
+from survmark.publish.warm_up import use_late_kernels
 
 
 def use_every_kernel() -> None:
+    use_late_kernels()
     complete, gaps = draw(Shape(120, 12)), draw(Shape(120, 12, missing=0.1))
-    model = survmark.fit_cox(complete)
-    model.residuals("deviance")
-    survmark.stepwise(complete)
-    survmark.screen(complete)
-    for measure in survmark.concordance, survmark.mean_auc:
-        measure(complete.time, complete.event, complete.values[0])
-    survmark.nested_cv(complete, repeats=1)
-    survmark.pooled_cox(gaps, imputations=2).predict(gaps.frame)
-    survmark.block_selection(gaps, allocations=1)
-    survmark.bayesian_selection(gaps, sweeps=20)
-    survmark.swarm_search(complete, size=3, models=1, epochs=3)
+    survmark.fit_cox(complete).residuals("deviance")
+    survmark.mean_auc(complete.time, complete.event, complete.values[0])
     survmark.compare(gaps, repeats=1, folds=2, bootstraps=5)
+    competing = survmark.load_cohort("rotterdam")
+    survmark.validate(survmark.fit_model(competing), competing)
 
 
 def main() -> None:

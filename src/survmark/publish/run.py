@@ -16,6 +16,7 @@ from survmark.publish.parameters import parse_value, with_words
 from survmark.publish.progress import follow
 from survmark.publish.report import report_html
 from survmark.publish.results import Results
+from survmark.publish.warm_up import compiling_ahead
 
 
 def checked_parameters(chapter: Chapter, given: dict[str, Any]) -> dict[str, Any]:
@@ -69,7 +70,7 @@ def run_chapter(
                     f"The results would displace {word}, which is this run's {name!r}. "
                     "Give --out another folder."
                 )
-    with staged(out) as stage:
+    with staged(out) as stage, compiling_ahead(values.get("n_jobs", 1)):
         with Execution(notebook, values, stage, cwd=Path.cwd(), early=early) as execution:
             report_html("", notebook, Results())  # colours the code while the kernel starts
             follow(execution, chapter.name)
