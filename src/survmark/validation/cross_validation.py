@@ -19,7 +19,7 @@ from survmark.model.model import Model
 from survmark.resampling.folds import balanced_folds
 from survmark.resampling.loops import require_positive, run_tasks
 from survmark.resampling.seeds import derive, generator
-from survmark.selection.strategies import Adjust
+from survmark.selection.strategies import Adjust, BuiltIn
 from survmark.validation.entrants import Entrant, Entrants, Fitter, Ranker, entrants
 
 NEVER_TESTED = -1
@@ -128,7 +128,8 @@ def cross_validate(
     at = at or cohort.outcome.usual_horizon()
     splits = list(np.ndindex(len(fold), fold.max() + 1))
     job = _Job(cohort, entered, fold, patient, by_study or test is not None, at, strict, seed)
-    results = run_tasks(_predict_fold, job, splits, n_jobs=n_jobs, label="Folds")
+    ours = all(isinstance(one, BuiltIn) for one in entered)  # mostly kernels, and safe in threads
+    results = run_tasks(_predict_fold, job, splits, n_jobs=n_jobs, label="Folds", threads=ours)
     values, failed = np.full((3, len(entered), *fold.shape), np.nan), {}
     panels: list[list[tuple[str, ...]]] = [[] for _ in entered]
     for (repeat, held), outcomes in zip(splits, results, strict=True):
