@@ -13,7 +13,7 @@ from benchmarks.results import Row
 from benchmarks.targets import COMPILED
 from survmark import Cohort, fit_cox
 from survmark.compiled import kernel
-from survmark.cox.engine import newton
+from survmark.cox.engine import challenge
 from survmark.cox.risk_sets import RiskSets, risk_sets
 
 _FITS = 50
@@ -47,7 +47,7 @@ def _fit_repeatedly(x: np.ndarray, risk: RiskSets, columns: np.ndarray) -> np.nd
     """The package's own loops are kernels too. Every fit starts from zero."""
     coef = zeros = np.zeros(columns.size)
     for _ in range(_FITS):
-        coef = newton(x, risk, columns, zeros, zeros).coef
+        coef = challenge(x, risk, columns, zeros, zeros, -np.inf).coef
     return coef
 
 

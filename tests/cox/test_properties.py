@@ -1,5 +1,6 @@
 """What must hold of any Cox fit, and of every shortcut."""
 
+import numba
 import numpy as np
 import pandas as pd
 import pytest
@@ -122,6 +123,9 @@ def test_stepwise_never_ends_with_a_higher_aic_than_it_began(seed):
     assert "stage" in reduced.variables
 
 
+_fast_exp = numba.njit(lambda value: fast_exp(value))
+
+
 @given(st.floats(-600, 600))
 def test_fast_exp(value):
-    assert fast_exp(value) == pytest.approx(np.exp(value), rel=1e-13, abs=0)
+    assert _fast_exp(value) == pytest.approx(np.exp(value), rel=1e-13, abs=0)

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from survmark.compiled import kernel
+from survmark.compiled import inner
 
 BLOCK = 4  # rows that `cross_products` takes at a time
 _CHUNK = 1024  # columns at a time, so that a tall cohort is read from memory once
 
 
-@kernel
+@inner
 def cross_products(z: np.ndarray, weight: np.ndarray, out: np.ndarray) -> None:
     """Write the lower triangle of ``z diag(weight) z'``. Rows come in multiples of ``BLOCK``.
 
@@ -42,7 +42,7 @@ def cross_products(z: np.ndarray, weight: np.ndarray, out: np.ndarray) -> None:
                         out[a + r, b + c] += sums[BLOCK * r + c]
 
 
-@kernel
+@inner
 def cholesky(a: np.ndarray, floor: np.ndarray) -> None:
     """Overwrite the lower triangle of the leading ``floor.size`` rows with its Cholesky factor.
 
@@ -64,7 +64,7 @@ def cholesky(a: np.ndarray, floor: np.ndarray) -> None:
             a[i, j] = value * scale
 
 
-@kernel
+@inner
 def solve(factor: np.ndarray, b: np.ndarray) -> None:
     """Overwrite ``b`` with the solution of ``factor factor' x = b``."""
     for i in range(b.size):
@@ -79,7 +79,7 @@ def solve(factor: np.ndarray, b: np.ndarray) -> None:
             b[k] -= factor[i, k] * value
 
 
-@kernel
+@inner
 def invert(factor: np.ndarray) -> np.ndarray:
     """The inverse of ``factor factor'``, with zeros for the columns that were left out."""
     size = factor.shape[0]

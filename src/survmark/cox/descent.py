@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from survmark.compiled import kernel
+from survmark.compiled import inner, kernel
 from survmark.cox.algebra import BLOCK, cross_products
 from survmark.cox.engine import linear_predictor, risk_set_means, round_up
 from survmark.cox.likelihood import evaluate, gather_centred
@@ -67,7 +67,7 @@ def descend(
         _cycle(information, score, trial[:size], ridge, penalty, 1e-3 * tolerance)
 
 
-@kernel
+@inner
 def _cycle(
     information: np.ndarray,
     score: np.ndarray,

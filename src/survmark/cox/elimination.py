@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from survmark.compiled import kernel
+from survmark.compiled import inner, kernel
 from survmark.cox.algebra import BLOCK
 from survmark.cox.engine import (
     ALIASED,
@@ -19,24 +19,6 @@ from survmark.cox.workspace import LINE, aligned_zeros
 
 # Room for rounding in a bound, so that a near tie is always settled by fitting both.
 _MARGIN = 1e-6
-
-
-@kernel
-def backward_aic(
-    x: np.ndarray,
-    risk: RiskSets,
-    columns: np.ndarray,
-    variable: np.ndarray,
-    forced: np.ndarray,
-    start: np.ndarray,
-) -> tuple[np.ndarray, Fit]:
-    """Drop variables while AIC falls. Returns the columns that stay, and their fit.
-
-    ``variable``, ``forced`` and ``start`` have an entry for each of ``columns``. Columns that
-    share a ``variable`` are adjacent, and leave together; ``forced`` ones never leave.
-    """
-    kept, fits = eliminate(x, risk, columns, variable, forced, start, np.bool_(True))
-    return _pick(columns, kept[-1]), fits[-1]
 
 
 @kernel
@@ -91,7 +73,7 @@ def eliminate(
         fits.append(fit)
 
 
-@kernel
+@inner
 def _least_costs(
     x: np.ndarray, risk: RiskSets, columns: np.ndarray, variable: np.ndarray, fit: Fit, price: float
 ) -> np.ndarray:
@@ -121,7 +103,7 @@ def _least_costs(
     return bound
 
 
-@kernel
+@inner
 def _reach(x: np.ndarray, risk: RiskSets, columns: np.ndarray, covariance: np.ndarray) -> float:
     """Twice the largest leverage: no two patients are further apart in standard errors."""
     patients = risk.order.size
@@ -140,7 +122,7 @@ def _reach(x: np.ndarray, risk: RiskSets, columns: np.ndarray, covariance: np.nd
     return 2.0 * np.sqrt(largest)
 
 
-@kernel
+@inner
 def _without(kept: np.ndarray, fit: Fit, first: int, end: int) -> tuple[np.ndarray, np.ndarray]:
     """The positions left when ``first:end`` goes, and a first guess at their coefficients."""
     rest, warm = np.empty(kept.size - (end - first), np.int64), np.zeros(kept.size - (end - first))
@@ -156,7 +138,7 @@ def _without(kept: np.ndarray, fit: Fit, first: int, end: int) -> tuple[np.ndarr
     return rest, warm
 
 
-@kernel
+@inner
 def _tally(fit: Fit) -> np.ndarray:
     """The number of columns with each status."""
     counts = np.zeros(3, np.int64)
@@ -165,7 +147,7 @@ def _tally(fit: Fit) -> np.ndarray:
     return counts
 
 
-@kernel
+@inner
 def _pick(values: np.ndarray, positions: np.ndarray) -> np.ndarray:
     picked = np.empty(positions.size, np.int64)
     for k in range(positions.size):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from survmark.compiled import kernel
+from survmark.compiled import inner, kernel
 from survmark.cox.algebra import BLOCK, cholesky, cross_products, invert, solve
 from survmark.cox.likelihood import evaluate, gather_centred
 from survmark.cox.risk_sets import RiskSets
@@ -38,7 +38,6 @@ class Fit(NamedTuple):
     log_det: float  # of the penalised information
 
 
-@kernel
 def newton(
     x: np.ndarray, risk: RiskSets, columns: np.ndarray, start: np.ndarray, ridge: np.ndarray
 ) -> Fit:
@@ -47,7 +46,7 @@ def newton(
     ``x`` has a row for each variable and a column for each patient, on any scale, without gaps.
     A step that lowers the objective is halved. The fit always returns: see ``Fit.status``.
     """
-    return challenge(x, risk, columns, start, ridge, np.float64(-np.inf))
+    return challenge(x, risk, columns, start, ridge, -np.inf)
 
 
 @kernel
@@ -145,7 +144,7 @@ def challenge(
     return Fit(coef, invert(factor), loglik, status, log_det)
 
 
-@kernel
+@inner
 def _within_one(values: np.ndarray) -> bool:
     low = high = values[0]
     for value in values:
@@ -153,13 +152,13 @@ def _within_one(values: np.ndarray) -> bool:
     return high - low <= 1.0
 
 
-@kernel
+@inner
 def round_up(count: int, multiple: int) -> int:
     """The least multiple that is no smaller than ``count``."""
     return (count + multiple - 1) // multiple * multiple
 
 
-@kernel
+@inner
 def linear_predictor(z: np.ndarray, coef: np.ndarray, eta: np.ndarray) -> None:
     """Write ``coef @ z`` into ``eta``. Rows come in multiples of ``BLOCK``."""
     for i in range(eta.size):
@@ -170,7 +169,7 @@ def linear_predictor(z: np.ndarray, coef: np.ndarray, eta: np.ndarray) -> None:
             eta[i] += b0 * z[j, i] + b1 * z[j + 1, i] + b2 * z[j + 2, i] + b3 * z[j + 3, i]
 
 
-@kernel
+@inner
 def risk_set_means(
     z: np.ndarray,
     offset: int,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from survmark.compiled import kernel
+from survmark.compiled import inner, kernel
 from survmark.cox.engine import SINGULAR
 from survmark.cox.likelihood import fast_exp
 from survmark.cox.risk_sets import RiskSets
@@ -71,7 +71,7 @@ def fit_each(x: np.ndarray, risk: RiskSets, columns: np.ndarray) -> np.ndarray:
     return found
 
 
-@kernel
+@inner
 def _deal(x: np.ndarray, columns: np.ndarray, position: np.ndarray, z: np.ndarray) -> None:
     """Copy each column to a lane, in risk-set order: reads run on, and each write fills a line."""
     last = columns.size - 1
@@ -87,7 +87,7 @@ def _deal(x: np.ndarray, columns: np.ndarray, position: np.ndarray, z: np.ndarra
                 z[row, np.uint32(base + k)] = line[k]
 
 
-@kernel
+@inner
 def _centre(z: np.ndarray, risk: RiskSets, state: np.ndarray) -> None:
     """Centre each stratum, and start each lane's state afresh."""
     lanes, starts, event = z.shape[1], risk.starts, risk.event
@@ -111,7 +111,7 @@ def _centre(z: np.ndarray, risk: RiskSets, state: np.ndarray) -> None:
                 state[_LARGEST + lane] = abs(value) if abs(value) > largest else largest
 
 
-@kernel
+@inner
 def _sweep(z: np.ndarray, risk: RiskSets, state: np.ndarray, moved: bool) -> None:
     """For each lane, the sums over events of the risk set's first three weighted cumulants.
 

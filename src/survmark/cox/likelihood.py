@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from survmark.compiled import kernel
+from survmark.compiled import inner, kernel
 from survmark.cox.risk_sets import RiskSets
 
 # exp of this, times any count of patients or any sane value, still fits in a float.
@@ -17,7 +17,7 @@ _EXPONENT_BIAS = 1023
 _SAFE_PRODUCT = 1000  # this many mantissas, each under 2, cannot overflow
 
 
-@kernel
+@inner
 def fast_exp(value: float) -> float:
     """``exp`` to 14 digits, clamped at ``PREDICTOR_LIMIT``. Unlike libm's, it vectorises."""
     value = value if value < PREDICTOR_LIMIT else PREDICTOR_LIMIT
@@ -96,20 +96,19 @@ def evaluate(
     return loglik
 
 
-@kernel
 def partial_loglik(eta: np.ndarray, risk: RiskSets) -> float:
     """The partial log-likelihood of a linear predictor in the caller's order of patients."""
-    return _evaluate_unsorted(eta, risk)[0]
+    return evaluate_unsorted(eta, risk)[0]
 
 
-@kernel
 def expected_events(eta: np.ndarray, risk: RiskSets) -> np.ndarray:
     """Each patient's event less their martingale residual; zero for one outside ``risk``."""
-    return _evaluate_unsorted(eta, risk)[1]
+    return evaluate_unsorted(eta, risk)[1]
 
 
 @kernel
-def _evaluate_unsorted(eta: np.ndarray, risk: RiskSets) -> tuple[float, np.ndarray]:
+def evaluate_unsorted(eta: np.ndarray, risk: RiskSets) -> tuple[float, np.ndarray]:
+    """The last two together."""
     work = np.empty((4, risk.order.size))
     gather_centred(eta, risk, work[0])
     loglik = evaluate(work[0], risk, work[1], work[2], work[3])

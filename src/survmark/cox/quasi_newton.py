@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from survmark.compiled import kernel
+from survmark.compiled import inner, kernel
 from survmark.cox.likelihood import evaluate
 from survmark.cox.risk_sets import RiskSets
 
@@ -72,7 +72,7 @@ def climb(
     return expected
 
 
-@kernel
+@inner
 def _dot(a: np.ndarray, b: np.ndarray) -> float:
     total = 0.0
     for i in range(a.size):
@@ -80,7 +80,7 @@ def _dot(a: np.ndarray, b: np.ndarray) -> float:
     return total
 
 
-@kernel
+@inner
 def _add(total: np.ndarray, times: float, values: np.ndarray) -> None:
     for i in range(total.size):
         total[i] += times * values[i]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from survmark.compiled import kernel
+from survmark.compiled import inner, kernel
 from survmark.cox.algebra import cholesky
 from survmark.cox.likelihood import evaluate, fast_exp, gather_centred
 from survmark.cox.risk_sets import RiskSets
@@ -114,7 +114,7 @@ def fill_compatibly(
         move(z, patient, columns, first, count, factor, shift)
 
 
-@kernel
+@inner
 def draw_change(
     centre: float, variance: float, event: int, expected: float, rng: np.random.Generator
 ) -> float:

@@ -5,7 +5,7 @@ The ridge prior adds ``ridge`` imaginary patients in whom the columns are uncorr
 
 import numpy as np
 
-from survmark.compiled import kernel
+from survmark.compiled import inner, kernel
 from survmark.cox.algebra import cholesky, invert
 from survmark.imputation.conditional import JITTER, Gaps, fill_gaps, find_gaps, move, whiten
 
@@ -42,7 +42,6 @@ def impute_normal(
     return completed
 
 
-@kernel
 def em(
     x: np.ndarray, ridge: float, tolerance: float, iterations: int
 ) -> tuple[np.ndarray, np.ndarray, int]:
@@ -54,11 +53,7 @@ def em(
     z, missing, centre, scale = standardise(x)
     mean = np.zeros(centre.size)
     covariance, used = maximise(z, find_gaps(missing), mean, ridge, tolerance, iterations)
-    for a in range(mean.size):
-        mean[a] = centre[a] + scale[a] * mean[a]
-        for b in range(mean.size):
-            covariance[a, b] *= scale[a] * scale[b]
-    return mean, covariance, used
+    return centre + scale * mean, covariance * np.outer(scale, scale), used
 
 
 @kernel
@@ -159,7 +154,7 @@ def draw_parameters(
         mean[a] += offset[a]
 
 
-@kernel
+@inner
 def _expect(z: np.ndarray, gaps: Gaps, mean: np.ndarray, precision: np.ndarray) -> np.ndarray:
     """Fill the gaps with their means, and sum their covariances into a lower triangle."""
     patients, starts, columns, repeats = gaps
@@ -188,7 +183,7 @@ def _expect(z: np.ndarray, gaps: Gaps, mean: np.ndarray, precision: np.ndarray) 
     return unseen
 
 
-@kernel
+@inner
 def _scatter(z: np.ndarray, ridge: float, mean: np.ndarray) -> np.ndarray:
     """Cross-products about the mean, which is written to ``mean``, plus the prior's share."""
     width, size = z.shape

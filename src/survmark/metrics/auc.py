@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from survmark.cohort.arrays import checked_numbers
 from survmark.cohort.outcome import Outcome
-from survmark.compiled import kernel
+from survmark.compiled import inner, kernel
 from survmark.cox.risk_sets import RiskSets, risk_sets
 
 Ties = Literal["half", "staircase"]
@@ -90,7 +90,7 @@ def average_auc(score: np.ndarray, risk: RiskSets, credit: float) -> float:
     return total / scored if scored else np.nan
 
 
-@kernel
+@inner
 def _ranks(score: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Ranks from 1, equal for equal scores, by a bottom-up merge sort."""
     size = rows.size
@@ -116,14 +116,14 @@ def _ranks(score: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return spare
 
 
-@kernel
+@inner
 def _add(tree: np.ndarray, rank: int, count: float) -> None:
     while rank < tree.size:
         tree[rank] += count
         rank += rank & -rank
 
 
-@kernel
+@inner
 def _credit_below(tree: np.ndarray, rank: int, credit: float) -> float:
     """The count below ``rank``, plus ``credit`` for each at it."""
     total = 0.0

@@ -3,7 +3,7 @@
 import numpy as np
 
 from survmark.cohort.cohort import Cohort
-from survmark.cox.elimination import backward_aic
+from survmark.cox.elimination import eliminate
 from survmark.cox.inputs import checked_design
 from survmark.model.cox import CoxModel, fit_cox
 
@@ -21,7 +21,9 @@ def stepwise(cohort: Cohort, *, ties: str = "efron", strict: bool = True) -> Cox
     design, risk = checked_design(cohort, ties)
     size = len(design.columns)
     forced = design.variable < len(cohort.clinical)
-    kept, _ = backward_aic(design.x, risk, np.arange(size), design.variable, forced, np.zeros(size))
-    names = {cohort.variables[variable] for variable in design.variable[kept]}
+    path, _ = eliminate(
+        design.x, risk, np.arange(size), design.variable, forced, np.zeros(size), True
+    )
+    names = {cohort.variables[variable] for variable in design.variable[path[-1]]}
     markers = [marker for marker in cohort.markers if marker in names]
     return fit_cox(cohort.select(markers=markers), ties=ties, strict=strict)

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from survmark.compiled import kernel
+from survmark.compiled import inner, kernel
 from survmark.cox.engine import Fit, challenge
-from survmark.cox.likelihood import expected_events, fast_exp
+from survmark.cox.likelihood import evaluate_unsorted, fast_exp
 from survmark.cox.risk_sets import RiskSets
 from survmark.imputation.compatible import PRIOR_SCALE
 
@@ -115,13 +115,13 @@ def move_models(
     return members, columns, fit
 
 
-@kernel
+@inner
 def _log_prior_odds(size: int, candidates: int) -> float:
     """The prior of a model with one more marker, against one with ``size`` markers."""
     return np.log((PRIOR_IN + size) / (PRIOR_OUT + candidates - size - 1))
 
 
-@kernel
+@inner
 def _weigh(
     x: np.ndarray,
     space: ModelSpace,
@@ -151,7 +151,7 @@ def _weigh(
     return columns, fit, evidence
 
 
-@kernel
+@inner
 def _offers(
     x: np.ndarray, space: ModelSpace, members: np.ndarray, columns: np.ndarray, coef: np.ndarray
 ) -> np.ndarray:
@@ -165,7 +165,7 @@ def _offers(
     for k in range(columns.size):
         for i in range(event.size):
             residual[i] += coef[k] * x[columns[k], i]
-    expected = expected_events(residual, space.risk)
+    expected = evaluate_unsorted(residual, space.risk)[1]
     for i in range(event.size):
         residual[i] = event[i] - expected[i]
     chances, half = np.zeros(candidate.size), 0.5 / space.risk.before.size
@@ -189,7 +189,7 @@ def _offers(
     return chances
 
 
-@kernel
+@inner
 def _choose(chances: np.ndarray, uniform: float) -> int:
     chosen = 0
     for variable in range(chances.size):
@@ -200,7 +200,7 @@ def _choose(chances: np.ndarray, uniform: float) -> int:
     return chosen
 
 
-@kernel
+@inner
 def _edited(members: np.ndarray, leaving: int, entering: int) -> np.ndarray:
     """``members`` without one variable or with one more; -1 stands for none."""
     edited = np.full(members.size + (entering >= 0) - (leaving >= 0), entering)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from survmark.compiled import kernel
+from survmark.compiled import inner, kernel
 from survmark.cox.algebra import cholesky, solve
 from survmark.cox.elimination import eliminate
 from survmark.cox.engine import ALIASED, FITTED, UNBOUNDED, Fit
@@ -53,7 +53,7 @@ def tally(sets: np.ndarray, risk: RiskSets, variable: np.ndarray, forced: np.nda
     return counts
 
 
-@kernel
+@inner
 def _wald_root(fit: Fit, first: int, end: int) -> tuple[float, int]:
     """The root of the Wald statistic of the fitted columns among ``first:end``, and their number.
 

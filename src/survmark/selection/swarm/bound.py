@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from survmark.compiled import kernel
+from survmark.compiled import inner
 from survmark.cox.algebra import cholesky, solve
 from survmark.cox.likelihood import evaluate, gather_centred
 from survmark.cox.risk_sets import RiskSets
@@ -45,7 +45,7 @@ def no_anchor(columns: int, risk: RiskSets, widest: int) -> Anchor:
     return Anchor(z, work, np.empty((slots, slots)), np.zeros((4, slots)), *places)
 
 
-@kernel
+@inner
 def set_anchor(
     anchor: Anchor, x: np.ndarray, risk: RiskSets, rows: np.ndarray, coef: np.ndarray
 ) -> None:
@@ -65,7 +65,7 @@ def set_anchor(
         _admit(anchor, x[row], risk, row)
 
 
-@kernel
+@inner
 def ceiling_of(
     anchor: Anchor, x: np.ndarray, risk: RiskSets, rows: np.ndarray, hurdle: float
 ) -> float:
@@ -142,7 +142,7 @@ def ceiling_of(
     return found if u > -1.0 and found < hurdle else np.inf
 
 
-@kernel
+@inner
 def _admit(anchor: Anchor, values: np.ndarray, risk: RiskSets, row: int) -> None:
     s, work, event, starts = anchor.filled[_USED], anchor.work, risk.event, risk.starts
     anchor.filled[_USED], anchor.row[s], anchor.slot[row] = s + 1, row, s

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from survmark.compiled import kernel
+from survmark.compiled import inner, kernel
 from survmark.cox.engine import FITTED, UNBOUNDED, challenge
-from survmark.cox.likelihood import expected_events
+from survmark.cox.likelihood import evaluate_unsorted
 from survmark.cox.residuals import deviance_residuals
 from survmark.cox.risk_sets import RiskSets
 from survmark.selection.swarm.bound import Anchor, ceiling_of, no_anchor, set_anchor
@@ -94,7 +94,7 @@ def rows_of(space: SearchSpace, markers: np.ndarray) -> np.ndarray:
     return rows
 
 
-@kernel
+@inner
 def scatter(
     position: np.ndarray, origin: np.ndarray, held: np.ndarray, rng: np.random.Generator
 ) -> None:
@@ -108,7 +108,7 @@ def scatter(
         held[marker] = False
 
 
-@kernel
+@inner
 def move_particle(
     position: np.ndarray,
     own_best: np.ndarray,
@@ -222,7 +222,7 @@ def _advance(
                 swarm.leader[slot] = own_best[winner, slot]
 
 
-@kernel
+@inner
 def _squared_residuals(space: SearchSpace, rows: np.ndarray, coef: np.ndarray) -> float:
     x, eta = space.x, np.zeros(space.event.size)
     for j in range(rows.size):
@@ -230,6 +230,6 @@ def _squared_residuals(space: SearchSpace, rows: np.ndarray, coef: np.ndarray) -
         for i in range(eta.size):
             eta[i] += weight * x[row, i]
     total = 0.0
-    for residual in deviance_residuals(space.event, expected_events(eta, space.risk)):
+    for residual in deviance_residuals(space.event, evaluate_unsorted(eta, space.risk)[1]):
         total += residual * residual
     return total
