@@ -106,7 +106,15 @@ def test_the_download_runs_with_its_pages_parameters(built, monkeypatch):
 def test_a_rerun_passes_the_check_and_keeps_the_other_pages(edited, survmark):
     root = edited("Teaching prose", "Other prose")
     survmark("book", "--quick", "--check", "--only", "tiny", cwd=root)
-    assert "The tiny twin" in html(root, "chapters/tiny-twin")
+    assert "Simulated cohort" in html(root, "chapters/tiny-twin")
+
+
+def test_a_page_that_has_never_run_stands_empty(edited, survmark):
+    root = edited("", "")
+    shutil.rmtree(root / "_build" / "pages" / "tiny-twin")
+    survmark("book", "--only", cwd=root)
+    assert "has not been run" in html(root, "chapters/tiny-twin")
+    assert "Teaching prose" in html(root, "chapters/tiny")
 
 
 def test_a_change_to_the_engine_fails_the_check(edited, survmark):

@@ -1,3 +1,5 @@
+import re
+
 import docx
 import numpy as np
 import pandas as pd
@@ -10,7 +12,9 @@ from tests.publish.chapters import run_chapter
 def run(folder, frame, **given):
     columns = dict(time="t", event="status", repeats=1)
     out, values = run_chapter("marker", folder, frame, **columns | given)
-    return out, values, (out / "report.html").read_text(encoding="utf-8")
+    report = (out / "report.html").read_text(encoding="utf-8")
+    # The folded code holds every sentence that the chapter could write.
+    return out, values, re.sub(r'(?s)<div class="code">.*?</pre>', "", report)
 
 
 def test_an_untidy_trial_gets_the_right_answer_for_each_marker(tmp_path):
@@ -21,7 +25,7 @@ def test_an_untidy_trial_gets_the_right_answer_for_each_marker(tmp_path):
     score = frame["<b>x</b>"] * (frame["arm"] == "none") + 0.5 * frame["bowl"] ** 2 + frame["age"]
     times = rng.exponential(size=(3, 500)) * [np.exp(-score), np.full(500, 3), np.full(500, 3)]
     frame = frame.assign(t=times.min(axis=0), status=np.array([1, 2, 0])[times.argmin(axis=0)])
-    frame.loc[::9, "age"] = frame.loc[::7, "<b>x</b>"] = np.nan
+    frame.loc[::9, "age"] = frame.loc[::7, "<b>x</b>"] = frame.loc[::4, "noise"] = np.nan
     roles = dict(markers=["<b>x</b>", "noise", "bowl", "type", "same"], clinical=["age"])
     roles |= dict(strata="site", competing=[2], event_value=1)
     extras = dict(treatment="arm", subgroups=["age > 0"], find_cut=True, cuts={"noise": 0})
@@ -34,11 +38,13 @@ def test_an_untidy_trial_gets_the_right_answer_for_each_marker(tmp_path):
     for words in (
         "clear evidence that &lt;b&gt;x&lt;/b&gt; is prognostic",
         "too little evidence to say whether noise is prognostic",
+        "measured in only 375 of the 500 patients",
         "evidence that bowl is prognostic",
         "The effect of same cannot be estimated",
         "There is evidence that the effect of arm depends on it",
     ):
         assert words in report
+    assert report.count("measured in only") == 1
     assert values["curved"]["value"] == ["bowl"]
     word = " ".join(part.text for part in docx.Document(out / "manuscript.docx").paragraphs)
     assert "cause-specific" in word and "imputed 5 times" in word and "Aalen-Johansen" in word

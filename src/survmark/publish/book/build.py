@@ -31,7 +31,7 @@ def build_book(
 ) -> Path:
     """Build the book under ``root``, and return its front page.
 
-    With ``only``, the other pages come from their last run, or are left out if they have none.
+    With ``only``, the other pages come from their last run, or stand empty if they have none.
     """
     require_jupyter_book()
     pages, runs = book_pages(root), root / "_build" / "pages"
@@ -54,7 +54,7 @@ def build_book(
                 f"{len(drifted)} of the results drifted, as listed above. If the change is meant, "
                 f"run survmark book {'--quick ' * quick}--update and commit tests/expected."
             )
-        return build_site(root, pages, runs, partial=only is not None)
+        return build_site(root, pages, runs)
 
 
 def _run_all(

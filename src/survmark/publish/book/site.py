@@ -6,10 +6,9 @@ import subprocess
 import sys
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 import nbformat
-import yaml
+from nbformat.v4 import new_markdown_cell, new_notebook
 
 from survmark.publish.book.layout import laid_out
 from survmark.publish.book.reference import write_reference
@@ -27,34 +26,32 @@ def require_jupyter_book() -> None:
         raise ValueError("The book needs Jupyter Book. Run make book, or: pip install '.[book]'")
 
 
-def build_site(root: Path, pages: dict[str, BookPage], runs: Path, *, partial: bool) -> Path:
+def build_site(root: Path, pages: dict[str, BookPage], runs: Path) -> Path:
     """Build ``_build/html`` from the pages' runs. The last site stays unless this one succeeds."""
     chapters, generated = root / "book" / "chapters", root / "book" / "generated"
     stage, site = root / "_build" / "unfinished", root / "_build" / "html"
     for folder in (chapters, generated, stage):
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
-    listing = (root / "_toc.yml").read_text(encoding="utf-8")
-    in_order = re.findall(r"file: book/chapters/(\S+)", listing)
-    finished = [
-        (pages[name], Results.read(runs / name / "results.json"))
-        for name in dict.fromkeys([*in_order, *pages])
-        if name in pages and (runs / name).is_dir()
-    ]
-    for page, results in finished:
-        executed = nbformat.read(runs / page.page / f"{page.chapter.name}.ipynb", as_version=4)
-        nbformat.write(laid_out(page, executed, results), chapters / f"{page.page}.ipynb")
-        download = page.notebook()
-        nbformat.write(download, generated / f"{page.page}.ipynb")
+    in_order = re.findall(r"file: book/chapters/(\S+)", (root / "_toc.yml").read_text("utf-8"))
+    finished = []
+    for name in dict.fromkeys(name for name in [*in_order, *pages] if name in pages):
+        page = pages[name]
+        if (runs / name).is_dir():
+            finished.append((page, results := Results.read(runs / name / "results.json")))
+            executed = nbformat.read(runs / name / f"{page.chapter.name}.ipynb", as_version=4)
+            notebook = laid_out(page, executed, results)
+            nbformat.write(page.notebook(), generated / f"{name}.ipynb")
+        else:
+            words = f"# {page.title or page.chapter.title}\n\nThis page has not been run."
+            notebook = new_notebook(cells=[new_markdown_cell(words)])
+        nbformat.write(notebook, chapters / f"{name}.ipynb")
     (generated / "scoreboard.md").write_text(scoreboard(finished), encoding="utf-8")
     write_reference(root, generated)
 
-    options = ["-W", "-n", "--keep-going", "-q", "--path-output", str(stage)]
-    contents = yaml.safe_load(listing)
-    if partial and (present := _present(contents, root)) != contents:
-        # Links to the pages that are left out cannot resolve, so warnings are only shown.
-        (stage / "_toc.yml").write_text(yaml.safe_dump(present), encoding="utf-8")
-        options = [*options[1:], "--toc", str(stage / "_toc.yml")]
+    # Links into a page that has not been run cannot resolve, so then warnings are only shown.
+    options = ["-W"] * (len(finished) == len(pages))
+    options += ["-n", "--keep-going", "-q", "--path-output", str(stage)]
     print("Building the site", flush=True)
     command = [sys.executable, "-c", _JUPYTER_BOOK, "build", str(root), *options]
     build = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
@@ -66,18 +63,6 @@ def build_site(root: Path, pages: dict[str, BookPage], runs: Path, *, partial: b
     (stage / "_build" / "html").rename(site)
     shutil.rmtree(stage)
     return site / "index.html"
-
-
-def _present(entry: dict[str, Any], root: Path) -> dict[str, Any] | None:
-    """The table of contents without the pages that have no file."""
-    if "file" in entry and not any(root.glob(entry["file"] + ".*")):
-        return None
-    kept = dict(entry)
-    for key in entry.keys() & {"parts", "chapters", "sections"}:
-        kept[key] = [found for child in entry[key] if (found := _present(child, root))]
-        if not kept[key]:
-            del kept[key]
-    return kept if kept.keys() - {"caption", "numbered"} else None
 
 
 def _without_traceback(messages: str) -> str:
