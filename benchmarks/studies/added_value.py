@@ -144,14 +144,16 @@ def main(replicates: int = REPLICATES) -> None:
             power = true_model_says_yes(name, replicates)
             more = f" The likelihood ratio of the true model says yes in {power:.1%}."
         aim = "finds" if case.trial else "claims nothing for useless markers, with"
+        met = share >= case.trial - 0.05 if case.trial else share <= 0.08
+        target = f"yes in at least {case.trial - 0.05:.0%}" if case.trial else "yes in at most 8%"
         rows.append(
             (
                 f"`added_value` {aim} {name}",
-                f"yes in at least {case.trial - 0.05:.0%}" if case.trial else "yes in at most 8%",
+                target + " (not met)" * (not met),
                 f"{share:.1%} (SE {np.sqrt(share * (1 - share) / replicates):.1%})",
                 f"{replicates:,} simulated cohorts of {PATIENTS} patients with "
-                f"{EVENT_SHARE * PATIENTS:.0f} events. The markers follow a clinical variable "
-                "whose log hazard ratio is 0.9 per SD." + more,
+                f"{EVENT_SHARE * PATIENTS:.0f} events. A clinical effect has a log hazard ratio "
+                f"of 0.9 per SD, and the markers follow it at r = {case.follows:g}." + more,
             )
         )
     write_study("added_value", rows)
