@@ -1,5 +1,7 @@
 """Emerson's whole procedure, from training patients to a panel and its coefficients."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -17,9 +19,9 @@ def blocks_panel(
     *,
     allocations: int = 10,
     imputations: int = 10,
-    block_size: int = 9,
     shortlist: int = 15,
     size: int = 4,
+    **blocks: Any,
 ) -> tuple[str, ...]:
     """Shortlist markers in random blocks, and build a panel of them by forward selection.
 
@@ -29,7 +31,7 @@ def blocks_panel(
     require_positive(shortlist=shortlist, size=size)
     cohort = measured_markers(cohort)
     ranking = block_selection(
-        cohort, allocations=allocations, imputations=imputations, block_size=block_size, seed=seed
+        cohort, allocations=allocations, imputations=imputations, seed=seed, **blocks
     )
     shortlisted = cohort.select(markers=ranking.top(shortlist))
     return forward_selection(shortlisted, size=size, imputations=imputations, seed=seed).panel

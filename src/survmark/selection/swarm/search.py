@@ -209,20 +209,18 @@ def swarm_coef(
     *,
     size: int = 10,
     models: int = 10,
-    particles: int = 20,
-    epochs: int = 200,
     keep: Literal["frequent", "best"] = "frequent",
+    **search: Any,
 ) -> pd.Series:
     """Coefficients of the clinical variables and the markers that a swarm search finds.
 
     It keeps the ``size`` most ``"frequent"`` markers, or those of the ``"best"`` swarm; all of
     them if there are no more than ``size``. It searches for at most one marker to every two
-    events, as larger sets separate them perfectly.
+    events, as larger sets separate them perfectly. Other settings are `swarm_search`'s.
     """
     if keep not in ("frequent", "best"):
         raise ValueError(f"keep must be 'frequent' or 'best', not {keep!r}.")
-    settings = dict(size=size, models=models, particles=particles, epochs=epochs)
-    return panel_coef(cohort, swarm_panels(cohort, seed, **settings)[keep])
+    return panel_coef(cohort, swarm_panels(cohort, seed, size=size, models=models, **search)[keep])
 
 
 def swarm_panels(cohort: Cohort, seed: int, *, size: int, **search: Any) -> dict[str, list[str]]:
