@@ -23,6 +23,8 @@ from survmark.selection.strategies import Adjust, BuiltIn
 from survmark.validation.entrants import Entrant, Entrants, Fitter, Ranker, entrants
 
 NEVER_TESTED = -1
+_MEMORY = 2.5e9  # bytes for the folds that run at once, unless n_jobs is a number
+_COPIES = 8  # of the cohort's values, that a fold may hold
 #: Scores, risks and groups (a row each), and the markers of the model.
 Predicted: TypeAlias = tuple[np.ndarray, tuple[str, ...]]
 
@@ -109,7 +111,7 @@ def cross_validate(
         adjust: How the named strategies put the markers of different batches on one scale.
         strict: Stop if a strategy fails in a fold. If false, drop it and say why in ``failed``.
         seed: Fixes the result, whatever ``n_jobs`` is.
-        n_jobs: Cores to use.
+        n_jobs: Cores to use; -1 means all, or as few as two for a very large cohort.
 
     >>> from survmark import cross_validate, load_cohort
     >>> cross_validate(load_cohort("gbsg"), ["clinical", "smooth"], repeats=1).c_index.idxmax()
@@ -129,7 +131,8 @@ def cross_validate(
     splits = list(np.ndindex(len(fold), fold.max() + 1))
     job = _Job(cohort, entered, fold, patient, by_study or test is not None, at, strict, seed)
     ours = all(isinstance(one, BuiltIn) for one in entered)  # mostly kernels, and safe in threads
-    results = run_tasks(_predict_fold, job, splits, n_jobs=n_jobs, label="Folds", threads=ours)
+    cores = _cores_within_memory(cohort) if n_jobs == -1 else n_jobs
+    results = run_tasks(_predict_fold, job, splits, n_jobs=cores, label="Folds", threads=ours)
     values, failed = np.full((3, len(entered), *fold.shape), np.nan), {}
     panels: list[list[tuple[str, ...]]] = [[] for _ in entered]
     for (repeat, held), outcomes in zip(splits, results, strict=True):
@@ -145,6 +148,12 @@ def cross_validate(
     return CrossValidation(
         names, cohort.outcome, fold, patient, at, score, risk, high > 0, panels, failed
     )
+
+
+def _cores_within_memory(cohort: Cohort) -> int:
+    from joblib import cpu_count
+
+    return min(cpu_count(), max(2, int(_MEMORY / (_COPIES * cohort.values.nbytes + 1))))
 
 
 def _splits(cohort: Cohort, test: ArrayLike) -> np.ndarray:
