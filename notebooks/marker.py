@@ -520,8 +520,8 @@ page.methods(
     "Intervals are Wald's, and tests are likelihood-ratio tests"
     + (", corrected for the number of markers by Holm's method." if several else "."),
     f"Missing values were imputed {study.imputations} times, compatibly with a Cox model of all "
-    "the variables. Estimates were pooled by Rubin's rules and tests by Meng and Rubin's, and "
-    "complete cases were analysed too. "
+    "the variables. Estimates were pooled by Rubin's rules and tests by Meng and Rubin's (or by "
+    "a pooled Wald test where that broke down), and complete cases were analysed too. "
     "Checks and subgroups used no imputed marker."
     if pooled
     else "No value was missing.",

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,7 @@ from survmark.publish.statements import events_warning, methods_paragraph, plain
 from survmark.resampling.noise import noise_check
 from survmark.resampling.seeds import generator
 from survmark.selection.strategies import named_strategy
+from survmark.validation.cross_validation import _cores_within_memory
 from survmark.validation.effects import Effects
 from survmark.validation.winner import bootstrap
 from tests.cox.cohorts import cohort_of, random_frame
@@ -112,9 +114,18 @@ def test_the_bootstrap_takes_away_the_luck_of_the_winner():
     assert np.mean(corrected) == pytest.approx(0.5, abs=0.015)
 
 
-def test_the_result_does_not_depend_on_n_jobs():
+@pytest.mark.parametrize(("megabytes", "cores"), [(1, 16), (40, 7), (900, 2)])
+def test_a_large_cohort_gets_only_the_cores_that_memory_allows(monkeypatch, megabytes, cores):
+    monkeypatch.setattr("joblib.cpu_count", lambda: 16)
+    values = np.broadcast_to(0.0, megabytes * 125_000)
+    assert _cores_within_memory(SimpleNamespace(values=values)) == cores
+
+
+@pytest.mark.parametrize("other", [PLAIN, "bayesian"])  # built-in ones alone run in threads
+def test_the_result_does_not_depend_on_n_jobs(monkeypatch, other):
+    monkeypatch.setattr("survmark.validation.cross_validation._MANY_CELLS", 0)
     one, two = (
-        compare(COHORT, strategies=["lasso", PLAIN], n_jobs=n_jobs, **LIGHT) for n_jobs in (1, 2)
+        compare(COHORT, strategies=["lasso", other], n_jobs=n_jobs, **LIGHT) for n_jobs in (1, 2)
     )
     pd.testing.assert_frame_equal(one.summary, two.summary, rtol=0, atol=1e-12)
     pd.testing.assert_frame_equal(one.predictions, two.predictions, rtol=0, atol=1e-12)

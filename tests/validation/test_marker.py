@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.special import ndtr
 from scipy.stats import f as f_distribution
 
 from benchmarks.studies.added_value import Case, simulated
@@ -98,6 +99,18 @@ def test_the_pooled_likelihood_ratio_follows_meng_and_rubin():
     r = 7 / 5 * (own - shared)
     expected = f_distribution.sf(shared / (1 + r), 1, 4 + (1 + 0.6 / r) ** 2)
     assert Fits(copies, risk).test(Fits([x[:1] for x in copies], risk)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("seed", [0, 2, 6])
+def test_wild_imputations_give_no_p_that_contradicts_the_interval(seed):
+    rng = np.random.default_rng(seed)
+    z = rng.normal(size=(2, 200))
+    death, end = rng.exponential(np.exp(-0.5 * z.sum(axis=0))), rng.uniform(0, 4, 200)
+    marker = np.where(rng.random(200) < 0.6, np.nan, np.exp(2 * z[0]))
+    frame = pd.DataFrame({"t": np.minimum(death, end), "e": death < end, "m": marker, "age": z[1]})
+    cohort = Cohort(frame, time="t", event="e", markers="m", clinical="age")
+    found = marker_effects(cohort, imputations=10).iloc[0]
+    assert found["p"] == pytest.approx(2 * ndtr(-abs(found["coef"] / found["se"])), abs=0.05)
 
 
 def test_gaps_are_pooled_with_complete_cases_beside_them(study):

@@ -53,7 +53,8 @@ class Fits:
     def test(self, without: "Fits") -> float:
         """The p-value of the likelihood ratio against a model nested in this one.
 
-        Copies are pooled by Meng and Rubin's (1992) rule. It is NaN if the models do not differ.
+        Copies are pooled by Meng and Rubin's (1992) rule, or by the Wald test of Li, Raghunathan
+        and Rubin (1991) where that breaks down. It is NaN if the models do not differ.
         """
         df, count = self._size() - without._size(), max(len(self.fits), len(without.fits))
         if df < 1:
@@ -69,12 +70,27 @@ class Fits:
             # Unbounded coefficients have no mean, so use the spread of the copies' own statistics.
             lost = max((1 + 1 / count) * np.sqrt(each).var(ddof=1), 1e-6)
             shared = max(own - lost * draws / (count + 1), 0.0)
+        elif (wald := self._wald(without)) and shared + 0.1 < wald[0] / 2:
+            # A few wild draws can ruin the likelihood at the mean coefficients, and so give p = 1.
+            shared, lost = wald
         spare = (
             4 + (draws - 4) * (1 + (1 - 2 / draws) / lost) ** 2
             if draws > 4
             else draws * (1 + 1 / df) * (1 + 1 / lost) ** 2 / 2
         )
         return float(fdtrc(df, min(spare, 1e7), shared / (df * (1 + lost))))
+
+    def _wald(self, without: "Fits") -> tuple[float, float] | None:
+        """The Wald statistic of the terms that follow ``without``'s, and what gaps add to it."""
+        own = slice(len(without.copies[0]), None)
+        nested = np.array_equal(self.copies[0][: own.start], without.copies[0])
+        if not nested or any(fit.status[own].any() for fit in self.fits):
+            return None
+        coefs, count = np.array([fit.coef[own] for fit in self.fits]), len(self.fits)
+        weight = np.linalg.inv(np.mean([fit.covariance[own, own] for fit in self.fits], axis=0))
+        mean, spread = coefs.mean(axis=0), coefs - coefs.mean(axis=0)
+        between = (spread @ weight * spread).sum() / max(count - 1, 1) / len(mean)
+        return mean @ weight @ mean, max((1 + 1 / count) * between, 1e-6)
 
     def _size(self) -> int:
         return min(int(np.count_nonzero(fit.status != ALIASED)) for fit in self.fits)
