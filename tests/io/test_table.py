@@ -8,6 +8,7 @@ from openpyxl import Workbook
 
 from survmark.cohort import limits
 from survmark.io.read import read_cohort
+from survmark.io.records import bulk_rows
 from survmark.io.table import read_table
 
 CLEAN = "id,time,status,größe,dose\n007,1.5,dead,1200.25,3\n012,2.25,alive,,4\n103,30,dead,-0.5,5\n"
@@ -229,3 +230,24 @@ def test_a_long_file_keeps_its_row_numbers_and_its_checks(tmp_path):
         path.write_text("\n".join(wrong))
         with pytest.raises(ValueError, match=f"Row {wide.start + 1} .* has 3 cells"):
             read_table(path)
+
+
+@pytest.mark.parametrize("place", [3, 999, 1000, 1001, 12_000, 24_000, 24_001, 24_002, 25_000])
+@pytest.mark.parametrize("odd", ["7,x,2", "", ",,", "# a remark", "7,x", "7,x,2,,", "Total,x,9"])
+def test_a_tall_file_reads_in_bulk_as_it_does_row_by_row(tmp_path, monkeypatch, place, odd):
+    lines = ["id,kind,size", *(f"{k},y,1.5" for k in range(25_000))]
+    lines[place] = odd
+    (path := tmp_path / "tall.csv").write_text("\n".join(lines) + "\n" * (place % 2))
+
+    def read():
+        try:
+            return read_table(path)
+        except ValueError as error:
+            return pd.DataFrame([str(error)])
+
+    quick = read()
+    if odd == "7,x,2":
+        assert quick.loc[place + 1, "kind"] == "x"
+        assert len(bulk_rows(path.read_text(), ",")) < 2002
+    monkeypatch.setattr("survmark.io.table.bulk_rows", lambda *_: {})
+    pd.testing.assert_frame_equal(quick, read())

@@ -11,16 +11,16 @@ import pyarrow.compute as pc
 _SIGNED_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
-def write_text(text: str, path: str | Path) -> None:
-    """Write UTF-8 text. An earlier file is replaced only once the new one is complete."""
+def write_bytes(content: bytes, path: str | Path) -> None:
+    """Write a file. An earlier file is replaced only once the new one is complete."""
     target = Path(path).resolve()
     partial = target.with_name(f".{uuid4().hex}.partial")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         if target.exists() and not target.is_file():
             raise ValueError(f"Cannot write {path}: it is not a plain file. Give a file name.")
-        with partial.open("w", encoding="utf-8", newline="") as file:
-            file.write(text)
+        with partial.open("wb") as file:
+            file.write(content)
             file.flush()
             os.fsync(file.fileno())
         if target.exists():
@@ -40,12 +40,11 @@ def write_csv(frame: pd.DataFrame, path: str | Path) -> None:
     Negative numbers stay numbers.
     """
     columns = [_csv_cells(frame.iloc[:, place]) for place in range(frame.shape[1])]
-    text = ",".join(_csv_cells(pd.Series(list(map(str, frame.columns)), dtype=object)).to_pylist())
-    if frame.size:
-        rows = pc.binary_join_element_wise(*columns, ",")
-        body = pc.binary_join(pa.ListArray.from_arrays([0, len(rows)], rows), "\r\n")[0]
-        text += f"\r\n{body.as_py()}"
-    write_text(f"{text}\r\n", path)
+    head = ",".join(_csv_cells(pd.Series(list(map(str, frame.columns)), dtype=object)).to_pylist())
+    body = [pc.binary_join_element_wise(*columns, ",")] if frame.size else []
+    rows = pa.concat_arrays([pa.array([head]), *body, pa.array([""])])
+    text = pc.binary_join(pa.ListArray.from_arrays([0, len(rows)], rows), "\r\n")[0]
+    write_bytes(text.as_buffer(), path)
 
 
 def _csv_cells(column: pd.Series) -> pa.Array:

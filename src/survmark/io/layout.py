@@ -80,7 +80,8 @@ def align(rows: Rows, names: Sequence[str]) -> None:
     width, marked, first = len(names), [], next(iter(rows), 0)
     needed = max((i + 1 for i, name in enumerate(names) if name), default=1)
     for number in [n for n, row in rows.items() if row[0] == "#" or row.count(JOIN) + 1 != width]:
-        row = rows[number]
+        if "\n" in (row := rows[number]):  # see bulk_rows
+            continue
         cells, trimmed = row.count(JOIN) + 1, row.rstrip(JOIN + " ")
         used = trimmed.count(JOIN) + 1
         if row[0] == "#" and not row.startswith(_SPREADSHEET_ERRORS):

@@ -117,6 +117,6 @@ def _typed(column: pa.ChunkedArray, values: np.ndarray | None) -> np.ndarray:
         if any((own > np.floor(own)).any() for own in (values[:100], values)):
             return values
         # Codes such as 007, or of more digits than a float holds, are not quantities.
-        if not pc.any(pc.match_substring_regex(column, r"^(0\d+|\d{16,})$")).as_py():
+        if not pc.any(pc.match_substring_regex(pc.unique(column), r"^(0\d+|\d{16,})$")).as_py():
             return values.astype(np.int64) if (np.abs(values) < 2**53).all() else values
     return column.to_numpy()

@@ -8,6 +8,8 @@ from itertools import islice
 from statistics import median_low
 from typing import IO
 
+import numpy as np
+
 from survmark.cohort.limits import check_bytes, check_size
 
 #: Cells stay joined by ASCII's unit separator, so that a row is one string however wide it is.
@@ -15,6 +17,8 @@ JOIN = "\x1f"
 #: The rows that are not empty, by their number in the file.
 Rows = dict[int, str]
 SAMPLE_ROWS = 60
+_TALL, _ENDS = 20_000, 1000  # rows
+_ODD_START = r"(?![^\s#])"  # of a remark, or of what may be an empty row
 SEPARATORS = "\t;|,"  # the first wins a tie, as a comma may also be a decimal mark
 
 
@@ -77,9 +81,31 @@ def text_rows(text: str, separator: str) -> Rows:
     return filled_rows(lines)
 
 
+def bulk_rows(text: str, separator: str) -> Rows:
+    """`text_rows` with the middle of a tall file as one entry; none if it has a row to look into.
+
+    Whoever splits that entry must check that its rows are equally wide.
+    """
+    if (count := text.count("\n")) < _TALL or '"' in text:
+        return {}
+    *head, middle = text.replace(separator, JOIN).split("\n", _ENDS)
+    middle, *tail = middle.rsplit("\n", _ENDS)
+    first, last = filled_rows(head), filled_rows(tail)
+    odd = re.match(_ODD_START, middle) or re.search(f"\n{_ODD_START}", middle)
+    if odd or min(len(first), len(last)) < _ENDS // 2:
+        return {}
+    return first | {_ENDS + 1: middle} | {count + 1 - _ENDS + n: row for n, row in last.items()}
+
+
 def filled_rows(lines: Iterable[str]) -> Rows:
     """Number the lines, and leave out those whose cells are all empty."""
     return {number: line for number, line in enumerate(lines, start=1) if line.strip()}
+
+
+def row_numbers(rows: Rows) -> np.ndarray:
+    """The number of every row, with those that `bulk_rows` keeps together."""
+    numbers, more = np.fromiter(rows, int), rows.get(_ENDS + 1, "").count("\n")
+    return np.sort(np.append(numbers, _ENDS + 2 + np.arange(more)), kind="stable")
 
 
 def _has_row(cells: list[str], separator: str) -> bool:

@@ -4,7 +4,6 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import IO
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
@@ -15,7 +14,15 @@ from survmark.io.files import PathLike, decoding, opened
 from survmark.io.labelled import FORMATS, read_labelled
 from survmark.io.layout import align, find_header, take_header
 from survmark.io.numerals import tidy, typed_columns
-from survmark.io.records import JOIN, Rows, read_text, text_rows, usual_separator
+from survmark.io.records import (
+    JOIN,
+    Rows,
+    bulk_rows,
+    read_text,
+    row_numbers,
+    text_rows,
+    usual_separator,
+)
 from survmark.io.workbook import SIGNATURES, pick_sheet
 
 UNNAMED_COLUMN = "unnamed column"
@@ -58,14 +65,22 @@ def read_table(
         elif ending in FORMATS:
             frame = read_labelled(file, Path(path).expanduser(), ending)
         else:
-            separator = usual_separator(content := read_text(file))
-            rows = text_rows(content, separator)
-            del content
-            names = take_header(rows, find_header(rows, expect), separator)
-            frame = as_frame(names, rows, separator, text)
+            try:
+                frame = _from_text(file, text, expect, bulk=True)
+            except pa.ArrowInvalid:  # the rows differ in width, so look at each
+                frame = _from_text(file, text, expect, bulk=False)
         if frame.empty:
             raise ValueError("It is empty, or has no rows of data below its header.")
         return frame
+
+
+def _from_text(
+    file: IO[bytes], text: Collection[str], expect: Collection[str], *, bulk: bool
+) -> pd.DataFrame:
+    separator = usual_separator(content := read_text(file))
+    rows = (bulk and bulk_rows(content, separator)) or text_rows(content, separator)
+    del content
+    return as_frame(take_header(rows, find_header(rows, expect), separator), rows, separator, text)
 
 
 def _from_parquet(file: IO[bytes]) -> pd.DataFrame:
@@ -92,8 +107,8 @@ def as_frame(
     align(rows, names)
     if not rows:
         return pd.DataFrame()
-    check_size(len(rows), len(names))
-    numbers, text, columns = np.fromiter(rows, int), set(map(fold, text)), {}
+    numbers, text, columns = row_numbers(rows), set(map(fold, text)), {}
+    check_size(len(numbers), len(names))
     for place, (name, column) in enumerate(zip(names, _split(rows, len(names)), strict=True), 1):
         if name in columns:
             raise ValueError(f"It has more than one column named {listing([name])}. Rename one.")

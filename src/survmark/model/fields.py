@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat
 class Part(BaseModel):
     """A frozen part of a model. An unknown field is an error, as it could change a prediction."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
     #: Lists that must each have one entry for each of the first.
     aligned: ClassVar[tuple[str, ...]] = ()
 

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from survmark.io.export import write_text
+from survmark.io.export import write_bytes
 from survmark.model.published import read_published
 
 # Version 2 only adds fields. Each one's default is what a version 1 file meant without it.
@@ -22,7 +22,7 @@ def write_model(content: dict[str, Any], path: str | Path) -> None:
     fields = {name: encoded(value) for name, value in content.items()}
     fields["steps"] = f"[{steps}\n  ]"
     lines = ",\n".join(f'  "{name}": {value}' for name, value in fields.items())
-    write_text(f"{{\n{lines}\n}}\n", path)
+    write_bytes(f"{{\n{lines}\n}}\n".encode(), path)
 
 
 def read_model(path: str | Path) -> dict[str, Any]:

@@ -169,10 +169,7 @@ class Model:
         """
         if self.cut is None:
             raise ValueError("The model has no cut between risk groups. Give published_model one.")
-        scores = (
-            self._cause_scores(patients) if score is None or self.risk_cut else [score.to_numpy()]
-        )
-        high = self._high(scores, patients)
+        high = self._high(self._cause_scores(patients, score), patients)
         groups = pd.Categorical.from_codes(high.astype(np.int8), ["low", "high"])
         return pd.Series(groups, _index(patients), name="risk_group")
 
@@ -182,8 +179,10 @@ class Model:
         risk = self._chances(scores, patients, at, 1)[0]
         return np.array([scores[0], risk, self._high(scores, patients)])
 
-    def _cause_scores(self, patients: Patients) -> list[np.ndarray]:
+    def _cause_scores(self, patients: Patients, score: pd.Series | None = None) -> list[np.ndarray]:
         """The score of the event, then that of any competing one."""
+        if score is not None and not self.competing:
+            return [score.to_numpy()]
         table = run_steps(self.steps, self._raw(patients))
         parts: list[Any] = [self, self.competing] if self.competing else [self]
         return [weighted_sum(table.terms(p.terms), p.coefficients, p.centres) for p in parts]
@@ -195,17 +194,19 @@ class Model:
         risk = self._chances(scores, patients, self.risk_cut.at, 1)[0]
         return np.where(np.isnan(risk), high, risk > self.risk_cut.risk)
 
-    def absolute_risk(self, patients: Patients, at: float) -> pd.Series:
+    def absolute_risk(
+        self, patients: Patients, at: float, score: pd.Series | None = None
+    ) -> pd.Series:
         """Each patient's chance of the event by time ``at``, in the model's ``time_unit``.
 
         If the training patients had a competing event, this is the cumulative incidence. If not,
         it is the risk if nothing else could end follow-up first, and its name says so. It is NaN
         where training gives no basis for it: in an unseen or unnamed stratum, and beyond a
-        stratum's longest follow-up.
+        stratum's longest follow-up. ``score`` is as in :meth:`risk_group`.
         """
         when = written_time(at, self.time_unit).replace(" ", "_")
         name = f"absolute_risk_{when}{'' if self.competing else '_ignoring_competing_causes'}"
-        risk = self._chances(self._cause_scores(patients), patients, at, 1)[0]
+        risk = self._chances(self._cause_scores(patients, score), patients, at, 1)[0]
         return pd.Series(risk, _index(patients), name=name)
 
     def chances(self, patients: Patients, at: float) -> pd.DataFrame:

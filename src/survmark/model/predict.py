@@ -91,7 +91,7 @@ def predict_file(
         if model.cut is not None:
             columns.append(model.risk_group(patients, score))
         if model.baselines:
-            columns.append(model.absolute_risk(patients, at))
+            columns.append(model.absolute_risk(patients, at, score))
             notes = _notes(model, columns[-1], at) + notes
     notes += [f"{step}: {left:,}." for step, left in flow if len(flow) > 1]
     notes += model.cautions(score) + remarks
