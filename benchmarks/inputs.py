@@ -48,9 +48,9 @@ def sizes_and_kinds(shape: Shape) -> dict[str, Shape]:
     }
 
 
-def draw(shape: Shape) -> Cohort:
+def draw(shape: Shape, seed: int = 2011) -> Cohort:
     """Equally correlated normal markers, exponential event times and uniform censoring."""
-    rng, patients = np.random.default_rng(2011), shape.patients
+    rng, patients = np.random.default_rng(seed), shape.patients
     markers = rng.standard_normal((shape.markers, patients))
     markers *= np.sqrt(1 - shape.correlation)
     markers += np.sqrt(shape.correlation) * rng.standard_normal(patients)

@@ -17,33 +17,44 @@ from survmark.metrics.concordance import harrell_c
 from survmark.selection.lasso import lasso_coef
 from survmark.selection.ridge import ridge_coef
 
+SELECTORS = {"lasso": lasso_coef, "ridge": ridge_coef}
 _TRAINING, _NEW = 600, 3000
 _LOWER_C = 0.005  # by which ours may fall short before the two count as different answers
 
 
 def run(smoke: bool) -> Iterator[Row]:
     for markers in [10] if smoke else [50, 500, 2000, 10_000]:
-        everyone = draw(Shape(_TRAINING + _NEW, markers, clinical=True))
-        first = np.arange(len(everyone)) < _TRAINING
-        training, new = everyone.take(first), everyone.take(~first)
-        for name, alpha, selector in ("lasso", 1, lasso_coef), ("ridge", 0, ridge_coef):
-            ours = measure(partial(selector, training), answer=partial(_c_index, new))
-            peer = partial(_in_r, training, new, alpha, ours.answer)
+        training, new = halves(markers)
+        for name, selector in SELECTORS.items():
+            ours = measure(partial(selector, training), answer=partial(c_index, new))
+            peer = partial(_in_r, training, new, name, ours.answer)
             work = f"Tuned `{name}`, {_TRAINING} × {markers:,}"
             yield from race(work, "plain", ours, {"R cv.glmnet": peer}, _LOWER_C)
 
 
-def _c_index(new: Cohort, coef: np.ndarray) -> float:
+def halves(markers: int, *seed: int) -> tuple[Cohort, Cohort]:
+    """Training patients, and new ones."""
+    everyone = draw(Shape(_TRAINING + _NEW, markers, clinical=True), *seed)
+    first = np.arange(len(everyone)) < _TRAINING
+    return everyone.take(first), everyone.take(~first)
+
+
+def c_index(new: Cohort, coef: np.ndarray) -> float:
     return harrell_c(new.outcome, np.asarray(coef) @ new.design().x)
 
 
-def _in_r(training: Cohort, new: Cohort, alpha: int, ours: float) -> Measured:
+def glmnet(training: Cohort, name: str) -> np.ndarray:
+    """The CPU seconds of ``cv.glmnet``, then its coefficients."""
     with TemporaryDirectory() as folder:
         columns = np.vstack([training.time, training.event, training.design().x])
         columns.tofile(Path(folder, "input.bin"))
-        sizes = len(training), len(training.clinical)
-        run_baseline("glmnet.R", folder, *sizes, alpha, needs=("survival", "glmnet"))
-        output = np.fromfile(Path(folder, "output.bin"))
-    theirs = _c_index(new, output[1:])
+        settings = len(training), len(training.clinical), int(name == "lasso")
+        run_baseline("glmnet.R", folder, *settings, needs=("survival", "glmnet"))
+        return np.fromfile(Path(folder, "output.bin"))
+
+
+def _in_r(training: Cohort, new: Cohort, name: str, ours: float) -> Measured:
+    output = glmnet(training, name)
+    theirs = c_index(new, output[1:])
     print(f"  C in new patients: ours {ours:.4f}, glmnet's {theirs:.4f}")
     return Measured(float(output[0]), answer=max(theirs, ours))  # ours may be the higher
