@@ -11,7 +11,7 @@ parse:
   myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath]
   myst_dmath_double_inline: true
 
-bibtex_bibfiles: [book/references.bib]
+bibtex_bibfiles: [book/generated/references.bib]
 
 html:
   home_page_in_navbar: true

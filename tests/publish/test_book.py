@@ -37,7 +37,7 @@ def built(tmp_path_factory, checkout, tiny_chapter, survmark):
         (root / folder).mkdir(parents=True)
     for name in ("book/_static", "src/survmark/publish/static"):
         shutil.copytree(checkout / name, root / name)
-    for name in ("_config.yml", "book/scoreboard.md", "book/references.bib"):
+    for name in ("_config.yml", "book/scoreboard.md"):
         shutil.copy(checkout / name, root / name)
     shutil.copy(tiny_chapter, root / "notebooks" / "tiny.py")
     (root / "book" / "runs" / "tiny.yml").write_text(RUNS)

@@ -1,4 +1,4 @@
-"""Write the book's reference pages from the source and the benchmarks."""
+"""Write the book's reference pages from the source, the benchmarks and the bibliography files."""
 
 import ast
 import csv
@@ -23,6 +23,7 @@ def write_reference(root: Path, folder: Path) -> None:
         "parameters.md": _parameters(root),
         "studies.md": _study_tables(root / "benchmarks"),
         "speed.md": speed.read_text("utf-8") if speed.is_file() else "No timings are recorded.\n",
+        "references.bib": _bibliography(root / "book" / "bibliography"),
     }
     for name, content in files.items():
         (folder / name).write_text(content, encoding="utf-8")
@@ -90,3 +91,16 @@ def _study_tables(folder: Path) -> str:
             f":::{{div}} sm-methods\n{notes}:::\n"
         )
     return "\n".join(sections) or "No studies are recorded.\n"
+
+
+def _bibliography(folder: Path) -> str:
+    """All the BibTeX files as one, with a work that two of them cite listed once."""
+    works: dict[str, str] = {}
+    for path in sorted(folder.glob("*.bib")):
+        for entry in re.findall(r"(?ms)^@.*?(?=^@|\Z)", path.read_text("utf-8")):
+            name = re.search(r"(?i)\bdoi\s*=\s*(\S+)", entry)
+            name = name or re.search(r"(?i)\btitle\s*=(.+)", entry)
+            works.setdefault(re.sub(r"\W", "", name[1].lower()) if name else entry, entry)
+    # Nothing cites a key, and two files may use one key for different works.
+    entries = enumerate(works.values())
+    return "\n".join(re.sub(r"\{[^,]*,", f"{{work{n},", entry, count=1) for n, entry in entries)
