@@ -47,6 +47,7 @@ test_auc <- function(vars, beta, rows) {
 }
 
 # Backward elimination by likelihood; keep the model (p-1 .. 1 variables) best on the test rows.
+# Of scores that differ only by rounding, as is common in small strata, the smaller model wins.
 best_reduced <- function(train, test) {
   xt <- x[train, , drop = FALSE]
   yt <- y[train]
@@ -60,7 +61,7 @@ best_reduced <- function(train, test) {
     vars <- vars[-j]
     beta <- fits[[j]]$coefficients
     auc <- test_auc(vars, beta, test)
-    if (!is.na(auc) && !isTRUE(auc < best$auc)) best <- list(auc = auc, vars = vars)
+    if (!is.na(auc) && !isTRUE(auc < best$auc - 1e-12)) best <- list(auc = auc, vars = vars)
   }
   best
 }

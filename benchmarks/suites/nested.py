@@ -25,7 +25,8 @@ _COMPARED = ["full", "reduced", "size"]
 def run(smoke: bool) -> Iterator[Row]:
     repeats = 1 if smoke else 5
     for kind, shape in kinds(Shape(200, 4) if smoke else Shape(509, 18)).items():
-        cohort = draw(shape)
+        drawn = draw(shape)
+        cohort = Cohort(drawn.frame, **drawn.keywords | {"batch": None})  # R rescales none
         ours = measure(
             partial(nested_cv, cohort, repeats=repeats, ties="staircase"),
             budget=0 if smoke else 2,
