@@ -25,6 +25,7 @@ _SHAPES = {
     "imputation": replace(_PANEL, patients=5740, markers=42, missing=0.2),
     "gene-signature": _GENOME,
     "microarray": _GENOME,
+    "marker": replace(_PANEL, markers=10, missing=0.1),
 }
 _WITHOUT_A_COHORT = {"qpcr": {"samples": 100}, "imputation-simulation": {"patients": 2360}}
 
