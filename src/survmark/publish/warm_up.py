@@ -33,19 +33,16 @@ def compiling_ahead(n_jobs: int) -> Iterator[None]:
 
 
 def use_late_kernels() -> None:
-    """Run each method once, on a small cohort."""
+    """Run each once, in the order in which `compare` would otherwise wait for them."""
     import survmark
     from survmark.selection.lasso import lasso_coef
 
     patients = survmark.load_cohort("gbsg")
-    values = patients.values.copy()
-    values[-1, ::10] = float("nan")
     survmark.fit_cox(patients)
     survmark.bayesian_selection(patients, chains=1, sweeps=4)
+    survmark.block_selection(patients, allocations=1)
     lasso_coef(patients)
     survmark.screen(patients)
-    survmark.pooled_cox(patients.with_values(values), imputations=2)
-    survmark.block_selection(patients.with_values(values), allocations=1)
     survmark.added_value(patients)
     survmark.compare(patients, strategies="clinical", repeats=1, bootstraps=2)
     survmark.swarm_search(patients, size=1, models=1, epochs=2)
