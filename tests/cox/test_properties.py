@@ -90,7 +90,7 @@ def test_elimination_gives_the_exhaustive_answer(seed, by_aic, patients):
     cohort = cohort_of(random_frame(seed, patients, 8), ["m1", "stage", "m*"])
     design, risk = checked_design(cohort, "efron")
     kept, forced = np.arange(len(design.columns)), design.variable == 0
-    path, _ = eliminate(design.x, risk, kept, design.variable, forced, np.zeros(len(kept)), by_aic)
+    path, _ = eliminate(design.x, risk, design.variable, forced, np.zeros(len(kept)), by_aic)
 
     def merit(columns):
         return plain_fit(design, risk, columns).loglik - by_aic * len(columns)

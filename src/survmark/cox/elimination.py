@@ -25,24 +25,26 @@ _MARGIN = 1e-6
 def eliminate(
     x: np.ndarray,
     risk: RiskSets,
-    columns: np.ndarray,
     variable: np.ndarray,
     forced: np.ndarray,
     start: np.ndarray,
     by_aic: bool,
 ) -> tuple[list[np.ndarray], list[Fit]]:
-    """The nested models from the full one down: their positions in ``columns``, and their fits.
+    """The nested models from the full one down: their rows of ``x``, and their fits.
+
+    ``variable``, ``forced`` and ``start`` have an entry for each row. Rows that share a
+    ``variable`` are adjacent, and leave together.
 
     Each step drops the variable whose loss of likelihood is least, until only forced ones are
     left; or, ``by_aic``, the one that lowers AIC most, until none does. A variable that sits out
     of the fit goes first. The answer is that of refitting every candidate at every step.
     """
     price = 1.0 if by_aic else 0.0
-    kept = np.arange(columns.size)
-    fit = challenge(x, risk, columns, start, np.zeros(columns.size), np.float64(-np.inf))
+    kept = np.arange(variable.size)
+    fit = challenge(x, risk, kept, start, np.zeros(kept.size), np.float64(-np.inf))
     path, fits = [kept], [fit]
     while True:
-        bound = _least_costs(x, risk, _pick(columns, kept), _pick(variable, kept), fit, price)
+        bound = _least_costs(x, risk, kept, _pick(variable, kept), fit, price)
         for j in range(kept.size):
             bound[j] = np.inf if forced[kept[j]] else bound[j]
         least, best_kept, best_fit = 0.0 if by_aic else np.inf, kept, fit
@@ -58,7 +60,7 @@ def eliminate(
                 end += 1
             rest, warm = _without(kept, fit, first, end)
             hurdle = fit.loglik - price * (end - first) - least - _MARGIN
-            trial = challenge(x, risk, _pick(columns, rest), warm, np.zeros(rest.size), hurdle)
+            trial = challenge(x, risk, rest, warm, np.zeros(rest.size), hurdle)
             freed = _tally(trial)[ALIASED] - _tally(fit)[ALIASED] + end - first
             if trial.loglik > -np.inf and freed == 0:
                 best_kept, best_fit = rest, trial

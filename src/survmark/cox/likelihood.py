@@ -108,7 +108,7 @@ def expected_events(eta: np.ndarray, risk: RiskSets) -> np.ndarray:
 
 @kernel
 def evaluate_unsorted(eta: np.ndarray, risk: RiskSets) -> tuple[float, np.ndarray]:
-    """The last two together."""
+    """`partial_loglik` and `expected_events` from one pass."""
     work = np.empty((4, risk.order.size))
     gather_centred(eta, risk, work[0])
     loglik = evaluate(work[0], risk, work[1], work[2], work[3])

@@ -19,11 +19,8 @@ def stepwise(cohort: Cohort, *, ties: str = "efron", strict: bool = True) -> Cox
     ('age', 'size', 'grade', 'nodes', 'pr')
     """
     design, risk = checked_design(cohort, ties)
-    size = len(design.columns)
     forced = design.variable < len(cohort.clinical)
-    path, _ = eliminate(
-        design.x, risk, np.arange(size), design.variable, forced, np.zeros(size), True
-    )
+    path, _ = eliminate(design.x, risk, design.variable, forced, np.zeros(len(forced)), True)
     names = {cohort.variables[variable] for variable in design.variable[path[-1]]}
     markers = [marker for marker in cohort.markers if marker in names]
     return fit_cox(cohort.select(markers=markers), ties=ties, strict=strict)

@@ -20,13 +20,13 @@ def tally(sets: np.ndarray, risk: RiskSets, variable: np.ndarray, forced: np.nda
     """
     size = variable.size
     counts = np.zeros((DEGREES + 1, len(sets), size))
-    columns, start = np.arange(size), np.zeros(size)
+    start = np.zeros(size)
     for k in range(len(sets)):
         for j in range(size):
             counts[SAT_OUT, k, j] = 1.0
         if risk.before.size == 0:
             continue
-        path, fits = eliminate(sets[k], risk, columns, variable, forced, start, np.bool_(True))
+        path, fits = eliminate(sets[k], risk, variable, forced, start, np.bool_(True))
         full, kept, fit = fits[0], path[-1], fits[-1]
         regular = True
         for j in range(size):

@@ -38,7 +38,6 @@ def best_reduced_models(
         path, fits = eliminate(
             x,
             subset(risk, training),
-            np.arange(size),
             variable,
             np.zeros(size, np.bool_),
             np.zeros(size),
