@@ -102,7 +102,7 @@ def answer(name):
     if own["se"].hasnans or len(own) > 1:
         yield f"The test of its levels gives {test}."
         if own["se"].hasnans:
-            yield "A group has no events, or all the early ones,"
+            yield "A group has one patient, no events or all the early ones,"
             yield "so its ratio has no finite estimate."
     else:
         ratio, low, high, doubled = first[["hazard_ratio", "low", "high", "per_doubling"]]

@@ -16,6 +16,7 @@ from survmark import Cohort, added_value, fit_cox, load_cohort
 from survmark.cox.likelihood import partial_loglik
 from survmark.cox.risk_sets import risk_sets
 from survmark.imputation.fits import Fits
+from survmark.plots import written_ratio
 from survmark.validation.marker.cut import best_cut
 from survmark.validation.marker.groups import named_groups, value_groups
 from survmark.validation.marker.study import MarkerStudy, holm, marker_effects
@@ -111,6 +112,30 @@ def test_wild_imputations_give_no_p_that_contradicts_the_interval(seed):
     cohort = Cohort(frame, time="t", event="e", markers="m", clinical="age")
     found = marker_effects(cohort, imputations=10).iloc[0]
     assert found["p"] == pytest.approx(2 * ndtr(-abs(found["coef"] / found["se"])), abs=0.05)
+
+
+@pytest.mark.parametrize("seed", [5, 32, 38])
+def test_wild_imputations_hide_no_clear_interaction(seed):
+    rng = np.random.default_rng(seed)
+    z, arm = rng.normal(size=(2, 200)), rng.integers(2, size=200)
+    death, end = rng.exponential(np.exp(-0.7 * arm * z[0] - 0.5 * z[1])), rng.uniform(0, 4, 200)
+    crp = np.where(rng.random(200) < 0.6, np.nan, np.exp(2 * z[1]))
+    frame = pd.DataFrame({"t": np.minimum(death, end), "e": death < end, "m": z[0], "crp": crp})
+    roles = {"markers": "m", "clinical": "crp", "transform": {"crp": "linear"}}
+    cohort = Cohort(frame.assign(arm=arm), time="t", event="e", **roles)
+    found = MarkerStudy(cohort, imputations=10).subgroups(["arm"])
+    wald = 2 * ndtr(-abs(np.ptp(found["coef"])) / np.hypot(*found["se"]))
+    assert found["p_interaction"].iloc[0] == pytest.approx(wald, abs=0.002)
+
+
+def test_a_level_of_one_patient_gives_no_absurd_interval():
+    gbsg = load_cohort("gbsg")
+    frame = gbsg.frame[["age", "pr"]].assign(t=gbsg.time, e=gbsg.event)[::8].sort_values("t")
+    frame["kind"] = np.where(np.arange(len(frame)) == 4, "a", np.where(frame["pr"] > 30, "m", "n"))
+    frame.loc[frame.index[8::7], ["kind", "age"]] = np.nan
+    found = MarkerStudy(Cohort(frame, time="t", event="e", markers="kind", clinical="age")).analyses
+    assert not (found["high"] / found["low"] > 1e6).any()
+    assert written_ratio(0.004, 3e-7, 5e4) == "0.004 (<0.001 to >1000)"
 
 
 def test_gaps_are_pooled_with_complete_cases_beside_them(study):

@@ -14,6 +14,8 @@ from survmark.cox.risk_sets import RiskSets
 from survmark.imputation.pooling import rubin
 from survmark.metrics.estimate import Z95
 
+_ADRIFT = 10.0  # a standard error whose interval spans 17 powers of ten
+
 
 class Fits:
     """The fits of ``copies``, each terms by patients. One copy gives the usual results."""
@@ -45,16 +47,18 @@ class Fits:
             spare = max(len(self.risk.before) - len(self.copies[0]), 1)
             pooled = rubin(coefs, np.maximum(variances, 1e-300), spare)
             coef, se, _, _, low, high, _ = pooled.to_numpy().T
+        # Against a level of one patient that drifts off for ever, a ratio can seem to have settled.
+        coef, se, low, high = np.where(se < _ADRIFT, [coef, se, low, high], np.nan)
         ratio, low, high = np.exp(np.minimum([coef, low, high], 700))
         return pd.DataFrame(
             {"coef": coef, "se": se, "hazard_ratio": ratio, "low": low, "high": high, **more}, index
         )
 
     def test(self, without: "Fits") -> float:
-        """The p-value of the likelihood ratio against a model nested in this one.
+        """The p-value of the likelihood ratio against a model that is nested in this one.
 
-        Copies are pooled by Meng and Rubin's (1992) rule, or by the Wald test of Li, Raghunathan
-        and Rubin (1991) where that breaks down. It is NaN if the models do not differ.
+        Copies are pooled by Meng and Rubin's (1992) rule or, where that breaks down, by the Wald
+        test of Li, Raghunathan and Rubin (1991). It is NaN if the models do not differ.
         """
         df, count = self._size() - without._size(), max(len(self.fits), len(without.fits))
         if df < 1:
@@ -66,13 +70,16 @@ class Fits:
         shared = max(2 * (self._shared_loglik() - without._shared_loglik()), 0.0)
         draws = df * (count - 1)
         lost = max((count + 1) * (own - shared) / draws, 1e-6)  # the variance that gaps add
+        # Unbounded coefficients have no mean, which leaves the spread of the copies' statistics.
+        spread = max((1 + 1 / count) * np.sqrt(each).var(ddof=1), 1e-6)
+        by_spread = max(own - spread * draws / (count + 1), 0.0), spread
         if shared > own + 1:
-            # Unbounded coefficients have no mean, so use the spread of the copies' own statistics.
-            lost = max((1 + 1 / count) * np.sqrt(each).var(ddof=1), 1e-6)
-            shared = max(own - lost * draws / (count + 1), 0.0)
-        elif (wald := self._wald(without)) and shared + 0.1 < wald[0] / 2:
+            shared, lost = by_spread
+        elif (ratio := (shared + 0.1) / (1 + lost)) < own / 2:
             # A few wild draws can ruin the likelihood at the mean coefficients, and so give p = 1.
-            shared, lost = wald
+            other, other_lost = self._wald(without, df) or by_spread
+            if ratio < min(other, own) / (1 + other_lost) / 2:
+                shared, lost = other, other_lost
         spare = (
             4 + (draws - 4) * (1 + (1 - 2 / draws) / lost) ** 2
             if draws > 4
@@ -80,17 +87,28 @@ class Fits:
         )
         return float(fdtrc(df, min(spare, 1e7), shared / (df * (1 + lost))))
 
-    def _wald(self, without: "Fits") -> tuple[float, float] | None:
-        """The Wald statistic of the terms that follow ``without``'s, and what gaps add to it."""
-        own = slice(len(without.copies[0]), None)
-        nested = np.array_equal(self.copies[0][: own.start], without.copies[0])
-        if not nested or any(fit.status[own].any() for fit in self.fits):
+    def _wald(self, without: "Fits", df: int) -> tuple[float, float] | None:
+        """The Wald statistic of what ``without`` lacks, and the variance that gaps add to it."""
+        # It sets to zero those combinations of the coefficients that its own terms cannot make.
+        used = np.any([fit.status != ALIASED for fit in self.fits], axis=0)
+        x, fewer = self._centred(self.copies[0][used]), self._centred(without.copies[0])
+        scale, theirs = (np.linalg.norm(own, axis=1) + 1e-300 for own in (x, fewer))
+        made = np.linalg.lstsq(x.T / scale, fewer.T / theirs, rcond=None)[0]
+        weights = np.zeros((df, len(used)))
+        weights[:, used] = np.linalg.svd(made)[0].T[-df:].round(9) * scale
+        if any(fit.status[weights.any(axis=0)].any() for fit in self.fits):
             return None
-        coefs, count = np.array([fit.coef[own] for fit in self.fits]), len(self.fits)
-        weight = np.linalg.inv(np.mean([fit.covariance[own, own] for fit in self.fits], axis=0))
-        mean, spread = coefs.mean(axis=0), coefs - coefs.mean(axis=0)
-        between = (spread @ weight * spread).sum() / max(count - 1, 1) / len(mean)
-        return mean @ weight @ mean, max((1 + 1 / count) * between, 1e-6)
+        coefs, count = np.array([weights @ fit.coef for fit in self.fits]), len(self.fits)
+        within = weights @ np.mean([fit.covariance for fit in self.fits], axis=0) @ weights.T
+        mean, precision = coefs.mean(axis=0), np.linalg.inv(within)
+        between = ((coefs - mean) @ precision * (coefs - mean)).sum() / max(count - 1, 1) / df
+        return mean @ precision @ mean, max((1 + 1 / count) * between, 1e-6)
+
+    def _centred(self, x: np.ndarray) -> np.ndarray:
+        """The terms of the patients who are fitted, less their mean in each stratum."""
+        x, starts = x[:, self.risk.order], np.unique(self.risk.starts).astype(np.int64)
+        sizes = np.diff(starts)
+        return x - np.repeat(np.add.reduceat(x, starts[:-1], axis=1) / sizes, sizes, axis=1)
 
     def _size(self) -> int:
         return min(int(np.count_nonzero(fit.status != ALIASED)) for fit in self.fits)

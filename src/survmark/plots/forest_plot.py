@@ -60,7 +60,9 @@ def written_ratio(ratio: float, low: float, high: float) -> str:
     """A hazard ratio and its interval, as a paper prints them."""
 
     def number(value: float) -> str:
-        return f"{value:.2f}" if 0.01 <= value < 1000 else f"{value:.2g}"
+        if not 1 / _LARGEST_RATIO <= value <= _LARGEST_RATIO:
+            return f">{_LARGEST_RATIO:g}" if value > 1 else f"<{1 / _LARGEST_RATIO:g}"
+        return f"{value:.{2 + (value < 0.01)}f}"
 
     if np.isnan(ratio):
         return "not estimable"

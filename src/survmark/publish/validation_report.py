@@ -15,6 +15,7 @@ from survmark.metrics.estimate import Estimate, with_limits
 from survmark.metrics.net_benefit import net_benefit_gain
 from survmark.model.load import load_model, published_model
 from survmark.model.model import Model
+from survmark.plots.forest_plot import written_ratio
 from survmark.publish.page import Page, text
 from survmark.publish.statements import when
 from survmark.validation.external import MEASURES, Validation
@@ -88,17 +89,16 @@ def measures_table(result: Validation) -> pd.DataFrame:
 
 def groups_table(result: Validation) -> pd.DataFrame:
     """Each risk group's size, predicted and observed risk, and hazard ratio."""
-
-    def written(table: pd.DataFrame, column: str, spec: str) -> list[str]:
-        rows = table[[column, "low", "high"]].to_numpy()
-        return [interval(Estimate(value, np.nan, low, high), spec) for value, low, high in rows]
-
     counts, risks = result.groups.table, result.group_risks
     table = counts[["patients", "events"]].rename(columns=str.capitalize).rename_axis("Group")
     if risks["predicted"].notna().all():
         table["Predicted risk"] = risks["predicted"].map("{:.0%}".format)
-    table["Observed risk"] = written(risks, "observed", ".0%")
-    table["Hazard ratio"] = written(counts, "hazard_ratio", ".2f")
+    table["Observed risk"] = [
+        interval(Estimate(value, 0, *ends), ".0%") for _, value, *ends in risks.to_numpy()
+    ]
+    table["Hazard ratio"] = [
+        written_ratio(*row) for row in counts[["hazard_ratio", "low", "high"]].to_numpy()
+    ]
     return table
 
 

@@ -77,9 +77,7 @@ def compare_groups(outcome: Outcome, groups: ArrayLike) -> GroupComparison:
     ratios = np.full((size, 3), np.nan)
     if df:
         dummies = (codes == np.arange(1, size)[:, None]).astype(float)
-        _, se, *found = Fits([dummies], risk_sets(outcome)).ratios(np.eye(size - 1)).to_numpy().T
-        # Against a reference group that drifts off for ever, a ratio can seem to have settled.
-        ratios[1:] = np.where(se**2 < 1e3, found, np.nan).T
+        ratios[1:] = Fits([dummies], risk_sets(outcome)).ratios(np.eye(size - 1))[_RATIO]
     ratios[0, 0] = 1
     counts = {"patients": np.bincount(codes), "events": observed.astype(int), "expected": expected}
     columns = counts | dict(zip(_RATIO, ratios.T, strict=True))
