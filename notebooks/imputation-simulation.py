@@ -13,6 +13,8 @@
 # simulated.**
 
 # %%
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from pydantic import NonNegativeInt, PositiveInt
@@ -71,9 +73,8 @@ scheduler: str | None = None
 
 # %%
 page = Page(scheduler=scheduler)
-rules = emerson.published_rules(allocations) | {
-    "Bayesian": emerson.bayesian_rule(chains=2, sweeps=sweeps)
-}
+rules = emerson.published_rules(allocations)
+rules["Bayesian"] = partial(emerson.bayesian_panel, chains=2, sweeps=sweeps)
 design = dict(datasets=datasets, patients=patients, missing=missing, seed=seed, n_jobs=n_jobs)
 example = emerson.simulated_cohort(effects, patients=patients, seed=seed)
 
@@ -90,13 +91,13 @@ page.say(
 # ## Strong effects
 #
 # This is the design of the paper's Table 4. One more row follows its text to the letter, averaging
-# $t$ only over the fits that retained the marker; the others count a dropped marker as zero.
+# $t$ only over the fits that retained the marker; the others count a dropped marker as zero. The
+# next section's two scenarios have the same markers and gaps, so they run here too.
 
 # %%
-literal = emerson.blocks_rule(allocations=allocations, missing="multiple", by="mean_t_retained")
-strong = emerson.marker_recovery(
-    rules | {"stepMI, t when retained": literal}, effects=effects, **design
-)
+literal = "stepMI, t when retained"
+rules[literal] = emerson.Blocks("multiple", allocations, by="mean_t_retained")
+strong, *later = emerson.marker_recovery(rules, effects, realistic_effects, [], **design)
 
 # %% tags=["hide-input"]
 printed = pd.DataFrame(
@@ -147,7 +148,7 @@ page.say(
     f"Bayesian rule makes {false['Bayesian']:.1f}, and finds "
     f"{total(strong, 'Bayesian', 'true picks')} true markers to stepMI's "
     f"{total(strong, 'stepMI', 'true picks')}. Averaging $t$ as the paper's text says gives "
-    f"{false['stepMI, t when retained']:.1f}."
+    f"{false[literal]:.1f}."
 )
 
 # %% [markdown]
@@ -169,8 +170,7 @@ page.say(
 # where there is nothing to find, since some studies are like that.
 
 # %%
-realistic = emerson.marker_recovery(rules, effects=realistic_effects, **design)
-null = emerson.marker_recovery(rules, effects=[], **design)
+realistic, null = (emerson.Recovery(own.picks.drop(literal, level="rule")) for own in later)
 
 # %% tags=["hide-input"]
 page.figure(
@@ -349,12 +349,10 @@ else:
 
 # %% tags=["solution"]
 stricter = {
-    f"Median, beyond {limit}": emerson.blocks_rule(
-        missing="median", threshold=limit, allocations=allocations
-    )
+    f"Median, beyond {limit}": emerson.Blocks("median", allocations, threshold=limit)
     for limit in (2, 2.2, 2.4, 2.6)
 }
-medians = emerson.marker_recovery(stricter, effects=effects, **design)
+[medians] = emerson.marker_recovery(stricter, effects, **design)
 both = pd.concat([strong.table.loc[["stepMI"]], medians.table])[["true picks", "false picks"]]
 both
 
@@ -379,7 +377,7 @@ page.say(
 # %% tags=["solution"]
 search = {"Complete data": rules["Complete data"]}
 small, large = (
-    emerson.marker_recovery(search, patients=count, datasets=10, seed=seed)
+    emerson.marker_recovery(search, [4, 2, 1, 0.5], patients=count, datasets=10, seed=seed)[0]
     .picks["false picks"]
     .mean()
     for count in (236, 1000)

@@ -549,7 +549,7 @@ rules = {
     "Published rule": partial(
         blocks_panel, block_size=block_size, shortlist=shortlist, size=size, **light
     ),
-    "Bayesian rule": emerson.bayesian_rule(chains=2, sweeps=sweeps).select,
+    "Bayesian rule": partial(emerson.bayesian_panel, chains=2, sweeps=sweeps),
 }
 stability = None
 if training.event.sum() >= 10:

@@ -1,11 +1,11 @@
 """The Bayesian rule against stepMI: ``python -m benchmarks.studies.bayesian_rule``."""
 
 from benchmarks.studies.record import write_study
-from survmark.studies.emerson.recovery import Recovery, bayesian_rule, blocks_rule, marker_recovery
+from survmark.studies.emerson.recovery import Blocks, Recovery, bayesian_panel, marker_recovery
 
 EFFECTS = (4, 2, 1, 0.5)
 DATASETS, NULLS, STEP_MI_NULLS, ALLOCATIONS = 100, 250, 50, 20
-RULES = {"Bayesian": bayesian_rule(), "stepMI": blocks_rule(allocations=ALLOCATIONS)}
+RULES = {"Bayesian": bayesian_panel, "stepMI": Blocks("multiple", ALLOCATIONS)}
 DESIGN = "236 patients, 42 markers correlated as in GSE1992, 20% missing"
 METHOD = (
     f"{DATASETS} simulated cohorts: {DESIGN}; four markers placed at random, with log hazard "
@@ -31,9 +31,9 @@ def share(recovery: Recovery, rule: str) -> str:
 
 
 def main() -> None:
-    paper = marker_recovery(RULES, effects=EFFECTS, datasets=DATASETS)
-    null = marker_recovery({"Bayesian": RULES["Bayesian"]}, effects=(), datasets=NULLS)
-    published = marker_recovery({"stepMI": RULES["stepMI"]}, effects=(), datasets=STEP_MI_NULLS)
+    [paper] = marker_recovery(RULES, EFFECTS, datasets=DATASETS)
+    [null] = marker_recovery({"Bayesian": RULES["Bayesian"]}, (), datasets=NULLS)
+    [published] = marker_recovery({"stepMI": RULES["stepMI"]}, (), datasets=STEP_MI_NULLS)
     print(paper, null, published, sep="\n")
     false = paper.table["false picks"]
     rows = [

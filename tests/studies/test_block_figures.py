@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from survmark.studies.emerson.figures import bias_and_coverage, picks_by_rule
-from survmark.studies.emerson.recovery import Rule, marker_recovery
+from survmark.studies.emerson.recovery import marker_recovery
 from survmark.studies.emerson.stability import PanelStability
 
 
@@ -11,9 +11,11 @@ def widths(axes):
 
 
 def test_picks_are_drawn_per_data_set_for_the_rules_in_every_scenario():
-    everything = {"all": Rule(lambda cohort, seed: cohort.markers)}
-    strong = marker_recovery(everything | {"extra": everything["all"]}, datasets=2)
-    null = marker_recovery(everything, effects=[], datasets=3)
+    everything = {"all": lambda cohort, seed: cohort.markers}
+    [strong] = marker_recovery(
+        everything | {"extra": everything["all"]}, [4, 2, 1, 0.5], datasets=2
+    )
+    [null] = marker_recovery(everything, [], datasets=3)
     figure = picks_by_rule({"Strong": strong, "Null": null})
     assert [widths(axes) for axes in figure.axes] == [[4, 38], [0, 42]]
 

@@ -1,14 +1,18 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from survmark.cohort.simulate import simulate
+from survmark.cohort.simulate import mask, simulate
 from survmark.datasets.spec import Spec
 from survmark.model.cox import fit_cox
+from survmark.resampling.seeds import derive
+from survmark.selection.blocks.ranking import block_selection
 from survmark.studies.emerson.recovery import (
+    Blocks,
     Recovery,
-    Rule,
-    bayesian_rule,
+    bayesian_panel,
     marker_recovery,
     published_rules,
     simulated_cohort,
@@ -18,28 +22,26 @@ from survmark.studies.emerson.stability import PanelStability, panel_stability
 
 def test_picks_are_counted_against_the_truth():
     rules = {
-        "all": Rule(lambda cohort, seed: cohort.markers),
-        "strongest": Rule(lambda cohort, seed: [cohort.truth.idxmax()]),
-        "none": Rule(lambda cohort, seed: []),
+        "all": lambda cohort, seed: cohort.markers,
+        "strongest": lambda cohort, seed: [cohort.truth.idxmax()],
+        "none": lambda cohort, seed: [],
     }
-    table = marker_recovery(rules, effects=[1, 2, 1], datasets=3).table
+    table, null = (own.table for own in marker_recovery(rules, [1, 2, 1], [], datasets=3))
     assert table.to_numpy().tolist() == [[3, 3, 3, 9, 117, 3], [0, 3, 0, 3, 0, 3], [0] * 6]
     assert table.columns.is_unique
-    assert marker_recovery(rules, effects=[], datasets=2).table["false picks"].to_list() == [
-        84,
-        2,
-        0,
-    ]
+    assert null["false picks"].to_list() == [126, 3, 0]
 
 
-def test_rules_share_cohorts_and_only_a_complete_one_sees_every_value():
-    seen = []
-    note = lambda cohort, seed: seen.append(cohort.values) or []  # noqa: E731
-    marker_recovery({"gaps": Rule(note), "whole": Rule(note, complete=True)}, datasets=1)
-    gaps = np.isnan(seen[0])
-    assert gaps.mean() == pytest.approx(0.2, abs=0.02)
-    assert np.array_equal(seen[0][~gaps], seen[1][~gaps])
-    assert not np.isnan(seen[1]).any()
+@pytest.mark.parametrize("missing", ["multiple", "deletion", "knn", None])
+def test_scenarios_that_share_their_imputations_pick_what_a_search_of_each_does(missing):
+    scenarios, seed = ([2, 1], [0.5], []), derive(0, "recovery", 0)
+    found = marker_recovery({"rule": Blocks(missing, 3, threshold=0.7)}, *scenarios, datasets=1)
+    for effects, recovery in zip(scenarios, found, strict=True):
+        cohort = mask(simulated_cohort(effects, seed=seed), 0.2 if missing else 0, seed=seed)
+        alone = block_selection(cohort, allocations=3, missing=missing or "multiple", seed=seed)
+        true = cohort.truth[list(alone.picks(0.7))] != 0
+        counts = recovery.table.loc["rule", ["true picks", "false picks"]]
+        assert counts.to_list() == [true.sum(), (~true).sum()]
 
 
 def test_cohorts_have_the_stated_effects_on_markers_that_vary():
@@ -52,14 +54,14 @@ def test_cohorts_have_the_stated_effects_on_markers_that_vary():
 
 
 def test_every_supplied_rule_finds_an_overwhelming_marker():
-    rules = published_rules(5) | {"Bayesian": bayesian_rule(chains=1, sweeps=40)}
-    table = marker_recovery(rules, effects=[2], datasets=2, patients=500).table
+    rules = published_rules(5) | {"Bayesian": partial(bayesian_panel, chains=1, sweeps=40)}
+    table = marker_recovery(rules, [2], datasets=2, patients=500)[0].table
     assert (table["β = 2"] == 2).all()
 
 
 def test_an_effect_of_zero_is_refused():
     with pytest.raises(ValueError, match="other than 0"):
-        marker_recovery(published_rules(), effects=[1, 0])
+        marker_recovery(published_rules(), [1, 0])
 
 
 def test_a_ratio_of_picks_is_paired_by_data_set():

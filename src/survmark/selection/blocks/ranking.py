@@ -1,6 +1,7 @@
 """Rank markers by backward selection in random blocks (Emerson et al. 2009, Figure 1)."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import TYPE_CHECKING, Literal, get_args
@@ -10,6 +11,7 @@ import pandas as pd
 from scipy.special import chdtrc, ndtri
 
 from survmark.cohort.cohort import Cohort
+from survmark.cohort.outcome import Outcome
 from survmark.cox.inputs import require_an_event
 from survmark.cox.risk_sets import RiskSets, risk_sets, subset
 from survmark.imputation.gaps import require_observed
@@ -82,7 +84,7 @@ class _Study:
     variable: np.ndarray  # for each row of x
     forced: int  # the number of clinical variables, which come first
     blocks: int
-    risk: RiskSets
+    risks: list[RiskSets]  # one for each outcome
     imputations: int
     deletion: bool
     seed: int
@@ -122,6 +124,21 @@ def block_selection(
     >>> block_selection(load_cohort("gbsg"), allocations=5).top(1)
     ('pr',)
     """
+    settings = allocations, imputations, block_size, missing, seed, n_jobs
+    return block_selections(cohort, [cohort.outcome], *settings)[0]
+
+
+def block_selections(
+    cohort: Cohort,
+    outcomes: Sequence[Outcome],
+    allocations: int,
+    imputations: int,
+    block_size: int,
+    missing: Missing,
+    seed: int,
+    n_jobs: int = 1,
+) -> list[BlockSelection]:
+    """:func:`block_selection` for each outcome. The imputations read none, so they serve all."""
     require_positive(allocations=allocations, imputations=imputations, block_size=block_size)
     if missing not in get_args(Missing):
         raise ValueError(f"missing must be one of {get_args(Missing)}, not {missing!r}.")
@@ -134,7 +151,7 @@ def block_selection(
         variable=design.variable,
         forced=len(cohort.clinical),
         blocks=math.ceil(len(markers) / block_size),
-        risk=risk_sets(cohort.outcome),
+        risks=[risk_sets(outcome) for outcome in outcomes],
         imputations=imputations,
         deletion=missing == "deletion",
         seed=seed,
@@ -142,8 +159,8 @@ def block_selection(
     batch = math.ceil(allocations / _MAX_TASKS)
     tasks = [range(allocations)[first : first + batch] for first in range(0, allocations, batch)]
     parts = run_tasks(_run, study, tasks, n_jobs=n_jobs, label="Random blocks", threads=True)
-    table = _summary(reduce(np.add, parts), markers, allocations)
-    return BlockSelection(table, allocations, missing)
+    tables = (_summary(sums, markers, allocations) for sums in reduce(np.add, parts))
+    return [BlockSelection(table, allocations, missing) for table in tables]
 
 
 def candidate_markers(cohort: Cohort) -> tuple[str, ...]:
@@ -168,11 +185,11 @@ def _within_strata(x: np.ndarray, stratum: np.ndarray) -> np.ndarray:
 
 
 def _run(study: _Study, allocations: range) -> np.ndarray:
-    """Over these allocations, the sums and the sums of squares of each marker's means."""
+    """For each outcome, the sums and sums of squares of each marker's means over allocations."""
     count = int(study.variable[-1]) + 1
     clinical = np.flatnonzero(study.variable < study.forced)
     block_of = np.full(count, -1)
-    sums = np.zeros((2, DEGREES, count - study.forced))
+    sums = np.zeros((len(study.risks), 2, DEGREES, count - study.forced))
     for allocation in allocations:
         dealt = generator(study.seed, "blocks", allocation).permutation(count - study.forced)
         block_of[study.forced :] = dealt % study.blocks
@@ -180,32 +197,32 @@ def _run(study: _Study, allocations: range) -> np.ndarray:
         row_block = block_of[study.variable]
         by_block = np.argsort(row_block, kind="stable")
         edges = np.searchsorted(row_block[by_block], np.arange(study.blocks + 1))
-        means = np.empty((DEGREES, count))
+        means = np.empty((len(study.risks), DEGREES, count))
         for block in range(study.blocks):
             rows = np.concatenate((clinical, by_block[edges[block] : edges[block + 1]]))
-            means[:, study.variable[rows]] = _block_means(study, rows, rng)
-        sums[0] += means[:, study.forced :]
-        sums[1] += means[:, study.forced :] ** 2
+            means[..., study.variable[rows]] = _block_means(study, rows, rng)
+        sums[:, 0] += means[..., study.forced :]
+        sums[:, 1] += means[..., study.forced :] ** 2
     return sums
 
 
 def _block_means(study: _Study, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The tally for each of these rows' variables, averaged over the block's completed sets."""
-    x, risk, variable = study.x[rows], study.risk, study.variable[rows]
+    """Each outcome's tally of these rows' variables, averaged over the block's completed sets."""
+    x, risks, variable = study.x[rows], study.risks, study.variable[rows]
     gaps = np.isnan(x)
     if not gaps.any():
         sets = x[None]
     elif study.deletion:
-        sets, risk = x[None], subset(risk, ~gaps.any(axis=0))
+        sets, risks = x[None], [subset(risk, ~gaps.any(axis=0)) for risk in risks]
     else:
         scarce = x.shape[1] - gaps.sum(axis=1).max() < _PATIENTS_PER_COLUMN * len(x)
         sets = impute_normal(x, float(len(x) * scarce), study.imputations, _STEPS, rng)
-    counts = tally(sets, risk, variable, variable < study.forced)
+    counts = np.stack([tally(sets, risk, variable, variable < study.forced) for risk in risks], 1)
     several = counts[DEGREES] > 1
     if several.any():
         p = chdtrc(counts[DEGREES][several], counts[T][several] ** 2)
         counts[T][several] = -ndtri(np.maximum(p, 1e-300) / 2)
-    return counts[:DEGREES].sum(axis=1) / len(sets)
+    return counts[:DEGREES].sum(axis=2).swapaxes(0, 1) / len(sets)
 
 
 def _summary(sums: np.ndarray, markers: tuple[str, ...], allocations: int) -> pd.DataFrame:

@@ -8,8 +8,9 @@ _NAMES = {
     "studies.emerson.figures": ["bias_and_coverage", "picks_by_rule"],
     "studies.emerson.panel_model": ["imputed_model", "standardised"],
     "studies.emerson.recovery": [
-        "bayesian_rule",
-        "blocks_rule",
+        "Blocks",
+        "Recovery",
+        "bayesian_panel",
         "marker_recovery",
         "published_rules",
         "simulated_cohort",

@@ -1,18 +1,21 @@
 """Measure the bias and interval coverage of each way of handling gaps, on simulated cohorts."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.simulate import mask, simulate
 from survmark.datasets.spec import Spec
 from survmark.imputation.multiple import FORMS
 from survmark.imputation.single import fill_nearest
-from survmark.model.cox import fit_cox
-from survmark.model.pooled import pooled_cox
+from survmark.metrics.estimate import Z95
+from survmark.model.cox import CoxModel, fit_cox
+from survmark.model.pooled import PooledCox, pooled_cox
 from survmark.model.steps import fill_median
 from survmark.resampling.loops import require_positive, run_tasks
 from survmark.resampling.seeds import derive
@@ -107,16 +110,17 @@ def _replicate(study: _Simulation, task: tuple[float, int]) -> np.ndarray:
     forms = {name: form for form, name in FORMS.items()}
     found = np.full((len(METHODS), 3), np.nan)
     for row, method in zip(found, METHODS, strict=True):
-        try:
+        with suppress(ValueError):
             if method in forms:
-                table = pooled_cox(
+                pooled = pooled_cox(
                     masked, form=forms[method], imputations=study.imputations, seed=seed
-                ).table()
+                )
+                row[:] = _interval(pooled, stdtrit(pooled.df[_MARKER], 0.975))
             else:
-                table = fit_cox(_SINGLE[method](masked) if method in _SINGLE else complete).table()
-        except ValueError:
-            continue
-        own = table.loc[_MARKER]
-        with np.errstate(divide="ignore"):
-            row[:] = own["coef"], np.log(own["low"]), np.log(own["high"])
+                filled = _SINGLE[method](masked) if method in _SINGLE else complete
+                row[:] = _interval(fit_cox(filled), Z95)
     return found
+
+
+def _interval(fit: CoxModel | PooledCox, reach: float) -> np.ndarray:
+    return fit.coef[_MARKER] + fit.se[_MARKER] * np.array([0, -reach, reach])

@@ -5,8 +5,8 @@ The design is that of Emerson et al. (2009), Table 4.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
-from typing import Any
+from functools import cache
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,27 +15,39 @@ from survmark.cohort.cohort import Cohort
 from survmark.cohort.simulate import mask, simulate
 from survmark.datasets.panels import EMERSON_MARKERS
 from survmark.datasets.spec import Spec
+from survmark.io.layout import numbered
 from survmark.metrics.estimate import Estimate
 from survmark.resampling.loops import require_positive, run_tasks
 from survmark.resampling.seeds import derive, generator
 from survmark.selection.bayesian.inclusion import bayesian_selection
-from survmark.selection.blocks.ranking import BlockSelection, block_selection
+from survmark.selection.blocks.ranking import BlockSelection, Missing, block_selections
 
-_EVENT_SHARE = 110 / 236
+_EVENT_SHARE, _IMPUTATIONS, _BLOCK_SIZE = 110 / 236, 10, 9
+_HANDLING: dict[str, Missing | None] = {
+    "stepMI": "multiple",
+    "Drop": "deletion",
+    "Median": "median",
+    "KNN": "knn",
+    "Complete data": None,
+}
 _TOTALS = ["true picks", "false picks", "data sets with a pick"]
 
 
 @dataclass(frozen=True)
-class Rule:
-    """A way to choose markers.
+class Blocks:
+    """The rule that picks the markers whose mean t in ``block_selection`` passes a threshold.
 
-    Attributes:
-        select: Takes a cohort and a seed, and returns the names of the markers that it picks.
-        complete: In a simulation, show it the values before any are hidden.
+    With ``missing=None`` it is shown the values before any are hidden.
     """
 
-    select: Callable[[Cohort, int], Sequence[str]]
-    complete: bool = False
+    missing: Missing | None
+    allocations: int
+    threshold: float = 2.0
+    by: str = "mean_t_zero"
+
+
+#: Any other rule takes a cohort and a seed, and returns the names of the markers that it picks.
+Rule: TypeAlias = Blocks | Callable[[Cohort, int], Sequence[str]]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -74,35 +86,29 @@ class Recovery:
 
 def marker_recovery(
     rules: Mapping[str, Rule],
-    *,
-    effects: Sequence[float] = (4, 2, 1, 0.5),
+    *scenarios: Sequence[float],
     datasets: int = 50,
     missing: float = 0.2,
     patients: int = 236,
     seed: int = 0,
     n_jobs: int = 1,
-) -> Recovery:
-    """Give every rule the same simulated cohorts, and count what it picks.
+) -> list[Recovery]:
+    """Give every rule the same simulated cohorts, and count what it picks in each scenario.
 
-    Args:
-        rules: The rules, by name.
-        effects: The true markers' log hazard ratios per standard deviation; none for the null.
-        datasets: Cohorts to simulate. Each has its own true markers.
-        missing: The share of marker values hidden, completely at random.
-        patients: In each cohort.
-        seed: The result depends on this alone.
-        n_jobs: Cores to use.
+    A scenario is the true markers' log hazard ratios per standard deviation; none for the null.
+    Each of the ``datasets`` has its own true markers, and a share ``missing`` of its values hidden
+    completely at random. Its scenarios differ only in their outcomes.
     """
     require_positive(datasets=datasets, patients=patients)
-    if not rules:
-        raise ValueError("Give at least one rule.")
-    shared = (dict(rules), tuple(effects), missing, patients, seed)
+    shared = (list(rules.values()), scenarios, missing, patients, seed)
     rows = run_tasks(_one_dataset, shared, range(datasets), n_jobs=n_jobs, label="Data sets")
-    names = [f"β = {effect:g}" for effect in effects]
-    if len(set(names)) < len(names):
-        names = [f"{name} ({number})" for number, name in enumerate(names, start=1)]
     index = pd.MultiIndex.from_product([range(datasets), list(rules)], names=["dataset", "rule"])
-    return Recovery(pd.DataFrame(np.concatenate(rows), index, names + _TOTALS))
+    return [
+        Recovery(
+            pd.DataFrame(np.vstack(own), index, numbered([f"β = {e:g}" for e in effects]) + _TOTALS)
+        )
+        for effects, own in zip(scenarios, zip(*rows, strict=True), strict=True)
+    ]
 
 
 def simulated_cohort(effects: Sequence[float], *, patients: int = 236, seed: int) -> Cohort:
@@ -122,39 +128,13 @@ def simulated_cohort(effects: Sequence[float], *, patients: int = 236, seed: int
     return simulate(spec, seed=seed)
 
 
-def blocks_rule(
-    *, threshold: float = 2.0, by: str = "mean_t_zero", complete: bool = False, **settings: Any
-) -> Rule:
-    """Pick markers whose mean t passes ``threshold``. ``settings`` go to ``block_selection``."""
-    return Rule(partial(_blocks_picks, threshold=threshold, by=by, **settings), complete)
-
-
 def published_rules(allocations: int = 20) -> dict[str, Rule]:
     """The four rules of Table 4 under the paper's names, and the same rule with no gaps."""
-    handling = {"stepMI": "multiple", "Drop": "deletion", "Median": "median", "KNN": "knn"}
-    rules = {
-        name: blocks_rule(allocations=allocations, missing=way) for name, way in handling.items()
-    }
-    return rules | {"Complete data": blocks_rule(allocations=allocations, complete=True)}
+    return {name: Blocks(missing, allocations) for name, missing in _HANDLING.items()}
 
 
-def bayesian_rule(**settings: Any) -> Rule:
-    """Pick markers with inclusion above 0.5. ``settings`` go to ``bayesian_selection``."""
-    return Rule(partial(_bayesian_picks, **settings))
-
-
-def _blocks_picks(
-    cohort: Cohort, seed: int, *, threshold: float, by: str, **settings: Any
-) -> Sequence[str]:
-    return _searched(cohort, seed, **settings).picks(threshold, by=by)
-
-
-@lru_cache(maxsize=8)  # rules that differ only in how they read one search share it
-def _searched(cohort: Cohort, seed: int, **settings: Any) -> BlockSelection:
-    return block_selection(cohort, seed=seed, **settings)
-
-
-def _bayesian_picks(cohort: Cohort, seed: int, **settings: Any) -> Sequence[str]:
+def bayesian_panel(cohort: Cohort, seed: int, **settings: Any) -> Sequence[str]:
+    """The rule that picks markers with inclusion above 0.5 in ``bayesian_selection``."""
     return bayesian_selection(cohort, seed=seed, **settings).panel
 
 
@@ -163,15 +143,29 @@ def _placement(seed: int) -> list[str]:
 
 
 def _one_dataset(
-    shared: tuple[dict[str, Rule], tuple[float, ...], float, int, int], dataset: int
-) -> list[list[int]]:
-    rules, effects, missing, patients, seed = shared
+    shared: tuple[list[Rule], Sequence[Sequence[float]], float, int, int], dataset: int
+) -> list[list[list[int]]]:
+    """The counts for each scenario and rule."""
+    rules, scenarios, missing, patients, seed = shared
     seed = derive(seed, "recovery", dataset)
-    complete = simulated_cohort(effects, patients=patients, seed=seed)
-    masked, true = mask(complete, missing, seed=seed), _placement(seed)[: len(effects)]
-    rows = []
-    for rule in rules.values():
-        picked = set(rule.select(complete if rule.complete else masked, seed))
-        found = [int(marker in picked) for marker in true]
-        rows.append([*found, sum(found), len(picked) - sum(found), int(bool(picked))])
-    return rows
+    complete = [simulated_cohort(effects, patients=patients, seed=seed) for effects in scenarios]
+    masked = [mask(cohort, missing, seed=seed) for cohort in complete]
+
+    @cache  # rules that differ only in how they read a search share it
+    def search(way: Missing | None, allocations: int) -> list[BlockSelection]:
+        cohort, outcomes = (masked if way else complete)[0], [own.outcome for own in masked]
+        return block_selections(
+            cohort, outcomes, allocations, _IMPUTATIONS, _BLOCK_SIZE, way or "multiple", seed
+        )
+
+    def counts(rule: Rule, scenario: int) -> list[int]:
+        if isinstance(rule, Blocks):
+            ranking = search(rule.missing, rule.allocations)[scenario]
+            picked = set(ranking.picks(rule.threshold, by=rule.by))
+        else:
+            picked = set(rule(masked[scenario], seed))
+        found = [int(marker in picked) for marker in true[: len(scenarios[scenario])]]
+        return [*found, sum(found), len(picked) - sum(found), int(bool(picked))]
+
+    true = _placement(seed)
+    return [[counts(rule, scenario) for rule in rules] for scenario in range(len(scenarios))]
