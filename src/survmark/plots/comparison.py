@@ -64,7 +64,8 @@ def stability_map(stability: pd.DataFrame, most: int = 20) -> Figure | None:
     axes.pcolormesh(*edges, shown, vmin=0, vmax=100, cmap="Blues", edgecolor="white")
     for (row, column), share in np.ndenumerate(shown):
         style = {"color": "white" if share > 60 else "black", "size": 8, "in_layout": False}
-        axes.text(column, row, f"{share:.0f}", ha="center", va="center", **style)
+        if share:
+            axes.text(column, row, f"{share:.0f}", ha="center", va="center", **style)
     label_rows(axes, shown.index)
     axes.set_xticks(range(shown.shape[1]), [*map(figure_text, shown)], rotation=35, ha="right")
     axes.set(xlabel="Strategy", title="Models that hold the marker (%)", frame_on=False)

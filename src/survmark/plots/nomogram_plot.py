@@ -4,7 +4,6 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -34,8 +33,14 @@ def nomogram(model: Model, cohort: Cohort, at: float) -> Figure | None:
         return None
     lines = [(name, marks, sides) for name, marks in scales for sides in _label_sides(marks)]
     figure, axes = new_figure(height=0.3 + 0.52 * len(lines))
+    ticks = []
     for row, (_, marks, sides) in enumerate(lines):
-        _draw_ruler(axes, -row, marks, sides)
+        axes.plot([marks.min(), marks.max()], [-row, -row], color=GREY, linewidth=1)
+        for label, side in sides.items():
+            ticks.append((place := marks[label], -row, 0.1 * side - row))
+            where = place, 0.27 * side - row
+            axes.text(*where, figure_text(label), ha="center", va="center", fontsize=8)
+    axes.vlines(*np.transpose(ticks), color=PALETTE[0], linewidth=1, zorder=3)
     axes.set_yticks(-np.arange(len(lines)), [figure_text(name) for name, _, _ in lines])
     axes.set(xlim=(-6, 106), ylim=(0.4 - len(lines), 0.6), xticks=[], frame_on=False)
     axes.tick_params(length=0)
@@ -120,12 +125,3 @@ def _label_sides(marks: pd.Series) -> list[dict[str, int]]:
         elif not label.lstrip("-")[:1].isdigit():  # a number's neighbours imply it
             crowded.append(label)
     return [sides, *(_label_sides(marks[crowded]) if crowded else ())]
-
-
-def _draw_ruler(axes: Axes, height: float, marks: pd.Series, sides: dict[str, int]) -> None:
-    axes.plot([marks.min(), marks.max()], [height, height], color=GREY, linewidth=1)
-    for label, side in sides.items():
-        place = marks[label]
-        axes.plot([place, place], [height, height + 0.1 * side], color=PALETTE[0], linewidth=1)
-        where = place, height + 0.27 * side
-        axes.text(*where, figure_text(label), ha="center", va="center", fontsize=8)

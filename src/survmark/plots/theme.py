@@ -38,6 +38,9 @@ _STYLE: Any = {
     "axes.titlelocation": "left",
     "axes.titlesize": 10.5,
     "axes.titleweight": "bold",
+    "axes.titley": 1.0,  # which spares each drawing a search for room
+    "figure.constrained_layout.h_pad": 0.06,
+    "figure.constrained_layout.w_pad": 0.06,
     "figure.dpi": 110,
     "figure.facecolor": "white",
     "font.size": 10,
@@ -49,6 +52,7 @@ _STYLE: Any = {
     "savefig.facecolor": "white",
     "svg.fonttype": "none",  # text stays text
     "svg.hashsalt": "survmark",  # the same figure gives the same file
+    "text.hinting": "no_hinting",  # slow, and of no use at this resolution
     "xtick.labelsize": 9,
     "ytick.labelsize": 9,
 }

@@ -3,12 +3,15 @@
 import re
 import warnings
 from base64 import b64encode
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from html import escape
 from io import BytesIO
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from survmark.plots.theme import readable
@@ -76,15 +79,9 @@ class ShownFigure:
         with warnings.catch_warnings(record=True) as lacking:
             warnings.simplefilter("ignore")
             warnings.filterwarnings("always", "Glyph .* missing")
-            # Laying out costs more than drawing, so it is done once for both files.
-            figure.set_dpi(_DOTS_PER_INCH)
-            if engine := figure.get_layout_engine():
-                engine.execute(figure)
-            box = figure.get_tightbbox().padded(0.1)
-            figure.set_layout_engine(None)
-            figure.savefig(png, format="png", dpi=_DOTS_PER_INCH, bbox_inches=box)
-            figure.savefig(svg, format="svg", bbox_inches=box, metadata={"Date": None})
-            figure.set_layout_engine(engine)
+            with _laid_out(figure) as box:
+                figure.savefig(png, format="png", dpi=_DOTS_PER_INCH, bbox_inches=box)
+                figure.savefig(svg, format="svg", bbox_inches=box, metadata={"Date": None})
         if figure.canvas.manager is not None:
             from matplotlib.pyplot import close
 
@@ -120,6 +117,33 @@ def flattened(table: pd.DataFrame | pd.Series) -> pd.DataFrame:
 def captioned(table: str, caption: str) -> str:
     """A table's HTML below its Markdown caption."""
     return f'<figure class="sm-table">{_caption(caption)}{table}</figure>'
+
+
+@contextmanager
+def _laid_out(figure: "Figure") -> Iterator[Any]:
+    """Place everything once, since that costs more than drawing. Yields any box to crop to."""
+    figure.set_dpi(_DOTS_PER_INCH)
+    each_axis = [axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)]
+    # Matplotlib would measure every tick again for each spine, and for each label, even a blank.
+    for axis in each_axis:
+        axis.axes.spines[:].set_in_layout(False)
+        if not axis.get_label_text():
+            _pin_label(axis)
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+    box = figure.get_tightbbox()
+    for axis in each_axis:
+        _pin_label(axis)
+    figure.set_layout_engine(None)
+    # Cropping needs a new canvas, on which all the text is measured afresh.
+    margins = np.array([*box.min, *(figure.get_size_inches() - box.max)])
+    yield None if ((margins >= 0) & (margins < 0.2)).all() else box.padded(0.1)
+    figure.set_layout_engine(engine)
+
+
+def _pin_label(axis: Any) -> None:
+    place = axis.label.get_transform().transform(axis.label.get_position())
+    axis.set_label_coords(*axis.axes.transAxes.inverted().transform(place))
 
 
 def _caption(markdown: str) -> str:
