@@ -23,6 +23,7 @@ from survmark.validation.marker.completed import Completed
 from survmark.validation.marker.groups import named_groups
 
 POWER = 0.8
+_RATIO = ["hazard_ratio", "low", "high"]
 _LONG_TAIL = 2.0  # a skewness at which a few patients would decide a straight line
 _EVENTS_FOR_FOUR_KNOTS = 50
 
@@ -84,6 +85,7 @@ class MarkerStudy:
             and abs(skewness(values.to_numpy())) > _LONG_TAIL
         ]
         self._steps = {name: _step(self.cohort, data.marker(name), name) for name in cohort.markers}
+        self._owners = [name for name in cohort.markers for _ in self.terms(name)]
 
     def terms(self, marker: str) -> pd.Index:
         """A marker's rows in the tables: its name, or its levels if it has more than two."""
@@ -93,18 +95,15 @@ class MarkerStudy:
     @cached_property
     def effects(self) -> pd.DataFrame:
         """The table of `marker_effects`."""
-        parts = {name: self._effect(name, [self._data.adjusters(name)]) for name in self._steps}
-        for name, part in parts.items():
-            size, words = self._steps[name]
-            doubling = np.log(2) / size if self.cohort.transform.get(name) == "log" else np.nan
-            part["per"] = words
-            part[["per_doubling", "doubling_low", "doubling_high"]] = (
-                part[["hazard_ratio", "low", "high"]] ** doubling
-            )
-        table = _corrected(parts)
+        table = pd.concat(self._adjusted.values())
+        sizes, words = zip(*(self._steps[name] for name in self._owners), strict=True)
+        logged = [self.cohort.transform.get(name) == "log" for name in self._owners]
+        powers = np.where(logged, np.log(2) / np.array(sizes), np.nan)
+        ratio, low, high = table[_RATIO].to_numpy().T ** powers
+        doubled = {"per_doubling": ratio, "doubling_low": low, "doubling_high": high}
+        table = self._corrected(table.assign(per=words, **doubled))
         table.attrs["confounders"] = self.confounders
-        first = ["hazard_ratio", "low", "high", "p", "p_holm"]
-        return table[[*first, *table.columns.difference(first, sort=False)]]
+        return table[list(dict.fromkeys([*_RATIO, "p", "p_holm", *table]))]
 
     @cached_property
     def verdicts(self) -> pd.DataFrame:
@@ -113,18 +112,18 @@ class MarkerStudy:
         for name in self.long_tailed:
             ranked = self.analyses.loc[[(name, "By ranks")]].droplevel("analysis")
             parts[name] = ranked.assign(per="per SD of its normal scores", per_doubling=np.nan)
-        return _corrected(parts)
+        return self._corrected(pd.concat(parts.values()))
 
     @cached_property
     def analyses(self) -> pd.DataFrame:
         """Each marker unadjusted, adjusted, with the other markers too, and in complete cases."""
-        data, rows = self._data, []
+        data, rows = self._data, {}
         for name in self._steps:
             adjusters = data.adjusters(name)
             others = [data.filled(other) for other in self._steps if other != name]
             found = {"Unadjusted": self._effect(name, [])}
             if adjusters.shape[1]:
-                found["Adjusted"] = self._effect(name, [adjusters])
+                found["Adjusted"] = self._adjusted[name]
             if name in self.long_tailed:
                 found["By ranks"] = self._effect(name, [adjusters], ranks=True)
             if others:
@@ -132,8 +131,11 @@ class MarkerStudy:
             own = self.cohort.keep({name, *self.cohort.clinical})
             if not (complete := ~np.isnan(own.values).any(axis=0)).all():
                 found["Complete cases"] = self._effect(name, [adjusters], complete)
-            rows.append(pd.concat(found, names=["analysis"]).swaplevel())
-        return pd.concat(rows).loc[list(self.effects.index)]
+            for k, term in enumerate(self.terms(name)):
+                rows |= {(term, how): part.to_numpy()[k] for how, part in found.items()}
+        index = pd.MultiIndex.from_tuples(rows, names=["marker", "analysis"])
+        like = found["Unadjusted"]
+        return pd.DataFrame(list(rows.values()), index, like.columns).astype(like.dtypes)
 
     @cached_property
     def full_model(self) -> pd.DataFrame:
@@ -240,7 +242,8 @@ class MarkerStudy:
                 member = (groups.codes == np.arange(len(groups.categories))[:, None]) & among
                 base = [data.adjusters(name), member[1:]]
                 apart = data.fit([*base, *(term * member for term in x)], among)
-                table = apart.ratios(np.eye(len(x) * len(member))).assign(
+                table = apart.ratios(
+                    np.eye(len(x) * len(member)),
                     patients=np.tile(member.sum(axis=1), len(x)),
                     events=np.tile(member @ self.cohort.event, len(x)),
                     p_interaction=apart.test(data.fit([*base, x], among)),
@@ -249,6 +252,15 @@ class MarkerStudy:
                     own = table.iloc[k * len(member) : (k + 1) * len(member)]
                     rows[term, by] = own.set_axis(groups.categories)
         return pd.concat(rows, names=["marker", "by", "subgroup"])
+
+    @cached_property
+    def _adjusted(self) -> dict[str, pd.DataFrame]:
+        return {name: self._effect(name, [self._data.adjusters(name)]) for name in self._steps}
+
+    def _corrected(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A table of all the terms, with ``p_holm``. The levels of a marker share one test."""
+        p = holm(pd.Series(dict(zip(self._owners, table["p"], strict=True))))
+        return table.assign(p_holm=[p[name] for name in self._owners])
 
     def _effect(
         self,
@@ -275,12 +287,6 @@ def holm(p: pd.Series) -> pd.Series:
     """Holm's correction for the number of tests. A NaN is no test."""
     rising = p.dropna().sort_values(kind="stable")
     return (rising * np.arange(len(rising), 0, -1)).cummax().clip(upper=1).reindex(p.index)
-
-
-def _corrected(parts: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    """Each marker's rows as one table, with ``p_holm``."""
-    p = holm(pd.Series({name: part["p"].iloc[0] for name, part in parts.items()}))
-    return pd.concat([part.assign(p_holm=p[name]) for name, part in parts.items()])
 
 
 def _spearman(one: np.ndarray, other: np.ndarray) -> float:
