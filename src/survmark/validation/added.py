@@ -15,7 +15,7 @@ from survmark.validation.confounders import confounders
 from survmark.validation.null_model import FEWEST_EVENTS, NullModel, as_extreme, relative_to_mean
 
 LEVEL = 0.05
-SIMULATIONS = (199, 999)  # the second only if the first leaves the answer in doubt
+SIMULATIONS = (199, 999)  # the rest only if the first leave the answer in doubt
 _PLAINLY_LARGE = 0.2
 _OUT_OF_REACH = 16  # mean excesses over the 90th percentile: a chance of 1 in 10^8 a simulation
 _SUSPECTS = 4
@@ -98,11 +98,12 @@ def added_value(cohort: Cohort, *, seed: int = 0) -> AddedValue:
     if events < FEWEST_EVENTS or not names:
         return result
     markers, terms, outcome = _ranked(cohort), clinical_design(cohort).x, within_batches(cohort)
-    if adjusted:
-        suspects = _suspects(markers, NullModel(terms, outcome))
-        terms = np.vstack([terms, *confounders(cohort, suspects).values()])
+    null = NullModel(terms, outcome)
+    if adjusted and (further := confounders(cohort, _suspects(markers, null))):
+        null = NullModel(np.vstack([terms, *further.values()]), outcome)
     for count in SIMULATIONS:
-        total, largest = _summaries(markers, NullModel(terms, outcome, count, rng))
+        null.simulate(count, rng)
+        total, largest = _summaries(markers, null)
         if not total.any():
             return replace(result, markers=0)
         if _out_of_reach(total) and _out_of_reach(largest):

@@ -34,19 +34,20 @@ class NullModel(Span):
     """The Cox model of the clinical terms, which have no gaps.
 
     Attributes:
-        residuals: Martingale residuals: a row for the real outcome, then ``count`` simulated.
+        residuals: Martingale residuals: a row for the real outcome, then any simulated.
     """
 
-    def __init__(
-        self,
-        terms: np.ndarray,
-        outcome: Outcome,
-        count: int = 0,
-        rng: np.random.Generator | None = None,
-    ) -> None:
+    def __init__(self, terms: np.ndarray, outcome: Outcome) -> None:
         super().__init__(terms, outcome.stratum)
-        x = self.basis * np.sqrt(len(outcome))  # so the ridge treats every shape of curve alike
-        self.residuals = null_residuals(x, outcome, _RIDGE, count, np.random.default_rng(rng))
+        self._outcome, self.residuals = outcome, np.empty((0, len(outcome)))
+        self.simulate(0, np.random.default_rng(0))
+
+    def simulate(self, count: int, rng: np.random.Generator) -> None:
+        """Add simulated outcomes until there are ``count``."""
+        x = self.basis * np.sqrt(len(self._outcome))  # so the ridge treats every curve alike
+        earlier = self.residuals[1:]
+        found = null_residuals(x, self._outcome, _RIDGE, count - len(earlier), rng)
+        self.residuals = np.vstack([found[:1], earlier, found[1:]]) if len(earlier) else found
 
     def own_parts(self, markers: np.ndarray) -> np.ndarray:
         """What the clinical terms leave of each marker; zero in a gap."""

@@ -58,7 +58,8 @@ def best_cut(cohort: Cohort, marker: str, *, seed: int = 0) -> BestCut | None:
     above = (values > cuts[:, None]).astype(float)
     terms = np.vstack([clinical_design(cohort).x, *confounders(cohort, values[None]).values()])
     outcome = within_batches(cohort)
-    null = NullModel(terms, outcome, _SIMULATIONS, generator(seed, "best cut"))
+    null = NullModel(terms, outcome)
+    null.simulate(_SIMULATIONS, generator(seed, "best cut"))
     squares = relative_to_mean(null.squared_scores(above))
     if not squares.any():
         return None
