@@ -10,6 +10,7 @@ from survmark import cross_validate, load_cohort
 from survmark.cohort.simulate import mask, simulate
 from survmark.datasets.spec import Spec
 from survmark.model.finish import finish_cox
+from survmark.model.strategy import Fitter, Strategy
 from survmark.resampling.noise import NoiseCheck
 from survmark.resampling.seeds import generator
 from survmark.selection.panel import panel_coef
@@ -84,11 +85,18 @@ def test_a_clinical_spline_has_the_training_knots_and_a_genes_is_refused():
         Holdout(load_cohort("gbsg", transform={"pr": "spline"}), held)
 
 
-def test_a_shared_search_serves_only_the_same_patients(cohort):
-    best, frequent, *_ = signature_methods([], [10], size=5, models=2, epochs=30)
-    for patients in (cohort, cohort.permuted(generator(0)), cohort.take(np.arange(150))):
-        assert best.selector(patients, 1).equals(SWARM(patients, 1, keep="best"))
-        assert frequent.selector(patients, 1).equals(SWARM(patients, 1))
+def test_methods_that_share_steps_and_a_search_give_their_own_models(cohort):
+    steps, fitter, learnt = array_steps(cohort), Fitter(cohort), []
+    best, frequent, _, top, *_ = signature_methods(
+        [*steps, learnt.append], [10], size=5, models=2, epochs=30
+    )
+    for seed in (1, 2):
+        for method, keep in ((best, "best"), (frequent, "frequent")):
+            alone = Strategy("alone", partial(SWARM, keep=keep), steps=steps).fit(cohort, seed)
+            assert method.fit_on(fitter, seed).coef.equals(alone.coef)
+    top.fit_on(fitter, 1)
+    assert len(learnt) == 1
+    assert Strategy("no steps", top.selector).fit_on(fitter, 1).steps == ()
 
 
 def test_every_method_scores_a_half_on_noise(cohort):

@@ -189,7 +189,7 @@ def _finished(
         return model
     # Scores compare patients of one stratum only. In strata so small that most have had no event
     # by then, as matched sets are, risks compare nobody.
-    risks = model.absolute_risk(cohort, at).to_numpy()
+    risks = model.absolute_risk(cohort, at, pd.Series(scores)).to_numpy()
     if not np.median(risks) > 0:
         return model
     return model.replace(risk_cut=RiskCut(at=at, risk=_median_cut(risks)))

@@ -1,7 +1,7 @@
 """A strategy: the one owner of everything between raw training rows and a model."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias, TypeVar, final
 
 import pandas as pd
 
@@ -12,6 +12,21 @@ from survmark.model.step import Learner, Step, prepared
 
 #: Takes prepared patients and a seed, and returns coefficients or a model of those patients.
 Selector: TypeAlias = Callable[[Cohort, int], pd.Series | Model]
+Result = TypeVar("Result")
+
+
+class Fitter:
+    """One set of training patients, and the work on it that strategies have in common."""
+
+    def __init__(self, cohort: Cohort) -> None:
+        self.cohort = cohort
+        self._last: dict[Any, tuple[tuple[Any, ...], Any]] = {}
+
+    def once(self, work: Callable[..., Result], *arguments: Any) -> Result:
+        """``work(*arguments)``, unless that was its last call. Older ones would fill the memory."""
+        if work not in self._last or self._last[work][0] != arguments:
+            self._last[work] = arguments, work(*arguments)
+        return self._last[work][1]
 
 
 class Strategy:
@@ -49,10 +64,15 @@ class Strategy:
     def __repr__(self) -> str:
         return f"Strategy({self.name!r})"
 
+    @final
     def fit(self, cohort: Cohort, seed: int = 0) -> Model:
         """Run the strategy on raw training patients."""
+        return self.fit_on(Fitter(cohort), seed)
+
+    def fit_on(self, fitter: Fitter, seed: int) -> Model:
+        """:meth:`fit`, with any work that another strategy has just done."""
         try:
-            ready = prepared(self.candidates(cohort), self.steps)
+            ready = fitter.once(prepared, self.candidates(fitter.cohort), self.steps)
             # The selector is told of no steps, so whatever it returns holds only its own.
             found = self.selector(ready.as_recorded(), seed)
         except ValueError as error:
@@ -61,6 +81,6 @@ class Strategy:
             return finish_cox(ready, found, name=self.name)
         if not isinstance(found, Model):
             raise ValueError(f"The strategy {self.name!r} must return coefficients or a Model.")
-        if ready.origin or cohort.outcome.competing.any():
+        if ready.origin or ready.outcome.competing.any():
             return finish_cox(ready, found, steps=found.steps, name=self.name)
         return found.replace(name=self.name, coefficient_covariance=None)

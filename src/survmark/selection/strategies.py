@@ -13,7 +13,7 @@ from survmark.cohort.names import nearest_hint
 from survmark.model.finish import finish_cox
 from survmark.model.model import Model
 from survmark.model.step import prepared
-from survmark.model.strategy import Strategy
+from survmark.model.strategy import Fitter, Strategy
 from survmark.resampling.loops import require_positive
 from survmark.selection.bayesian.inclusion import bayesian_selection
 from survmark.selection.blocks.panel import blocks_panel, imputed_coef
@@ -138,13 +138,9 @@ class BuiltIn(Strategy):
             else self.recipe.description
         ) + limit
 
-    def fit(self, cohort: Cohort, seed: int = 0) -> Model:
-        return self.fit_on(Groundwork(cohort, self.adjust), seed)
-
-    def fit_on(self, work: Groundwork, seed: int) -> Model:
-        """:meth:`fit`, on groundwork that other strategies may have done."""
+    def fit_on(self, fitter: Fitter, seed: int) -> Model:
         try:
-            cohort, coef = self._select(work, seed)
+            cohort, coef = self._select(fitter.once(Groundwork, fitter.cohort, self.adjust), seed)
         except ValueError as error:
             raise ValueError(f"The strategy {self.name!r} could not be fitted. {error}") from error
         coef = reduced(cohort, coef, self.max_markers) if self.max_markers else coef

@@ -18,14 +18,14 @@ from survmark.metrics.horizon import can_judge
 from survmark.metrics.incidence import observed_risk
 from survmark.metrics.net_benefit import net_benefit_gain
 from survmark.model.model import Model
-from survmark.model.strategy import Strategy
+from survmark.model.strategy import Fitter, Strategy
 from survmark.resampling.loops import require_positive
 from survmark.resampling.seeds import derive
 from survmark.selection.groundwork import MOST_FOR_NORMAL_MODEL
 from survmark.selection.strategies import STRATEGIES, Adjust, as_strategy
 from survmark.validation.added import AddedValue, added_value
 from survmark.validation.cross_validation import CrossValidation, cross_validate
-from survmark.validation.entrants import Entrant, Entrants, Fitter, Yardstick, entrants
+from survmark.validation.entrants import Entrant, Entrants, Yardstick, entrants
 from survmark.validation.winner import Bootstrap, bootstrap
 
 if TYPE_CHECKING:
@@ -168,7 +168,7 @@ class Comparison:
             return self.model
         if not isinstance(self.strategies[name], Strategy):
             raise ValueError(f"{name!r} is an outside estimator, which has no model to save.")
-        return self._fitter.fit(self.strategies[name], derive(self.seed, "final fit"))
+        return self.strategies[name].fit_on(self._fitter, derive(self.seed, "final fit"))
 
     def table(self) -> pd.DataFrame:
         """The ``summary``, for reading."""
@@ -262,7 +262,7 @@ def compare(
     while True:
         best = contenders[0] if contenders else names.index("clinical")
         try:
-            model = fitter.fit(run[names[best]], final)
+            model = run[names[best]].fit_on(fitter, final)
             break
         except Exception as error:
             if not contenders:

@@ -16,11 +16,12 @@ from survmark.cohort.cohort import Cohort
 from survmark.cohort.outcome import Outcome
 from survmark.metrics.concordance import harrell_c
 from survmark.model.model import Model
+from survmark.model.strategy import Fitter
 from survmark.resampling.folds import balanced_folds
 from survmark.resampling.loops import require_positive, run_tasks
 from survmark.resampling.seeds import derive, generator
 from survmark.selection.strategies import Adjust, BuiltIn
-from survmark.validation.entrants import Entrant, Entrants, Fitter, Ranker, entrants
+from survmark.validation.entrants import Entrant, Entrants, Ranker, entrants
 
 NEVER_TESTED = -1
 _MEMORY = 2.5e9  # bytes for the folds that run at once, unless n_jobs is a number
@@ -214,7 +215,7 @@ def _predict_fold(job: _Job, split: tuple[int, ...]) -> list[Predicted | str]:
     found: list[Predicted | str] = []
     for entrant in job.entered:
         try:
-            fitted = fitter.fit(entrant, derive(job.seed, "fit", *split))
+            fitted = entrant.fit_on(fitter, derive(job.seed, "fit", *split))
             found.append(_predicted(fitted, test, known[tested], new[tested], job.at))
         except Exception as error:  # a user's strategy may raise anything
             if job.strict:

@@ -15,7 +15,7 @@ from survmark.model.finish import finish_cox
 from survmark.model.model import Model
 from survmark.model.step import prepared
 from survmark.model.steps import ConditionalFill
-from survmark.model.strategy import Strategy
+from survmark.model.strategy import Fitter, Strategy
 from survmark.selection.groundwork import Groundwork
 from survmark.selection.strategies import STRATEGIES, Adjust, BuiltIn, as_strategy
 
@@ -49,10 +49,12 @@ class OutsideEstimator:
     def unsuitable(self, cohort: Cohort) -> str | None:
         return None if cohort.variables else "it needs a variable"
 
-    def fit_on(self, work: Groundwork, seed: int) -> Ranker:
+    def fit_on(self, fitter: Fitter, seed: int) -> Any:
+        """A :class:`Ranker`."""
         from sklearn.base import clone
 
-        ready, estimator = work.ready, clone(self.estimator, safe=False)
+        ready = fitter.once(Groundwork, fitter.cohort, self.adjust).ready
+        estimator = clone(self.estimator, safe=False)
         inputs = finish_cox(ready, pd.Series(1.0, list(ready.design().columns)))
         settings = estimator.get_params() if hasattr(estimator, "get_params") else {}
         for name, value in settings.items():
@@ -79,7 +81,8 @@ class Yardstick(BuiltIn):
     def __init__(self, adjust: Adjust) -> None:
         super().__init__("clinical yardstick", STRATEGIES["clinical"], adjust, None, {})
 
-    def fit_on(self, work: Groundwork, seed: int) -> Model:
+    def fit_on(self, fitter: Fitter, seed: int) -> Model:
+        work = fitter.once(Groundwork, fitter.cohort, self.adjust)
         raw, steps = work.ready.unprepared()
         whole = [_WholeFill(**dict(s)) if isinstance(s, ConditionalFill) else s for s in steps]
         return finish_cox(
@@ -88,22 +91,6 @@ class Yardstick(BuiltIn):
 
 
 Entrant: TypeAlias = Strategy | OutsideEstimator
-
-
-class Fitter:
-    """Fits entrants to one set of patients, and does their common groundwork once."""
-
-    def __init__(self, cohort: Cohort) -> None:
-        self.cohort = cohort
-        self.work: dict[Adjust, Groundwork] = {}
-
-    def fit(self, entrant: Entrant, seed: int) -> Any:
-        """A strategy's :class:`Model`, or an outside estimator's :class:`Ranker`."""
-        if not isinstance(entrant, BuiltIn | OutsideEstimator):
-            return entrant.fit(self.cohort, seed)
-        if entrant.adjust not in self.work:
-            self.work[entrant.adjust] = Groundwork(self.cohort, entrant.adjust)
-        return entrant.fit_on(self.work[entrant.adjust], seed)
 
 
 def entrants(wanted: Entrants, adjust: Adjust, max_markers: int | None = None) -> list[Entrant]:

@@ -1,7 +1,7 @@
 """The ways of choosing a gene signature, and what each reports on shuffled outcomes."""
 
 from collections.abc import Sequence
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from survmark.metrics.concordance import harrell_c
 from survmark.model.finish import finish_cox
 from survmark.model.model import Model
 from survmark.model.step import Learner, prepared
-from survmark.model.strategy import Selector, Strategy
+from survmark.model.strategy import Fitter, Selector, Strategy
 from survmark.resampling.loops import require_positive, run_tasks
 from survmark.resampling.seeds import derive, generator
 from survmark.selection.lasso import lasso_coef
@@ -43,10 +43,8 @@ def signature_methods(
     completed core's many searches has a third as many. Other keywords go to ``swarm_search``.
     """
     core = partial(core_coef, prefilters=prefilters, core_size=core_size, size=size, **search)
-    swarms = partial(_swarm_coef, size=size, models=models, **search)
+    swarms = partial(swarm_panels, size=size, models=models, **search)
     selectors: dict[str, Selector] = {
-        "Best swarm": partial(swarms, keep="best"),
-        "Most frequent in swarms": partial(swarms, keep="frequent"),
         "Completed core": partial(core, models=max(1, models // 3)),
         "Top genes, refitted": partial(top_markers_coef, size=size),
         "Sign average": partial(sign_average_coef, size=size),
@@ -54,23 +52,24 @@ def signature_methods(
         "Ridge": ridge_coef,
         "Random genes": partial(random_set_coef, size=size),
     }
-    return [_SharingSteps(name, selector, steps=steps) for name, selector in selectors.items()]
+    return [
+        _FromSwarms("Best swarm", swarms, "best", steps),
+        _FromSwarms("Most frequent in swarms", swarms, "frequent", steps),
+        *(Strategy(name, selector, steps=steps) for name, selector in selectors.items()),
+    ]
 
 
-class _SharingSteps(Strategy):
-    """One of several strategies with the same steps, which are run once for a training set."""
+class _FromSwarms(Strategy):
+    """The panel called ``keep``, of a search that the next strategy may read too."""
 
-    def fit(self, cohort: Cohort, seed: int = 0) -> Model:
-        ready = _last_prepared(cohort, self.steps)
-        return finish_cox(ready, self.selector(ready, seed), name=self.name)
+    def __init__(self, name: str, search: Any, keep: str, steps: Sequence[Learner]) -> None:
+        super().__init__(name, search, steps=steps)
+        self.search, self.keep = search, keep
 
-
-_last_prepared = lru_cache(maxsize=1)(prepared)
-_last_search = lru_cache(maxsize=1)(swarm_panels)  # two methods read one search
-
-
-def _swarm_coef(cohort: Cohort, seed: int, *, keep: str, **search: Any) -> pd.Series:
-    return panel_coef(cohort, _last_search(cohort, seed, **search)[keep])
+    def fit_on(self, fitter: Fitter, seed: int) -> Model:
+        ready = fitter.once(prepared, fitter.cohort, self.steps)
+        panel = fitter.once(self.search, ready, seed)[self.keep]
+        return finish_cox(ready, panel_coef(ready, panel), name=self.name)
 
 
 def selection_bias(
@@ -90,17 +89,18 @@ def selection_bias(
         n_jobs: Cores to use.
     """
     require_positive(permutations=permutations)
-    shared = (split.everyone.as_recorded(), split.held, fit, seed)
+    shared = (split.everyone.as_recorded(), split.train.as_recorded(), split.held, fit, seed)
     rows = run_tasks(_three_ways, shared, range(permutations), n_jobs=n_jobs, label="Shuffles")
     return pd.DataFrame(rows, columns=PROCEDURES)
 
 
 def _three_ways(
-    shared: tuple[Cohort, np.ndarray, Selector, int], permutation: int
+    shared: tuple[Cohort, Cohort, np.ndarray, Selector, int], permutation: int
 ) -> tuple[float, float, float]:
-    cohort, held, fit, seed = shared
+    cohort, train, held, fit, seed = shared
     everyone = cohort.permuted(generator(seed, "selection bias", permutation))
-    train, test = everyone.take(~held), everyone.outcome.take(np.flatnonzero(held))
+    known, test = everyone.outcome.take(~held), everyone.outcome.take(held)
+    train = train.with_outcome(known.time, known.event, known.competing)
     seed = derive(seed, "selection bias fit", permutation)
     strategy = Strategy("Signature", fit)
     leaky = strategy.fit(everyone, seed)
