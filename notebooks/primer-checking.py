@@ -34,7 +34,15 @@ from scipy.stats import chi2
 from survmark import Cohort, fit_cox, proportional_hazards
 from survmark.metrics import spline_terms
 from survmark.plots import line_chart
-from survmark.publish import Lesson, as_groups, is_continuous, lifelines_table, six_patients, text
+from survmark.publish import (
+    Lesson,
+    as_groups,
+    is_continuous,
+    lifelines_table,
+    rescaled,
+    six_patients,
+    text,
+)
 from survmark.resampling import generator, run_tasks
 from survmark.validation import written_p
 
@@ -87,7 +95,7 @@ page.record("six_martingale", martingale)
 # ## Are the hazards proportional?
 
 # %% tags=["hide-input"]
-patients = page.small_model(page.open(cohort))
+patients = rescaled(page.small_model(page.open(cohort)))
 data = lifelines_table(patients)
 by_stratum = "stratum" if patients.strata else None
 

@@ -27,7 +27,7 @@ import pandas as pd
 
 from survmark import Outcome, Strategy, cross_validate, cumulative_incidence, fit_cox, metrics
 from survmark.plots import line_chart, readable
-from survmark.publish import Lesson, is_continuous, six_patients
+from survmark.publish import Lesson, batch_step, is_continuous, rescaled, six_patients
 from survmark.resampling import generator
 
 page = Lesson(globals())
@@ -75,7 +75,8 @@ np.testing.assert_allclose(three_risks(six, 5), [3 / 8, 4 / 9, 5 / 24])
 # ## In real patients
 
 # %% tags=["hide-input"]
-patients = page.small_model(page.open(cohort))
+recorded = page.small_model(page.open(cohort))
+patients = rescaled(recorded)
 outcome, horizon = patients.outcome, page.horizon(patients)
 when = page.when(horizon)
 if not outcome.competing.any():
@@ -156,12 +157,12 @@ page.record("excess", {"median": excess.median(), "largest": excess.max()})
 # is known to have escaped the event. She stays a control, and is not censored.
 
 # %%
-cox = Strategy("Cox", lambda training, seed: fit_cox(training, strict=False))
-censoring = patients.with_outcome(patients.time, patients.event)  # forgets the competing events
+cox = Strategy("Cox", lambda training, seed: fit_cox(training, strict=False), steps=[batch_step])
+censoring = recorded.with_outcome(patients.time, patients.event)  # forgets the competing events
 held_out = pd.DataFrame(
     {
         name: cross_validate(own, [cox], repeats=1, at=horizon, seed=seed).risk[0, 0]
-        for name, own in {"Both causes": patients, "Ignoring the other": censoring}.items()
+        for name, own in {"Both causes": recorded, "Ignoring the other": censoring}.items()
     }
 )
 

@@ -39,7 +39,7 @@ from survmark import Cohort, added_value, fit_cox
 from survmark.cohort import Spec
 from survmark.cohort.simulate import simulate
 from survmark.plots import forest, line_chart, newton_steps, spread_chart
-from survmark.publish import Lesson, is_continuous, lifelines_table, six_patients, text
+from survmark.publish import Lesson, is_continuous, lifelines_table, rescaled, six_patients, text
 from survmark.resampling import derive, run_tasks
 from survmark.validation import written_p
 
@@ -219,7 +219,7 @@ page.record("tied_hazard_ratios", by_hand)
 # ## Real patients
 
 # %% tags=["hide-input"]
-patients = page.small_model(page.open(cohort))
+patients = rescaled(page.small_model(page.open(cohort)))
 horizon = page.horizon(patients)
 data = lifelines_table(patients)
 by_stratum = "stratum" if patients.strata else None

@@ -46,7 +46,7 @@ from survmark.cohort import Spec
 from survmark.cohort.simulate import simulate
 from survmark.metrics import calibration_slope
 from survmark.plots import kaplan_meier, line_chart, spread_chart
-from survmark.publish import Lesson, is_continuous, six_patients, text
+from survmark.publish import Lesson, is_continuous, rescaled, six_patients, text, train_and_test
 from survmark.resampling import balanced_folds, derive, generator, run_tasks
 from survmark.validation import written_p
 
@@ -93,7 +93,7 @@ def risk_score(train, test, panel):
 
 noise = generator(seed, "noise").standard_normal((noise_markers, len(patients)))
 wide = patients.with_markers([f"random number {k}" for k in range(noise_markers)], noise)
-shuffled = wide.permuted(generator(seed, "discovery"))
+shuffled = rescaled(wide).permuted(generator(seed, "discovery"))
 
 signature = risk_score(shuffled, shuffled, best_markers(shuffled))
 group = np.where(signature > np.median(signature), "High risk", "Low risk")
@@ -137,7 +137,7 @@ def c_index(train, test, panel):
 
 def five_folds(study, rng):
     fold = balanced_folds(study.event, study.stratum, 5, rng)
-    return [(study.take(fold != k), study.take(fold == k)) for k in range(5)]
+    return [train_and_test(study, fold == k) for k in range(5)]
 
 
 def by_size(study, repeat):
@@ -197,11 +197,12 @@ def three_ways(design, repeat):
     study, size, shuffle = design
     rng = generator(seed, "leak", repeat)
     study = study.permuted(rng) if shuffle else study
-    folds, panel = five_folds(study, rng), best_markers(study, size)
+    folds, everyone = five_folds(study, rng), rescaled(study)
+    panel = best_markers(everyone, size)
     wrong = [c_index(train, test, panel) for train, test in folds]
     right = [c_index(train, test, best_markers(train, size)) for train, test in folds]
     return {
-        "No test patients": c_index(study, study, panel),
+        "No test patients": c_index(everyone, everyone, panel),
         "Select, then split": np.mean(wrong),
         "Split, then select": np.mean(right),
     }
@@ -251,7 +252,7 @@ page.record("true_outcomes", real.mean().iloc[1:], error=real.sem().iloc[1:])
 
 # %%
 name = next(name for name in wide.markers if is_continuous(wide.column(name)))
-values = wide.select([name]).values[0]
+values = rescaled(wide.select([name])).values[0]
 cuts = np.unique(np.quantile(values, np.linspace(0.1, 0.9, 81), method="lower"))
 splits = patients.select([]).with_markers(
     [f"above cut {k}" for k in range(len(cuts))], values > cuts[:, None]
@@ -405,9 +406,9 @@ print(leak(few, shuffle=True, count=10).mean().round(2).to_string())
 # choose the best markers in each, and count how many of the original panel recur.
 
 # %% tags=["solution"]
-original, rng = set(best_markers(candidates)), generator(seed, "bootstrap")
+original, rng = set(best_markers(rescaled(candidates))), generator(seed, "bootstrap")
 samples = (candidates.take(rng.integers(len(candidates), size=len(candidates))) for _ in range(20))
-recur = [len(original.intersection(best_markers(sample))) for sample in samples]
+recur = [len(original.intersection(best_markers(rescaled(sample)))) for sample in samples]
 print(f"on average {np.mean(recur):.1f} of {len(original)}")
 
 # %% [markdown] tags=["solution"]

@@ -36,7 +36,7 @@ from sklearn.metrics import roc_curve
 
 from survmark import Outcome, concordance, fit_cox, mean_auc, metrics
 from survmark.plots import line_chart, spread_chart
-from survmark.publish import Lesson, six_patients
+from survmark.publish import Lesson, six_patients, train_and_test
 from survmark.resampling import balanced_folds, generator, run_tasks
 
 page = Lesson(globals())
@@ -134,7 +134,7 @@ patients = page.small_model(page.open(cohort), events=20)
 
 # %%
 half = balanced_folds(patients.event, patients.stratum, 2, generator(seed, "halves"))
-train, test = patients.take(half == 0), patients.take(half == 1)
+train, test = train_and_test(patients, half == 1)
 horizon = min(page.horizon(part) for part in (train, test))
 
 models = {"With markers": fit_cox(train, strict=False)}
@@ -500,8 +500,8 @@ for sign in (1, -1):
 results = []
 for attempt in range(20):
     side = balanced_folds(patients.event, patients.stratum, 2, generator(seed, "again", attempt))
-    held = patients.take(side == 1)
-    risk_score = fit_cox(patients.take(side == 0), strict=False).predict(held.frame)
+    fitted, held = train_and_test(patients, side == 1)
+    risk_score = fit_cox(fitted, strict=False).predict(held)
     results.append(concordance(held.time, held.event, risk_score, strata=held.stratum))
 print(f"from {min(results):.3f} to {max(results):.3f} over 20 splits")
 

@@ -37,7 +37,7 @@ from lifelines.utils import restricted_mean_survival_time
 
 from survmark import Outcome
 from survmark.plots import kaplan_meier, line_chart
-from survmark.publish import Lesson, as_groups, six_patients, text
+from survmark.publish import Lesson, as_groups, rescaled, six_patients, text
 from survmark.resampling import generator, run_tasks
 from survmark.validation import compare_groups, written_p
 
@@ -145,7 +145,7 @@ page.record("six_log_rank", statistic)
 # ## Real patients
 
 # %% tags=["hide-input"]
-patients = page.open(cohort)
+patients = rescaled(page.open(cohort))
 groups = as_groups(patients.column(group or patients.markers[0]))
 if groups.isna().any():
     page.warn(f"Patients with no {text(groups.name)} ({groups.isna().sum():,}) are left out.")

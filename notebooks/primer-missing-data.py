@@ -40,7 +40,7 @@ from survmark.cohort.simulate import mask, simulate
 from survmark.imputation import impute, rubin
 from survmark.model import fill_median, pool_fits
 from survmark.plots import forest, spread_chart
-from survmark.publish import Lesson, is_continuous, lifelines_table, six_patients, text
+from survmark.publish import Lesson, is_continuous, lifelines_table, rescaled, six_patients, text
 from survmark.resampling import derive, generator, run_tasks
 from survmark.validation import compare_groups, written_p
 
@@ -127,7 +127,7 @@ page.record("six_pooled", [estimates.mean(), total])
 # ## Real patients
 
 # %% tags=["hide-input"]
-patients = page.small_model(page.open(cohort))
+patients = rescaled(page.small_model(page.open(cohort)))
 target = next(iter(patients.markers), patients.variables[0])
 patients = patients.select([target], [name for name in patients.variables if name != target])
 horizon = page.horizon(patients)

@@ -12,6 +12,7 @@ from survmark.publish.primer import (
     Lesson,
     as_groups,
     lifelines_table,
+    train_and_test,
 )
 from survmark.publish.run import checked_parameters
 
@@ -79,6 +80,34 @@ def test_a_lesson_has_three_exercises_each_with_a_solution_that_runs(name):
         answer = cells[start + 1 : end]
         assert all("solution" in tags(cell) for cell in answer)
         assert any(cell.cell_type == "code" for cell in answer)
+
+
+@pytest.mark.parametrize("name", LESSONS)
+def test_a_plates_shift_and_stretch_change_no_result(name, tmp_path):
+    table, found = awkward_table(), []
+    table["plate"] = np.arange(len(table)) % 3
+    markers = ["Ki-67 (%)", "time", "subtype"]
+    for stretch in (0, 2):
+        path = tmp_path / f"{stretch}.csv"
+        own = table[markers[:2]].mul(1 + stretch * table["plate"], axis=0)
+        table.assign(**own.add(stretch * table["plate"], axis=0)).to_csv(path, index=False)
+        roles = dict(time="months", event="status", markers=markers, batch="plate")
+        values = run_lesson(name, cohort=str(path), **roles).values
+        found.append(pd.json_normalize({key: v.value for key, v in values.items()}).T[0].explode())
+    pd.testing.assert_series_equal(*(own.infer_objects() for own in found), rtol=1e-5)
+
+
+def test_held_out_patients_have_no_part_in_a_batchs_scale():
+    table, held = awkward_table(), np.arange(160) % 4 == 0
+    table["plate"] = ["alone", *["a", "b", "c"] * 53]
+    table["mutated"] = np.arange(160) % 5 == 0
+    cohort = cohort_of(table, ["time", "mutated"], batch="plate")
+    train, test = train_and_test(cohort, held)
+    moved, _ = train_and_test(cohort.with_values(cohort.values + 9 * held), held)
+    np.testing.assert_array_equal(train.values, moved.values)
+    by_plate = train.frame.groupby("plate")["time"]
+    np.testing.assert_allclose(by_plate.std(), 1, atol=0.05)
+    assert np.isfinite(test.values).all() and set(train.values[1]) == {0, 1}
 
 
 def test_unusable_variables_are_left_out_by_name():

@@ -4,6 +4,9 @@ from survmark.lazy import exported
 
 _NAMES = {
     "publish.page": ["Page", "text"],
-    "publish.primer": ["Lesson", "as_groups", "is_continuous", "lifelines_table", "six_patients"],
+    "publish.primer": [
+        *("Lesson", "as_groups", "batch_step", "is_continuous", "lifelines_table", "rescaled"),
+        *("six_patients", "train_and_test"),
+    ],
 }
 __all__, __getattr__, __dir__ = exported(__name__, _NAMES)

@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from survmark.assays.matrix import numeric_markers
 from survmark.cohort.cells import learn_column
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.names import counted, listing
 from survmark.cohort.units import written_time
 from survmark.model.cox import fit_cox
+from survmark.model.step import Step, prepared
+from survmark.model.steps import BatchRescale
 from survmark.plots.theme import readable
 from survmark.publish.page import Page, text
 from survmark.studies.common import require_straight
@@ -32,7 +35,10 @@ class Lesson(Page):
         cohort = self.cohort(source, **self.keywords)
         self.patients(cohort)
         if cohort.batch:
-            self.warn("The primer takes markers as recorded, and puts no batch on a common scale.")
+            self.say(
+                "Where this lesson uses a measured marker, it is standardised within its batch, so "
+                "its unit is one SD. Held-out patients have no part in those means and SDs."
+            )
         self._time_unit, self.unit = cohort.time_unit, cohort.time_unit or "time units"
         return cohort
 
@@ -85,11 +91,11 @@ class Lesson(Page):
         reason = f"are beyond the {most} that this lesson's model takes"
         cohort = self.without_gaps(self._leave_out(cohort, set(wanted[most:]), reason), events)
         cohort = cohort.observed_levels()
-        design, model = cohort.design(), fit_cox(cohort, strict=False)
+        design, model = cohort.design(), fit_cox(rescaled(cohort), strict=False)
         failed = np.isin(design.columns, model.aliased + model.unbounded)
         unusable = {cohort.variables[variable] for variable in design.variable[failed]}
         if unusable.issuperset(cohort.variables):
-            fit_cox(cohort)  # raises the error that names the column
+            fit_cox(rescaled(cohort))  # raises the error that names the column
         return self._leave_out(cohort, unusable, "have no estimable coefficient")
 
     def _leave_out(self, cohort: Cohort, names: set[str], reason: str) -> Cohort:
@@ -98,6 +104,31 @@ class Lesson(Page):
         left_out = listing([name for name in cohort.variables if name in names])
         self.warn(f"Variables that {reason} are left out: {text(left_out)}.")
         return cohort.keep({*cohort.variables} - names)
+
+
+def batch_step(training: Cohort) -> Step | None:
+    """Learn the scales of any batches. A score of a few values keeps them, to form groups."""
+    if not training.batch:
+        return None
+    names, rows = numeric_markers(training)
+    changes = (np.diff(np.sort(training.values[rows])) > 0).sum(axis=1)
+    measured = names[changes >= _MOST_DISCRETE_VALUES]
+    return BatchRescale.learn(training.select(measured, ())) if len(measured) else None
+
+
+def rescaled(cohort: Cohort, held_out: np.ndarray | bool = False) -> Cohort:
+    """The cohort with any batches on one scale, which those ``held_out`` have no part in."""
+    # Hidden, and not left out, so that a batch that is held out whole still gets a scale.
+    step = cohort.batch and batch_step(
+        cohort.with_values(np.where(held_out, np.nan, cohort.values))
+    )
+    return prepared(cohort, [step]).as_recorded() if step else cohort
+
+
+def train_and_test(cohort: Cohort, held_out: np.ndarray) -> tuple[Cohort, Cohort]:
+    """The patients either side of a split, with any batches on the training patients' scale."""
+    ready = rescaled(cohort, held_out)
+    return ready.take(~held_out), ready.take(held_out)
 
 
 def six_patients() -> pd.DataFrame:
