@@ -1,16 +1,18 @@
 """Run independent tasks on one core, several cores or a Dask cluster, with the same answer."""
 
+import sys
 import threading
 from asyncio import CancelledError
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
+from functools import lru_cache
 from math import ceil
 from time import perf_counter
 from typing import Any, TypeVar
 from uuid import uuid4
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from survmark.resampling.progress import track
 
@@ -57,8 +59,14 @@ def run_tasks(
         results = _on_this_machine(function, shared, tasks, n_jobs, threads)
     else:
         results = _on_cluster(function, shared, tasks)
-    with threadpool_limits(1):
+    with _thread_pools(len(sys.modules)).limit(limits=1):
         return list(track(results, len(tasks), label))
+
+
+@lru_cache(1)
+def _thread_pools(modules: int) -> ThreadpoolController:
+    """Finding the loaded libraries is slow, and only an import can add one."""
+    return ThreadpoolController()
 
 
 def use_cluster(address: str | None) -> None:
