@@ -15,6 +15,7 @@ _SHARES = np.array([0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99])  # of the patients, be
 _FENCE = 3.0  # an end knot lies within this many central ranges (10% to 90%) of the next
 _BLOCK = 256  # variables at a time, which keeps temporary arrays small
 _CACHED = 20_000  # values at a time, for the same reason
+_TINY = np.finfo(float).tiny
 
 
 class _Lines(Step):
@@ -34,20 +35,16 @@ class _Lines(Step):
         """Some rows of the table at a time, and their heights. It outruns ``np.interp``."""
         rows, most = positions_in(table.names, self.columns), max(map(len, self.knots), default=0)
         knots, values = (
-            np.array([own + own[-1:] * (most - len(own)) for own in lists])
+            np.array([own + own[-1:] * (most - len(own)) for own in lists]).T[..., None]
             for lists in (self.knots, self.values)
         )
+        slopes = (values[1:] - values[:-1]) / np.maximum(knots[1:] - knots[:-1], _TINY)
         size = max(1, _CACHED // max(table.values.shape[1], 1))
         for start in range(0, len(rows), size):
             part = slice(start, start + size)
-            x, at, to = (
-                table.values[rows[part]],
-                knots[part].T[..., None],
-                values[part].T[..., None],
-            )
-            slopes = np.diff(to, axis=0) / np.maximum(np.diff(at, axis=0), np.finfo(float).tiny)
-            heights, rise = to[0].repeat(x.shape[1], axis=1), np.empty_like(x)
-            for low, high, slope in zip(at, at[1:], slopes, strict=False):
+            x, at = table.values[rows[part]], knots[:, part]
+            heights, rise = values[0, part].repeat(x.shape[1], axis=1), np.empty_like(x)
+            for low, high, slope in zip(at, at[1:], slopes[:, part], strict=False):
                 np.minimum(np.maximum(x, low, out=rise), high, out=rise)
                 rise -= low
                 rise *= slope

@@ -24,7 +24,6 @@ def kaplan_meier(
     title: str | None = None,
     note: str | None = None,
     ylabel: str | None = None,
-    until: float | None = None,
     into: FigureBase | None = None,
 ) -> Figure:
     """Draw each group's survival curve with its 95% band, above a table of numbers at risk.
@@ -40,7 +39,6 @@ def kaplan_meier(
         title: A heading for the plot.
         note: A line or two, such as a hazard ratio, to stand above the legend.
         ylabel: What the curves show.
-        until: Where the time axis ends; by default, at the longest follow-up.
         into: A subfigure to draw in, in place of a new figure.
     """
     times, rising = outcome.time, bool(outcome.competing.any())
@@ -54,7 +52,7 @@ def kaplan_meier(
     curves, table = (
         into.subplots(2, 1, **layout) if into else new_figure(2, 1, 3.9 + table_height, **layout)[1]
     )
-    end = until or times.max() or 1.0
+    end = times.max() or 1.0
     ticks = np.asarray(MaxNLocator(4 if into else 7, steps=[1, 2, 5, 10]).tick_values(0, end))
     ticks = ticks[ticks <= end]
     colours = [PALETTE[group % len(PALETTE)] for group in range(len(names))]

@@ -1,17 +1,10 @@
 """The error that stands for a notebook cell that raised."""
 
+import builtins
+
 LESS_MEMORY = "Use fewer markers or a lower n_jobs, or a machine with more memory."
 OUT_OF_MEMORY = f"There is not enough memory. {LESS_MEMORY}"
-_MENDABLE = {
-    "ValueError",
-    "ValidationError",
-    "ConnectionError",
-    "OSError",
-    "FileNotFoundError",
-    "IsADirectoryError",
-    "NotADirectoryError",
-    "PermissionError",
-}
+_MENDABLE = {"ValueError", "ValidationError"}
 
 
 class ChapterError(Exception):
@@ -20,6 +13,6 @@ class ChapterError(Exception):
     def __init__(self, kind: str, message: str, trace: str) -> None:
         if kind.endswith("MemoryError"):  # NumPy and Arrow have their own
             kind, message = "OSError", f"{OUT_OF_MEMORY} {message}"
-        self.mendable = kind in _MENDABLE
+        self.mendable = kind in _MENDABLE or issubclass(getattr(builtins, kind, object), OSError)
         self.trace = trace
         super().__init__(message if self.mendable and message else f"{kind}: {message}")

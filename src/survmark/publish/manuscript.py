@@ -94,7 +94,8 @@ def _turn(document: Any, *, sideways: bool) -> bool:
 def _write(document: Any, markdown: str, style: str | None = None) -> Any:
     paragraph = None
     for pieces in styled_paragraphs(markdown):
-        paragraph = document.add_paragraph(style=style)
+        paragraph = document.add_paragraph()
+        paragraph._p.style = style  # by name, python-docx would search every style each time
         for words, bold, italic in pieces:
             run = paragraph.add_run(_NOT_IN_XML.sub(" ", words))
             run.bold, run.italic = bold or None, italic or None
@@ -116,8 +117,8 @@ def _table(document: Any, rows: list[list[str]], is_number: list[bool], caption:
     spare = np.clip((room / _LETTER / points - needs.sum()) / max((likes - needs).sum(), 1), 0, 1)
     if caption:
         _write(document, caption, "Caption").paragraph_format.keep_with_next = True
-    table = document.add_table(1, len(columns), "Table Grid")
-    table.autofit = False
+    table = document.add_table(1, len(columns))
+    table.autofit, table._tbl.tblStyle_val = False, "TableGrid"
     for column, letters in zip(table.columns, needs + spare * (likes - needs), strict=True):
         column.width = column.cells[0].width = Mm(_PADDING + letters * _LETTER * points)
     # Copying one styled row is several times as fast as styling each cell.

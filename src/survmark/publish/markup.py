@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from latex2mathml.converter import convert
 from markdown_it import MarkdownIt
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
@@ -88,6 +87,8 @@ def verdict_html(verdict: str) -> str:
 
 
 def _mathml(latex: str, block: bool) -> str:
+    from latex2mathml.converter import convert
+
     # The converter knows the starred environment but not its inner form, and passes the
     # characters of \text through as they are.
     latex = latex.replace("{aligned}", "{align*}")

@@ -108,7 +108,7 @@ def benefit_table(result: Validation, thresholds: Sequence[float] | None) -> pd.
         return None
     risk = result.predictions["absolute_risk"].to_numpy()
     others = {"Gain over treating none": 0 * risk, "Gain over treating all": 0 * risk + 1}
-    if result.against and result.benefit_gain is not None:
+    if result.against and "brier" in result.differences:
         theirs = result.against.predictions["absolute_risk"].to_numpy()
         others[f"Gain over {result.against.name}"] = theirs
     known = np.flatnonzero(~np.isnan(list(others.values())).any(axis=0))

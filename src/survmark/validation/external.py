@@ -29,7 +29,7 @@ from survmark.metrics.calibration import (
 from survmark.metrics.concordance import concordance_gain, concordance_interval, uno_concordance
 from survmark.metrics.estimate import Estimate
 from survmark.metrics.horizon import Horizon, can_judge
-from survmark.metrics.net_benefit import DecisionCurve, decision_curve, net_benefit_gain
+from survmark.metrics.net_benefit import DecisionCurve, decision_curve
 from survmark.model.model import Model
 from survmark.model.recalibration import stratified
 from survmark.validation.groups import GroupComparison, compare_groups, ordered_groups
@@ -69,7 +69,6 @@ class Validation:
         notes: What was left out and why, and other cautions.
         against: How the other model did in the same patients, if one was given.
         differences: This model's ``harrell_c``, ``auc`` and ``brier`` less the other's, paired.
-        benefit_gain: Likewise for net benefit, by threshold.
     """
 
     name: str
@@ -85,7 +84,6 @@ class Validation:
     notes: tuple[str, ...]
     against: "Validation | None" = None
     differences: dict[str, Estimate] = field(default_factory=dict)
-    benefit_gain: pd.DataFrame | None = None
 
     @property
     def table(self) -> pd.DataFrame:
@@ -186,11 +184,7 @@ def validate(
         pair = risks[0, known], risks[1, known]
         differences["brier"] = brier_difference(judged, *pair, at)
         both = dict(zip(names, pair, strict=True))
-        result = replace(
-            result,
-            decision=decision_curve(judged, both, at, thresholds=thresholds),
-            benefit_gain=net_benefit_gain(judged, *pair, at, thresholds=thresholds),
-        )
+        result = replace(result, decision=decision_curve(judged, both, at, thresholds=thresholds))
     return replace(result, against=other, differences=differences, notes=tuple(notes))
 
 

@@ -117,7 +117,7 @@ class MarkerStudy:
     @cached_property
     def analyses(self) -> pd.DataFrame:
         """Each marker unadjusted, adjusted, with the other markers too, and in complete cases."""
-        data, rows = self._data, {}
+        data, rows = self._data, dict[tuple[str, str], np.ndarray]()
         for name in self._steps:
             adjusters = data.adjusters(name)
             others = [data.filled(other) for other in self._steps if other != name]
