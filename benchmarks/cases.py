@@ -21,7 +21,7 @@ from survmark.model.steps import fill_median
 from survmark.selection.blocks import forward
 from survmark.selection.strategies import named_strategy
 from survmark.studies.chacolla import random_sets, rescaling, structure, swarm_core
-from survmark.studies.emerson import imputed_pairs, split_summary
+from survmark.studies.emerson import imputed_pairs, split
 from survmark.validation import groups
 
 Case = Callable[[Material], Callable[[], Any]]
@@ -102,7 +102,7 @@ _GAPS: dict[str, Case] = {
     **_on_cohort(multiple.impute, imputations=5, form="outcome"),
     **_on_cohort(survmark.block_selection, allocations=10),
     **_on_cohort(survmark.bayesian_selection, sweeps=50),
-    "split_table": lambda m: partial(split_summary.split_table, *m.halves, m.cohort.variables),
+    "split_table": lambda m: partial(split.TwoCohorts(*m.halves).table, *m.cohort.markers),
     "validate_panel(imputations=10)": lambda m: partial(
         imputed_pairs.validate_panel, *m.halves, m.panel, imputations=10
     ),

@@ -26,7 +26,6 @@ from pydantic import NonNegativeInt, PositiveInt
 
 from survmark import cross_validate, fit_cox, load_cohort, metrics, selection, swarm_search
 from survmark.assays import find_repeats
-from survmark.cohort import subgroup
 from survmark.plots import spread_chart
 from survmark.publish import Page, text
 from survmark.resampling import NoiseCheck, generator
@@ -96,7 +95,7 @@ if not (first := find_repeats(patients).first).all():
 halves = chacolla.random_splits(patients, splits, seed=seed)
 held = halves[0]
 if test_rows:
-    held = patients.row_labels.isin(subgroup(patients, "Test set", test_rows).row_labels)
+    held = patients.row_labels.isin(patients.subgroup("Test set", test_rows).row_labels)
 split = chacolla.Holdout(patients, held, adjust)
 train, test = split.train, split.test  # adjusted, for searching
 raw_test = split.raw["Test set"]  # a model adjusts for itself
@@ -479,7 +478,7 @@ else:
 
 # %%
 studies = {name: raw_test.take(mask) for name, mask in chacolla.study_splits(raw_test, 12).items()}
-parts = {name: subgroup(raw_test, name, conditions) for name, conditions in subgroups.items()}
+parts = {name: raw_test.subgroup(name, conditions) for name, conditions in subgroups.items()}
 by_study, by_subgroup = (chacolla.Assessment(signature, sets) for sets in (studies, parts))
 
 # %% tags=["hide-input"]

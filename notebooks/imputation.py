@@ -120,7 +120,7 @@ if not validation_cohort and (unplaced := len(patients) - sum(map(len, parts))):
 if split.unseen:
     page.warn(
         f"No training patient has {listed(split.unseen)}, so no model can score it. Validation "
-        f"patients left out for that reason: {split.left_out:,}."
+        f"patients left out for that reason: {len(parts[1]) - len(raw_validation):,}."
     )
 if masked:
     page.warn(
@@ -436,21 +436,20 @@ page.say(
     f"The validation patients give **{evidence} that the panel adds to the baseline model** "
     f"({written_p(main['p'])})."
     + ("" if main["p"] < 0.05 else " That does not show that it adds nothing.")
-    + f" Frozen, it changes C by {main['c_gain']:+.3f} (95% CI {main['c_gain_low']:+.3f} to "
-    f"{main['c_gain_high']:+.3f})."
+    + f" Frozen, it changes C by {main['c_gain']:+.3f}."
 )
 if rescaled := split.rescaled.sum():
     page.say(
         f"The markers of {rescaled:,} validation patients were standardised by their own "
         f"{'batch' if patients.batch else 'cohort'}'s mean and SD, without reading any outcome."
     )
-if ((tests["p"] < 0.05) & (tests["c_gain"] < 0)).any():
+if any(test.p < 0.05 and test.c_gain.value < 0 for test in tests.itertuples()):
     page.say(
         "An addition can pass the test and still lower C. Its score then points the right way, but "
         "the frozen model gives it too much weight, and would need shrinking before use."
     )
 page.record("validation p", main["p"], error=0.1 * min(main["p"], 1 - main["p"]) + 1e-4)
-page.record("validation C", validation.models["c_index"], error=0.002)
+page.record("validation C", validation.models["c_index"].map(lambda c: c.value), error=0.002)
 
 # %% [markdown]
 # The study stopped at ranking. A model that is to be used must also get absolute risks right, and
@@ -516,7 +515,7 @@ if bayesian.panel:
     try:
         rival = split.validate(training, bayesian.panel, **fitting).tests.iloc[0]
         page.say(
-            f"In validation it changes C by {rival['c_gain']:+.3f} ({written_p(rival['p'])}). "
+            f"In validation it changes C by {rival.c_gain.value:+.3f} ({written_p(rival.p)}). "
             "Decide which panel is yours before you look: taking the better is selection again."
         )
     except ValueError as problem:
@@ -595,7 +594,7 @@ else:
 # %% tags=["example"]
 from survmark.imputation import FORMS
 from survmark.model import Log, prepared
-from survmark.studies import intervals
+from survmark.studies import ratio_cells
 
 liver = load_cohort("hepatoCellular", markers=["CXCL17T", "CD4T", "CD8T", "CD68T"])
 liver = emerson.standardised(prepared(liver, [Log(columns=liver.markers, offset=1)]))
@@ -609,7 +608,7 @@ fits = {
 page.table(
     "liver",
     pd.DataFrame(
-        {name: intervals(fit, ["hazard_ratio", "low", "high"]) for name, fit in fits.items()},
+        {name: ratio_cells(fit) for name, fit in fits.items()},
         liver_fit.coef.index.rename("Term"),
     ).assign(**{"Missing information": liver_fit.missing_information}),
     caption="Hazard ratios for death in `hepatoCellular`, with 95% intervals.",
@@ -636,7 +635,7 @@ page.say(
 
 # %% tags=["hide-input"]
 def claim_of(test, measure, name, claim, published, note=""):
-    found = tuple(test[[measure, f"{measure}_low", f"{measure}_high"]])
+    found = test[measure]
     shown = dict(measure="Slope", spec=".2f") if measure == "slope" else dict(measure="C")
     page.claim(name, claim=claim, published=published, found=found, at_least=0, note=note, **shown)
 

@@ -200,7 +200,7 @@ repeats = assays.find_repeats(patients)
 extra = int((~repeats.first).sum())
 between = int((repeats.pairs["first_study"] != repeats.pairs["second_study"]).sum())
 page.record("repeated_arrays", extra)
-if repeats.compared_expression:
+if repeats.nearest is not None:
     page.figure(
         "repeats",
         plots.repeats(repeats),
@@ -250,7 +250,7 @@ for way in [*others, method]:  # The chosen one is last, and is kept.
     adjusted = prepared(patients, [BatchRescale.learn(patients, way)])
     structures[names[way]] = chacolla.expression_structure(adjusted)
 stages[names[method]] = adjusted
-comparison = chacolla.compare_structures(structures)
+comparison = pd.DataFrame({stage: own.shares for stage, own in structures.items()}).T
 
 # %% tags=["hide-input"]
 page.figure(
@@ -284,7 +284,7 @@ for name, stage in (("before", "Quantile normalised"), ("after", names[method]))
 chance = (structures["As merged"].study.value_counts(normalize=True) ** 2).sum()
 page.table(
     "structure",
-    100 * comparison,
+    100 * comparison.rename_axis("stage"),
     caption="How much of the structure is the study, in per cent. Were the studies fully mixed, "
     f"about {chance:.0%} of arrays "
     "would have their nearest neighbour in their own.",

@@ -51,7 +51,7 @@ def test_a_shared_id_is_one_patient_unless_it_is_a_bare_number(cohort_of):
         ["a:GSM1", "b:GSM1", "id"]
     ]
     assert np.flatnonzero(~repeats.first).tolist() == [5]
-    assert not repeats.compared_expression
+    assert repeats.nearest is None
 
 
 @pytest.fixture
@@ -92,12 +92,10 @@ def test_many_copies_of_one_array_are_one_patient(cohort_of, tumours):
     assert len(set(find_repeats(cohort_of(values, study)).groups[10:19])) == 1
 
 
-def test_a_named_id_column_must_exist_and_blank_ids_match_nobody(cohort_of):
-    cohort = cohort_of(LOGS, donor=["P1", None, " p1", None])
-    assert find_repeats(cohort, id="donor").groups.tolist() == [0, 1, 0, 2]
+def test_blank_ids_match_nobody(cohort_of):
+    cohort = cohort_of(LOGS, patient=["P1", None, " p1", None])
+    assert find_repeats(cohort).groups.tolist() == [0, 1, 0, 2]
     assert find_repeats(cohort_of(LOGS, patient=["unknown", "a", "Unknown", "b"])).first.all()
-    with pytest.raises(ValueError, match="donnor"):
-        find_repeats(cohort, id="donnor")
 
 
 def plain(size, rng, decimals):

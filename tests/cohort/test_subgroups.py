@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 
 from survmark import Cohort
-from survmark.cohort.conditions import subgroup
 from survmark.studies.parisi.variable_sets import constant_variables
 
 FRAME = pd.DataFrame(
@@ -32,7 +31,7 @@ COHORT = Cohort(FRAME, time="time", event="event", markers=["<b>x</b>"])
     ],
 )
 def test_conditions(conditions, times):
-    assert subgroup(COHORT, "Some", conditions).time.tolist() == times
+    assert COHORT.subgroup("Some", conditions).time.tolist() == times
 
 
 @pytest.mark.parametrize(
@@ -47,9 +46,9 @@ def test_conditions(conditions, times):
 )
 def test_errors_name_the_cause(condition, message):
     with pytest.raises(ValueError, match=message):
-        subgroup(COHORT, "Some", [condition])
+        COHORT.subgroup("Some", [condition])
 
 
 def test_a_variable_fixed_by_the_subgroup_is_constant():
     assert constant_variables(COHORT) == []
-    assert constant_variables(subgroup(COHORT, "Carriers", ["<b>x</b> > 0"])) == ["<b>x</b>"]
+    assert constant_variables(COHORT.subgroup("Carriers", ["<b>x</b> > 0"])) == ["<b>x</b>"]

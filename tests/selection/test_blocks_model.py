@@ -12,7 +12,7 @@ from survmark.model.load import load_model
 from survmark.model.pooled import pooled_cox
 from survmark.resampling.noise import noise_check
 from survmark.selection.blocks.panel import blocks_panel
-from survmark.studies.emerson.panel_model import imputed_model, standardised
+from survmark.studies.emerson.panel import imputed_model, standardised
 from survmark.studies.emerson.split import split_at_random
 
 SPEC = Spec(markers=20, correlation=0.2, effects={"M3": 1, "M11": -1}, missing=0.2)

@@ -1,9 +1,9 @@
 import pandas as pd
 import pytest
 
-from survmark.studies.emerson.figures import bias_and_coverage, picks_by_rule
-from survmark.studies.emerson.recovery import marker_recovery
-from survmark.studies.emerson.stability import PanelStability
+from survmark.studies.emerson.coverage import bias_and_coverage
+from survmark.studies.emerson.panel import PanelStability
+from survmark.studies.emerson.recovery import marker_recovery, picks_by_rule
 
 
 def widths(axes):

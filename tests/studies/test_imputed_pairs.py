@@ -26,9 +26,11 @@ def test_both_tests_match_r_however_the_second_file_orders_its_categories(order)
     second = SECOND.assign(type=pd.Categorical(SECOND["type"], order))
     found = validate_panel(cohort(FIRST), cohort(second, PANEL[::-1]), PANEL)
     test, expected = found.tests.loc["Markers", "Baseline"], dict(R["tested"])
-    assert found.models.loc["Markers", "slope"] == pytest.approx(expected.pop("calibration"))
+    assert found.models.loc["Markers", "slope"].value == pytest.approx(expected.pop("calibration"))
     assert test["median_gain"] == pytest.approx(expected.pop("gain"))
-    assert test[list(expected)].to_dict() == pytest.approx(expected, rel=1e-5)
+    slope, gain = test["slope"], test["c_gain"].value
+    test = {**test, "slope": slope.value, "slope_low": slope.low, "c_gain": gain}
+    assert {name: test[name] for name in expected} == pytest.approx(expected, rel=1e-5)
 
 
 def test_a_comparator_gives_the_papers_four_comparisons():
@@ -39,12 +41,14 @@ def test_a_comparator_gives_the_papers_four_comparisons():
     # Nodes have no gaps, so only the models with markers vary between pairs.
     assert (found.loglik_gain.std() > 1e-9).to_list() == [True, False, True]
     c = found.models["c_index"]
-    assert found.against_comparator.value == pytest.approx(c["Markers"] - c["Comparator"])
+    assert found.against_comparator.value == pytest.approx(
+        c["Markers"].value - c["Comparator"].value
+    )
 
 
 def test_without_clinical_variables_the_baseline_is_chance():
     found = validate_panel(cohort(FIRST, clinical=()), cohort(SECOND, clinical=()), PANEL)
-    assert found.models.loc["Baseline", "c_index"] == 0.5
+    assert found.models.loc["Baseline", "c_index"].value == 0.5
     assert found.tests["p"].item() < 0.01
 
 

@@ -9,6 +9,7 @@ from survmark.datasets.spec import Spec
 from survmark.model.cox import fit_cox
 from survmark.resampling.seeds import derive
 from survmark.selection.blocks.ranking import block_selection
+from survmark.studies.emerson.panel import PanelStability, panel_stability
 from survmark.studies.emerson.recovery import (
     Blocks,
     Recovery,
@@ -17,7 +18,6 @@ from survmark.studies.emerson.recovery import (
     published_rules,
     simulated_cohort,
 )
-from survmark.studies.emerson.stability import PanelStability, panel_stability
 
 
 def test_picks_are_counted_against_the_truth():

@@ -7,13 +7,7 @@ from hypothesis import strategies as st
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.simulate import simulate
 from survmark.datasets.spec import Spec
-from survmark.studies.emerson.split import (
-    require_separate,
-    split_at_random,
-    split_by_column,
-    with_known_categories,
-)
-from survmark.studies.emerson.split_summary import split_table
+from survmark.studies.emerson.split import TwoCohorts, split_at_random, split_by_column
 
 PATIENTS = simulate(Spec(patients=90, markers=2, batches={"a": 1, "b": 2}), seed=0)
 
@@ -62,13 +56,13 @@ def test_a_random_split_is_a_balanced_partition(share, seed):
 @pytest.mark.parametrize(("share", "message"), [(1.0, "between 0 and 1"), (1e-6, "has an event")])
 def test_an_impossible_share_is_refused(share, message):
     with pytest.raises(ValueError, match=message):
-        split_at_random(PATIENTS, share, 0)
+        TwoCohorts(*split_at_random(PATIENTS, share, 0))
 
 
 def test_shared_patients_are_refused_but_shared_row_numbers_are_not():
-    require_separate(PATIENTS, simulate(Spec(patients=90, markers=2), seed=1))
+    TwoCohorts(PATIENTS, simulate(Spec(patients=90, markers=2), seed=1))
     with pytest.raises(ValueError, match="in both"):
-        require_separate(PATIENTS.take(range(50)), PATIENTS.take(range(48, 90)))
+        TwoCohorts(PATIENTS.take(range(50)), PATIENTS.take(range(48, 90)))
 
 
 def test_a_rare_unseen_category_is_left_out_and_a_common_one_is_refused():
@@ -77,16 +71,16 @@ def test_a_rare_unseen_category_is_left_out_and_a_common_one_is_refused():
         return Cohort(frame, time="t", event="e", markers=(), clinical="type")
 
     training = typed(["ductal", "lobular", "tubular"]).take([0, 1])
-    kept, unseen = with_known_categories(typed(["DUCTAL"] * 18 + [None, "tubular"]), training)
-    assert (len(kept), unseen) == (19, ["type: tubular"])
+    split = TwoCohorts(training, typed(["DUCTAL"] * 18 + [None, "tubular"]))
+    assert (len(split.validation), split.unseen) == (19, ["type: tubular"])
     with pytest.raises(ValueError, match="type: IDC"):
-        with_known_categories(typed(["IDC", "lobular"]), training)
+        TwoCohorts(training, typed(["IDC", "lobular"]))
 
 
 def test_table_2_gives_each_parts_gaps_and_hazard_ratio():
     six = pd.DataFrame({"t": [1, 1, 6, 6, 8, 9], "e": [1, 0, 1, 1, 0, 1], "x": [1, 1, 1, 0, 0, 0]})
     parts = (six, six.assign(x=[np.nan, 1, 1, 1, 1, 1]))
-    table = split_table(*(Cohort(f, time="t", event="e", markers="x") for f in parts), ["x"])
+    table = TwoCohorts(*(Cohort(f, time="t", event="e", markers="x") for f in parts)).table("x")
     ratio = table.loc["x: hazard ratio (95% CI)"]
     assert ratio["Training"].startswith(f"{np.exp(1.67686):.2f}")
     assert ratio["Validation"] == "not estimable"

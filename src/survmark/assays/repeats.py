@@ -19,6 +19,7 @@ _SMALLEST_STUDY = 10
 _ROWS_AT_ONCE = 768
 # Six or more copies of one array are each other's neighbours, so the ratio would miss them.
 _CERTAIN = 0.95
+_RATIO = 0.6  # a pair's distance must be below this share of both distances to fifth neighbours
 
 
 @dataclass(frozen=True)
@@ -42,17 +43,12 @@ class Repeats:
         """A mask that keeps the first row of each patient."""
         return ~pd.Index(self.groups).duplicated()
 
-    @property
-    def compared_expression(self) -> bool:
-        """Whether there were enough markers to look beyond ids."""
-        return self.nearest is not None
-
     def __repr__(self) -> str:
         return f"Repeats({len(self.groups):,} rows hold {self.first.sum():,} patients)"
 
 
-def find_repeats(cohort: Cohort, *, id: str | None = None, ratio: float = 0.6) -> Repeats:
-    """Find rows that share a patient id, have the same expression profile, or are copies.
+def find_repeats(cohort: Cohort) -> Repeats:
+    """Find rows that share an id or a ``patient``, have the same expression profile, or are copies.
 
     Copies agree in every variable and in the outcome, far more often than chance allows.
 
@@ -61,20 +57,15 @@ def find_repeats(cohort: Cohort, *, id: str | None = None, ratio: float = 0.6) -
     between two rows is one minus their correlation. Tumours of one subtype are all close
     together, so no fixed correlation marks a repeat. A repeat is a pair much closer to each
     other than either is to its fifth nearest neighbour.
-
-    Args:
-        cohort: With under 200 continuous markers, profiles are not compared.
-        id: A column of patient ids, which may repeat; by default ``patient``, if there is one.
-        ratio: A pair's distance must be below this share of both distances to fifth neighbours.
+    With under 200 continuous markers, profiles are not compared.
     """
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    if not 0 < ratio < 1:
-        raise ValueError(f"ratio must be between 0 and 1, not {ratio}.")
-    by_id = _same_id(cohort, id)
+    ids = "patient" if "patient" in cohort else cohort.id
+    by_id = _pairs(pd.factorize(id_keys(cohort.column(ids)))[0]) if ids else set()
     profiles = _profiles(cohort)
-    by_expression, nearest = (set(), None) if profiles is None else _same_profile(profiles, ratio)
+    by_expression, nearest = (set(), None) if profiles is None else _same_profile(profiles)
     evidence = {"id": by_id, "copy": _copies(cohort), "expression": by_expression}
     linked = sorted(set().union(*evidence.values()))
     first, second = np.array(linked, dtype=np.int64).reshape(-1, 2).T
@@ -94,11 +85,6 @@ def find_repeats(cohort: Cohort, *, id: str | None = None, ratio: float = 0.6) -
         }
     )
     return Repeats(connected_components(links, directed=False)[1].astype(np.int64), pairs, nearest)
-
-
-def _same_id(cohort: Cohort, column: str | None) -> set[tuple[int, int]]:
-    column = column or ("patient" if "patient" in cohort else cohort.id)
-    return _pairs(pd.factorize(id_keys(cohort.column(column)))[0]) if column else set()
 
 
 def _pairs(group: np.ndarray) -> set[tuple[int, int]]:
@@ -178,12 +164,12 @@ def _standardise(block: np.ndarray) -> np.ndarray:
     return sd
 
 
-def _same_profile(profiles: np.ndarray, ratio: float) -> tuple[set[tuple[int, int]], pd.DataFrame]:
+def _same_profile(profiles: np.ndarray) -> tuple[set[tuple[int, int]], pd.DataFrame]:
     neighbours = _nearest(profiles.astype(np.float32))
     correlation = np.array([profiles[own] @ profiles[row] for row, own in enumerate(neighbours)])
     fifth = correlation.min(axis=1)
     usual = 1 - np.maximum(fifth[:, None], fifth[neighbours])
-    same = (1 - correlation < ratio * usual) | (correlation > _CERTAIN)
+    same = (1 - correlation < _RATIO * usual) | (correlation > _CERTAIN)
     first, second = np.sort([np.nonzero(same)[0], neighbours[same]], axis=0).tolist()
     nearest = pd.DataFrame({"closest": correlation.max(axis=1), "fifth": fifth})
     return set(zip(first, second, strict=True)), nearest

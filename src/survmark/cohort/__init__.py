@@ -3,7 +3,6 @@
 from survmark.lazy import exported
 
 _NAMES = {
-    "cohort.conditions": ["subgroup"],
     "cohort.describe": ["cohort_table"],
     "cohort.names": ["as_names", "respell"],
     "cohort.rows": ["parse_conditions"],

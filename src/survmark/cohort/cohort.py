@@ -30,7 +30,7 @@ from survmark.cohort.reading import (
     missing_codes,
     without_codes,
 )
-from survmark.cohort.rows import kept_rows
+from survmark.cohort.rows import kept_rows, meeting, parse_conditions
 
 
 class Origin(NamedTuple):
@@ -309,6 +309,13 @@ class Cohort:
             raise ValueError(f"The mask has {len(keep)} entries for {len(self)} patients.")
         return self.take(keep)._with(flow=(*self.flow, (description, int(keep.sum()))))
 
+    def subgroup(self, name: str, conditions: Sequence[str]) -> "Cohort":
+        """Return the patients who meet every condition, written as for ``rows``."""
+        keep = np.ones(len(self), dtype=bool)
+        for alternatives in parse_conditions(conditions):
+            keep = meeting(self.column, alternatives, keep)
+        return self.where(keep, name)
+
     def select(self, markers: Names | None = None, clinical: Names | None = None) -> "Cohort":
         """Return the same patients with other variables; None keeps the present ones."""
         markers = self.markers if markers is None else as_names(markers)
@@ -371,12 +378,12 @@ class Cohort:
         outcome = replace(new, stratum=self.stratum, stratum_labels=labels)
         return self._with(outcome=outcome, event_values={})
 
-    def with_values(self, values: ArrayLike) -> "Cohort":
-        """Return the same patients with another array of ``values``, such as imputed ones."""
+    def with_values(self, values: ArrayLike, levels: LevelsLike | None = None) -> "Cohort":
+        """Return the same patients with other ``values``, such as imputed ones, and any levels."""
         array = np.require(values, np.float64, ["C", "W"])
         if array.shape != self.values.shape:
             raise ValueError(f"values must have shape {self.values.shape}, not {array.shape}.")
-        return self._with(values=array)
+        return self._with(values=array, levels=levels or self.levels)
 
     def with_markers(
         self, names: Sequence[str], values: ArrayLike, levels: LevelsLike | None = None

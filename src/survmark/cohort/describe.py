@@ -7,68 +7,53 @@ import pandas as pd
 
 from survmark.cohort.cells import categories, label
 from survmark.cohort.cohort import Cohort
-from survmark.cohort.names import Names, as_names
+from survmark.cohort.names import Names
 
 _FEW_VALUES = 5
-_MOST_GROUPS = 20
 
 
-def cohort_table(
-    cohort: Cohort, by: str | None = None, *, variables: Names | None = None, outcome: bool = True
-) -> pd.DataFrame:
+def cohort_table(cohort: Cohort, *, variables: Names | None = None) -> pd.DataFrame:
     """Return patients, events, follow-up and each variable's distribution, as text.
 
     Measurements are shown as median (quartiles). Categories and scores are shown as count
     (percentage of all patients), and so are gaps. Median follow-up is the reverse Kaplan-Meier
-    estimate, which early deaths do not shorten.
-
-    Args:
-        cohort: The patients.
-        by: A column whose groups are shown beside the whole cohort.
-        variables: The columns to describe; by default, the clinical variables.
-        outcome: If false, leave out the rows of patients, events and follow-up.
+    estimate, which early deaths do not shorten. By default the variables are the clinical ones.
     """
-    chosen = cohort.select((), cohort.clinical if variables is None else as_names(variables))
-    groups = [("All", np.ones(len(cohort), dtype=bool))]
-    if by is not None:
-        codes, levels = categories(cohort.column(by))
-        if len(levels) > _MOST_GROUPS:
-            raise ValueError(f"Column {by!r} has {len(levels)} values; by takes a few groups.")
-        named = [*enumerate(levels), (-1, f"{by} missing")]
-        groups += [(name, codes == code) for code, name in named if (codes == code).any()]
-    masks = [mask for _, mask in groups]
+    rows = outcome_rows(cohort) | variable_rows(cohort, variables)
+    return pd.DataFrame({"All": rows}).rename_axis("Characteristic")
 
-    def counts(holds: np.ndarray) -> list[str]:
-        return [f"{holds[m].sum():,} ({holds[m].sum() / max(m.sum(), 1):.0%})" for m in masks]
 
-    rows = []
-    if outcome:
-        unit = f", {cohort.time_unit}" if cohort.time_unit else ""
-        other = cohort.outcome.competing
-        follow_up = [_follow_up(cohort.time[m], (cohort.event + other)[m]) for m in masks]
-        rows += [
-            ("Patients", [f"{m.sum():,}" for m in masks]),
-            ("Events", counts(cohort.event)),
-            *([("Competing events", counts(other))] if other.any() else []),
-            (f"Median follow-up{unit}", follow_up),
-        ]
+def outcome_rows(cohort: Cohort) -> dict[str, str]:
+    """The rows of :func:`cohort_table` for patients, events and follow-up."""
+    rows, other = (
+        {"Patients": f"{len(cohort):,}", "Events": _count(cohort.event)},
+        cohort.outcome.competing,
+    )
+    if other.any():
+        rows["Competing events"] = _count(other)
+    unit = f", {cohort.time_unit}" if cohort.time_unit else ""
+    return rows | {f"Median follow-up{unit}": _follow_up(cohort.time, cohort.event + other)}
+
+
+def variable_rows(cohort: Cohort, variables: Names | None) -> dict[str, str]:
+    """The rows of :func:`cohort_table` for these columns."""
+    chosen = cohort.select((), variables)
+    rows: dict[str, str] = {}
     for name, values in zip(chosen.variables, chosen.values, strict=True):
         values, gap = chosen.reading.recorded(name, values), np.isnan(values)
         distinct = np.unique(values[~gap])
         if name in chosen.levels:
-            rows += [
-                (f"{name}: {chosen.levels[name][int(v)]}", counts(values == v)) for v in distinct
-            ]
+            rows |= {
+                f"{name}: {chosen.levels[name][int(v)]}": _count(values == v) for v in distinct
+            }
         elif len(distinct) <= _FEW_VALUES and (distinct == np.rint(distinct)).all():
-            rows += [(f"{name}: {label(value)}", counts(values == value)) for value in distinct]
+            rows |= {f"{name}: {label(value)}": _count(values == value) for value in distinct}
         else:
-            rows.append(
-                (f"{name}, median (quartiles)", [_quartiles(values[m & ~gap]) for m in masks])
-            )
+            low, middle, high = map(written_number, np.percentile(values[~gap], [25, 50, 75]))
+            rows[f"{name}, median (quartiles)"] = f"{middle} ({low} to {high})"
         if gap.any():
-            rows.append((f"{name}: missing", counts(gap)))
-    index = pd.Index([name for name, _ in rows], name="Characteristic")
-    return pd.DataFrame([cells for _, cells in rows], index, [name for name, _ in groups])
+            rows[f"{name}: missing"] = _count(gap)
+    return rows
 
 
 def columns_table(cohort: Cohort, most: int = 30) -> pd.DataFrame:
@@ -151,11 +136,8 @@ def written_number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
-def _quartiles(values: np.ndarray) -> str:
-    if not len(values):
-        return "no values"
-    low, middle, high = map(written_number, np.percentile(values, [25, 50, 75]))
-    return f"{middle} ({low} to {high})"
+def _count(holds: np.ndarray) -> str:
+    return f"{holds.sum():,} ({holds.sum() / max(len(holds), 1):.0%})"
 
 
 def _follow_up(time: np.ndarray, event: np.ndarray) -> str:

@@ -2,4 +2,6 @@
 
 from survmark.lazy import exported
 
-__all__, __getattr__, __dir__ = exported(__name__, {"studies.common": ["group_risks", "intervals"]})
+__all__, __getattr__, __dir__ = exported(
+    __name__, {"studies.common": ["group_risks", "ratio_cells"]}
+)

@@ -1,6 +1,6 @@
 """What the chapters of more than one study need."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
@@ -22,14 +22,14 @@ def require_straight(cohort: Cohort, names: Collection[str | None]) -> None:
         )
 
 
-def intervals(table: pd.DataFrame, columns: Sequence[str], spec: str = "z.2f") -> list[str]:
-    """Each row's estimate and limits, from these three columns, as the text of one cell."""
-    return [
-        "not estimable"
-        if np.isnan([value, low, high]).any()
-        else with_limits(value, low, high, spec)
-        for value, low, high in table[list(columns)].to_numpy(float)
-    ]
+def interval(value: float, low: float, high: float, spec: str = "z.2f") -> str:
+    """An estimate and its limits, as the text of one cell."""
+    return "not estimable" if np.isnan(value + low + high) else with_limits(value, low, high, spec)
+
+
+def ratio_cells(table: pd.DataFrame) -> list[str]:
+    """Each row's ``hazard_ratio`` with its limits."""
+    return [interval(*row) for row in table[["hazard_ratio", "low", "high"]].to_numpy(float)]
 
 
 def group_risks(model: Model, patients: Cohort, at: float) -> str:

@@ -3,22 +3,16 @@
 from survmark.lazy import exported
 
 _NAMES = {
-    "studies.chacolla.assessment": ["Assessment", "Sweep"],
+    "studies.chacolla.assessment": ["Assessment", "Sweep", "frequency_bars"],
     "studies.chacolla.example_chip": ["simulate_arrays"],
-    "studies.chacolla.example_plate": ["simulate_plate"],
-    "studies.chacolla.figures": ["frequency_bars", "yardstick_histograms"],
-    "studies.chacolla.qpcr_figures": ["plot_standard_curves"],
-    "studies.chacolla.random_sets": ["against_random"],
+    "studies.chacolla.example_plate": ["plot_standard_curves", "simulate_plate"],
+    "studies.chacolla.random_sets": ["against_random", "yardstick_histograms"],
     "studies.chacolla.rescaling": [
-        "add_clinical",
-        "named_for",
-        "rescaling_error",
-        "risk_calls",
-        "typical_patients",
+        *("add_clinical", "named_for", "rescaling_error", "risk_calls", "typical_patients"),
     ],
     "studies.chacolla.signature": ["selection_bias", "signature_methods"],
     "studies.chacolla.splits": ["Holdout", "c_by_split", "random_splits", "study_splits"],
-    "studies.chacolla.structure": ["compare_structures", "expression_structure"],
+    "studies.chacolla.structure": ["expression_structure"],
     "studies.chacolla.swarm_core": ["core_signature"],
 }
 __all__, __getattr__, __dir__ = exported(__name__, _NAMES)

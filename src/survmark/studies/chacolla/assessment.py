@@ -1,11 +1,12 @@
 """Judge frozen models: one in several sets of patients, and many across a search's settings."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
 
 from survmark.cohort.cohort import Cohort
 from survmark.metrics.concordance import NoComparablePairs, concordance_interval
@@ -13,7 +14,7 @@ from survmark.model.model import Model
 from survmark.plots.survival import kaplan_meier
 from survmark.plots.theme import PALETTE, REFERENCE, WIDTH, figure_text, new_figure, use_theme
 from survmark.selection.swarm.search import SwarmSearch
-from survmark.studies.common import intervals
+from survmark.studies.common import interval, ratio_cells
 from survmark.validation.groups import compare_groups
 
 _C, _RATIO = ["c_index", "c_low", "c_high"], ["hazard_ratio", "low", "high"]
@@ -52,8 +53,10 @@ class Assessment:
         columns = {
             "Patients": [len(patients) for patients in self.sets.values()],
             "Events": [patients.event.sum() for patients in self.sets.values()],
-            "C (95% CI)": intervals(self.results, _C, ".3f"),
-            "Hazard ratio (95% CI)": intervals(self.results, _RATIO),
+            "C (95% CI)": [
+                interval(c, low, high, ".3f") for c, low, high in self.results[_C].values
+            ],
+            "Hazard ratio (95% CI)": ratio_cells(self.results),
             "p": self.results["p"],
         }
         return pd.DataFrame(columns).rename_axis(heading)
@@ -122,3 +125,19 @@ class Sweep:
         figure.legend(loc="outside upper right", ncols=2)
         figure.set_label(f"Box plots of training and test C, by {self.setting.lower()}.")
         return figure
+
+
+def frequency_bars(frequency: pd.Series, planted: Collection[str] = ()) -> Figure:
+    """A bar for each marker's share of the models. Markers with a ``planted`` effect stand out."""
+    figure, axes = new_figure(height=3.4)
+    true = frequency.index.isin(planted)
+    place = np.arange(len(frequency))
+    axes.bar(place[~true], frequency[~true], color=PALETTE[0], label="No effect of its own")
+    if true.any():
+        axes.bar(place[true], frequency[true], color=PALETTE[1], label="Planted effect")
+        axes.legend()
+    axes.set_xticks(place, [figure_text(name) for name in frequency.index], rotation=90)
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.set(ylabel="Share of models", xlim=(-0.7, len(place) - 0.3))
+    figure.set_label("Bars of the share of swarm models that hold each gene.")
+    return figure

@@ -18,13 +18,7 @@ def simulate_arrays(
 
     A cell's intensity is a background that slopes across the chip, plus its transcript's
     abundance times the probe's affinity and the array's brightness. A speck of dust spoils one
-    cell in a hundred.
-
-    Args:
-        folder: An existing folder to write into.
-        arrays: Number of arrays.
-        side: Cells along each side of the chip.
-        seed: Fixes every random draw.
+    cell in a hundred. The chip has ``side`` cells each way.
     """
     rng = generator(seed, "chip")
     genes = side * side // (2 * _PAIRS)

@@ -1,17 +1,20 @@
-"""A simulated qPCR run, with the faults that real plates have."""
+"""A simulated qPCR run, with the faults that real plates have; and any run's standard curves."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
+from survmark.assays.qpcr import StandardCurves
 from survmark.cohort.names import as_names
+from survmark.plots.theme import GREY, PALETTE, figure_text, new_panels
 from survmark.resampling.seeds import generator
 
 # Chacolla's dilution series, in ng/µl.
 _QUANTITIES = 20 / 10.0 ** np.arange(6)
 _REPLICATES = 3
-_MOST_GENES = 200
+_MOST_GENES, _MOST_CURVES = 200, 24
 
 
 def simulate_plate(
@@ -22,11 +25,7 @@ def simulate_plate(
     Each gene has its own efficiency and offset, triplicate wells, a dilution series and
     no-template wells. Samples differ in how much RNA went in. Two wells are made late, one
     fails, and one no-template well amplifies late.
-
-    Args:
-        expression: True log2 expression, with a row per sample and a column per gene.
-        reference: Genes to add whose expression hardly varies.
-        seed: Fixes every random draw.
+    ``expression`` is the true log2, with a row per sample. The ``reference`` genes are added to it.
     """
     if expression.shape[1] > _MOST_GENES:
         raise ValueError(
@@ -60,3 +59,24 @@ def simulate_plate(
     plate.loc[failed, "CT"] = np.nan
     plate.loc[rng.choice(plate.index[plate["Task"] == "NTC"]), "CT"] = rng.uniform(36, 39)
     return plate.assign(CT=[f"{ct:.2f}" if ct < 40 else "Undetermined" for ct in plate["CT"]])
+
+
+def plot_standard_curves(curves: StandardCurves) -> Figure:
+    """Ct against quantity, with the fitted line, for each of the first 24 genes."""
+    table = curves.table.head(_MOST_CURVES)
+    figure, panels = new_panels(len(table), 3, 1.9, sharey=True)
+    for axis, (gene, fit) in zip(panels, table.iterrows(), strict=True):
+        wells = curves.wells[curves.wells["gene"] == gene]
+        used, dropped = wells[wells["used"]], wells[~wells["used"]]
+        x = np.log10(used["quantity"])
+        axis.plot(x, fit["intercept"] + fit["slope"] * x, color=GREY, linewidth=1)
+        axis.plot(x, used["ct"], "o", markersize=3.5, alpha=0.7)
+        axis.plot(np.log10(dropped["quantity"]), dropped["ct"], "x", color=PALETTE[1])
+        axis.set_title(figure_text(gene))
+        if pd.notna(fit["efficiency"]):
+            summary = f"slope {fit['slope']:.2f}\n{fit['efficiency']:.0%}, R² {fit['r2']:.3f}"
+            axis.text(1, 1, summary, transform=axis.transAxes, ha="right", va="top", fontsize=8.5)
+    figure.supxlabel("Quantity of template (log10)", fontsize=10)
+    figure.supylabel("Ct (cycles)", fontsize=10)
+    figure.set_label("A panel per gene, with Ct against the quantity of template.")
+    return figure

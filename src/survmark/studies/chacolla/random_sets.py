@@ -1,20 +1,22 @@
 """Random marker sets: the yardstick that a signature has to beat."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
 from survmark.cohort.cohort import Cohort
 from survmark.cox.inputs import checked_risk_sets
 from survmark.metrics.concordance import harrell_c
+from survmark.plots.theme import PALETTE, figure_text, new_figure
 from survmark.resampling.loops import require_positive
 from survmark.resampling.seeds import generator
 from survmark.selection.panel import candidates, finite_fit, panel_coef, variable_positions
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True)
 class RandomSets:
     """The held-out C of a signature, and of each of many ``random`` sets of its size."""
 
@@ -26,12 +28,6 @@ class RandomSets:
         """The share of random sets that do at least as well as the signature."""
         return float((self.random >= self.signature - 1e-12).mean())
 
-    def __repr__(self) -> str:
-        return (
-            f"Held-out C {self.signature:.3f}; {self.share_as_good:.0%} of {len(self.random):,} "
-            f"random sets do as well (median {self.random.median():.3f})"
-        )
-
 
 def against_random(
     markers: Sequence[str],
@@ -41,12 +37,8 @@ def against_random(
     seed: int = 0,
 ) -> RandomSets:
     """Fit a signature, and random sets of as many markers, in just the same way; score them all.
-
-    Args:
-        markers: The signature. The test patients must have had no part in choosing it.
-        splits: Pairs of training and test patients from one cohort. C is averaged over them.
-        sets: How many random sets. The same ones serve in every split.
-        seed: Fixes the sets.
+    C is averaged over ``splits``, pairs of training and test patients from one cohort, with the
+    same sets in each. The test patients must have had no part in choosing the ``markers``.
     """
     require_positive(sets=sets)
     scores, rng = [], generator(seed, "random sets")
@@ -74,3 +66,15 @@ def random_set_coef(cohort: Cohort, seed: int = 0, *, size: int = 10) -> pd.Seri
     cohort.require_complete()
     drawn = generator(seed, "random set").permutation(candidates(cohort))[:size]
     return panel_coef(cohort, [cohort.variables[k] for k in drawn])
+
+
+def yardstick_histograms(panels: Mapping[str, RandomSets]) -> Figure:
+    """The held-out C of random sets, with a line at the signature's; a panel for each."""
+    figure, grid = new_figure(1, len(panels), 2.8, squeeze=False)
+    for axes, (title, yardstick) in zip(grid[0], panels.items(), strict=True):
+        axes.hist(yardstick.random, bins=30, color=PALETTE[5], label="Random sets")
+        axes.axvline(yardstick.signature, color=PALETTE[1], linewidth=2, label="Signature")
+        axes.set(title=figure_text(title), xlabel="Held-out concordance (C)", ylabel="Random sets")
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2)
+    figure.set_label("Histogram of random gene sets' concordance, and the signature's.")
+    return figure

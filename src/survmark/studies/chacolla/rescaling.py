@@ -1,9 +1,8 @@
 """Risk calls from another assay, such as qPCR, and how uncertain rescaling to it makes them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -16,9 +15,12 @@ from survmark.io.files import naming
 from survmark.io.table import read_table
 from survmark.model.model import Model
 from survmark.model.steps import Log
-from survmark.resampling.loops import require_positive, run_tasks
+from survmark.plots.theme import GREY, PALETTE, figure_text, new_figure
+from survmark.resampling.loops import require_positive
+from survmark.resampling.progress import track
 from survmark.resampling.seeds import generator
-from survmark.studies.chacolla.qpcr_figures import plot_calls, plot_contributions
+
+_MOST_SAMPLES, _MOST_TERMS = 40, 20
 
 
 @dataclass(frozen=True)
@@ -42,15 +44,42 @@ class RiskCalls:
     model: Model
 
     def plot(self) -> Figure:
-        """Draw each sample's score, with its limits, against the cut between the risk groups."""
-        return plot_calls(self.calls, cast(float, self.model.cut))
+        """Draw the first 40 scores, with their limits, against the cut between the risk groups."""
+        shown = self.calls.dropna(subset="risk_score").head(_MOST_SAMPLES).sort_values("risk_score")
+        figure, axis = new_figure(height=1.4 + 0.24 * len(shown))
+        place = np.arange(len(shown))
+        for group, colour, marker in (("low", PALETTE[0], "o"), ("high", PALETTE[1], "s")):
+            ours = (shown["risk_group"] == group).to_numpy()
+            axis.hlines(place[ours], shown["low"][ours], shown["high"][ours], color=colour)
+            axis.plot(
+                shown["risk_score"][ours],
+                place[ours],
+                marker,
+                color=colour,
+                label=f"Called {group}",
+            )
+        axis.axvline(
+            self.model.cut, color=GREY, linestyle="--", linewidth=1, label="Training median"
+        )
+        axis.set_yticks(place, map(figure_text, shown.index))
+        axis.set(xlabel="Prognostic index (log hazard ratio)", ylabel="Sample")
+        figure.legend(loc="outside upper center", ncols=3)
+        figure.set_label("Prognostic indices with intervals, either side of the training median.")
+        return figure
 
     def plot_contributions(self) -> Figure:
-        """Draw each term's share of each score."""
-        return plot_contributions(self.contributions)
-
-    def _repr_html_(self) -> str:
-        return self.calls.round(2).to_html()
+        """Draw the share of the first 40 samples' scores of the 20 terms that matter most."""
+        terms = self.contributions.abs().mean().nlargest(_MOST_TERMS).index
+        shown = self.contributions.head(_MOST_SAMPLES)[terms]
+        figure, axis = new_figure(height=1.5 + 0.26 * len(shown))
+        reach = shown.abs().to_numpy().max()
+        image = axis.imshow(shown, cmap="RdBu_r", vmin=-reach, vmax=reach, aspect="auto")
+        axis.set_xticks(range(len(terms)), map(figure_text, terms), rotation=40, ha="right")
+        axis.set_yticks(range(len(shown)), map(figure_text, shown.index))
+        axis.set_ylabel("Sample")
+        figure.colorbar(image, label="Contribution (log hazard ratio)")
+        figure.set_label("Heatmap of contributions to the prognostic index, by sample and gene.")
+        return figure
 
 
 def risk_calls(
@@ -62,13 +91,7 @@ def risk_calls(
     that the samples are a random draw from patients like those. The limits cover the sampling
     error of this step alone, not that of the model's coefficients. A sample that lacks a value
     gets no call: a failed well says nothing of the patient, and is never filled in.
-
-    Args:
-        model: A finished model.
-        samples: A row per sample, with log expression of the model's genes, and any clinical
-            variables that it needs.
-        bootstraps: Draws of a parametric bootstrap of the genes' means and SDs.
-        seed: Fixes the draws.
+    ``samples`` has a row each, with log expression of the genes and any clinical variables.
     """
     require_positive(bootstraps=bootstraps)
     model, genes = _for_logged_values(model), list(model.reference.columns)
@@ -81,10 +104,10 @@ def risk_calls(
             f"Rescaling needs at least {SMALLEST_BATCH}, and dozens to be reliable."
         )
     calibrated = model.calibrated_to(complete)
-    shared = (model, complete, seed)
-    scores = np.array(
-        run_tasks(_plausible_scores, shared, range(bootstraps), n_jobs=1, label="Rescalings")
+    draws = (
+        _plausible(complete, genes, generator(seed, "rescaling", k)) for k in range(bootstraps)
     )
+    scores = _rescaled_scores(model, complete, track(draws, bootstraps, "Rescalings"))
     score = calibrated.predict(complete)
     low, high = np.quantile(scores, [0.025, 0.975], axis=0)
     calls = score.to_frame().assign(
@@ -122,13 +145,7 @@ def rescaling_error(
 
     The assay is taken to be perfect, so this is the error of the rescaling alone. The yardstick
     is the model rescaled on all of ``patients``.
-
-    Args:
-        model: A finished model.
-        patients: The population, with log expression of the model's genes.
-        sizes: Numbers of patients, drawn with replacement, to rescale from.
-        draws: Rescalings at each size.
-        seed: Fixes the draws.
+    Each of ``draws`` takes so many of them, with replacement.
 
     Returns:
         A row per size: the mean share ``changed``, its standard error ``se``, and the share
@@ -141,8 +158,10 @@ def rescaling_error(
     rows = {}
     for size in sizes:
         drawn = generator(seed, "size", size).integers(len(patients), size=(draws, size))
-        scores = run_tasks(_scores, (model, patients), drawn, n_jobs=1, label=f"{size} samples")
-        changed = pd.Series(((np.array(scores) > model.cut) != right).mean(axis=1))
+        few = track(map(patients.take, drawn), draws, f"{size} samples")
+        changed = pd.Series(
+            ((_rescaled_scores(model, patients, few) > model.cut) != right).mean(axis=1)
+        )
         rows[size] = dict(changed=changed.mean(), se=changed.sem(), worst=changed.quantile(0.95))
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("samples")
 
@@ -186,29 +205,26 @@ def add_clinical(expression: pd.DataFrame, path: str | Path | None) -> pd.DataFr
     return expression.join(clinical.drop(columns=[names, *expression.columns], errors="ignore"))
 
 
-def _plausible_scores(shared: tuple[Model, pd.DataFrame, int], draw: int) -> np.ndarray:
-    """Scores under one set of population means and SDs that could have given these samples.
+def _plausible(samples: pd.DataFrame, genes: list[str], rng: np.random.Generator) -> pd.DataFrame:
+    """The samples, moved to one set of population means and SDs that could have given them.
 
     A normal plate with the samples' correlations errs in its means and SDs as theirs may have, so
     that error is undone. Resampling rows would not do: a few rows often repeat, with SDs near zero.
     """
-    model, samples, seed = shared
-    genes, count = list(model.reference.columns), len(samples)
-    values = samples[genes].to_numpy(float)
-    centred = values - values.mean(axis=0)
+    values, count = samples[genes].to_numpy(float, copy=True), len(samples)
     varies = np.ptp(values, axis=0) > 0
-    plate = generator(seed, "rescaling", draw).normal(size=(count, count)) @ centred[:, varies]
-    plate /= np.sqrt(count - 1)
-    stretch = centred[:, varies].std(axis=0) / plate.std(axis=0)
-    values = values.copy()
-    values[:, varies] += stretch * (centred[:, varies] - plate.mean(axis=0)) - centred[:, varies]
-    population = samples.assign(**dict(zip(genes, values.T, strict=True)))
-    return model.calibrated_to(population).predict(samples).to_numpy()
+    centred = (values - values.mean(axis=0))[:, varies]
+    plate = rng.normal(size=(count, count)) @ centred / np.sqrt(count - 1)
+    stretch = centred.std(axis=0) / plate.std(axis=0)
+    values[:, varies] += stretch * (centred - plate.mean(axis=0)) - centred
+    return samples.assign(**dict(zip(genes, values.T, strict=True)))
 
 
-def _scores(shared: tuple[Model, pd.DataFrame], rows: np.ndarray) -> np.ndarray:
-    model, samples = shared
-    return model.calibrated_to(samples.take(rows)).predict(samples).to_numpy()
+def _rescaled_scores(
+    model: Model, scored: pd.DataFrame, plates: Iterable[pd.DataFrame]
+) -> np.ndarray:
+    """The scores of these patients, in a row for the rescaling from each plate."""
+    return np.array([model.calibrated_to(plate).predict(scored) for plate in plates])
 
 
 def _inputs(model: Model, samples: pd.DataFrame) -> pd.DataFrame:

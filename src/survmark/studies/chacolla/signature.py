@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from survmark.cohort.cohort import Cohort
@@ -80,36 +79,24 @@ def selection_bias(
     The first chooses markers and scores them on all the patients. The second keeps those
     markers, but refits them on the training patients and scores them on the rest. The third, the
     honest one, also chooses on the training patients alone.
-
-    Args:
-        split: The patients. Their steps read no outcome, so they serve every shuffle.
-        fit: Takes training patients and a seed, and returns coefficients for a few markers.
-        permutations: Shuffles of the outcome within strata; each is a row of the result.
-        seed: Fixes the shuffles and the fits.
-        n_jobs: Cores to use.
+    Each row is one shuffle within strata. The split's steps read no outcome, so they serve all.
     """
     require_positive(permutations=permutations)
-    shared = (split.everyone.as_recorded(), split.train.as_recorded(), split.held, fit, seed)
-    rows = run_tasks(_three_ways, shared, range(permutations), n_jobs=n_jobs, label="Shuffles")
+    strategy, held = Strategy("Signature", fit), split.held
+
+    def three_ways(cohorts: list[Cohort], permutation: int) -> list[float]:
+        everyone = cohorts[0].permuted(generator(seed, "selection bias", permutation))
+        known, test = everyone.outcome.take(~held), everyone.outcome.take(held)
+        train = cohorts[1].with_outcome(known.time, known.event, known.competing)
+        key = derive(seed, "selection bias fit", permutation)
+        leaky, honest = strategy.fit(everyone, key), strategy.fit(train, key)
+        refitted = finish_cox(train, panel_coef(train, leaky.markers))
+        tested = (harrell_c(test, model.predict(everyone)[held]) for model in (refitted, honest))
+        return [harrell_c(everyone.outcome, leaky.predict(everyone)), *tested]
+
+    cohorts = [split.everyone.as_recorded(), split.train.as_recorded()]
+    rows = run_tasks(three_ways, cohorts, range(permutations), n_jobs=n_jobs, label="Shuffles")
     return pd.DataFrame(rows, columns=PROCEDURES)
-
-
-def _three_ways(
-    shared: tuple[Cohort, Cohort, np.ndarray, Selector, int], permutation: int
-) -> tuple[float, float, float]:
-    cohort, train, held, fit, seed = shared
-    everyone = cohort.permuted(generator(seed, "selection bias", permutation))
-    known, test = everyone.outcome.take(~held), everyone.outcome.take(held)
-    train = train.with_outcome(known.time, known.event, known.competing)
-    seed = derive(seed, "selection bias fit", permutation)
-    strategy = Strategy("Signature", fit)
-    leaky = strategy.fit(everyone, seed)
-    refitted = finish_cox(train, panel_coef(train, leaky.markers))
-    return (
-        harrell_c(everyone.outcome, leaky.predict(everyone)),
-        harrell_c(test, refitted.predict(everyone)[held]),
-        harrell_c(test, strategy.fit(train, seed).predict(everyone)[held]),
-    )
 
 
 def top_markers_coef(cohort: Cohort, seed: int = 0, *, size: int = 10) -> pd.Series:

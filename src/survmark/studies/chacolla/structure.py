@@ -1,10 +1,12 @@
 """What dominates a merged cohort's expression: principal components, clusters, and the study."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.cluster.hierarchy import linkage
+from scipy.linalg import eigh
+from scipy.spatial.distance import squareform
 
 from survmark.assays.matrix import batches_of, centre_rows, numeric_markers
 from survmark.cohort.cohort import Cohort
@@ -33,8 +35,11 @@ class Structure:
     tree: np.ndarray
     same_study: float
 
-    def _repr_html_(self) -> str:
-        return self.components.round(3).to_html()
+    @property
+    def shares(self) -> pd.Series:
+        """How far the study dominates."""
+        names = ["variance in PC1", "PC1 explained by study", "nearest array in same study"]
+        return pd.Series([*self.components.iloc[0], self.same_study], names)
 
 
 def expression_structure(cohort: Cohort) -> Structure:
@@ -43,10 +48,6 @@ def expression_structure(cohort: Cohort) -> Structure:
     Both come from the patients' matrix of inner products, so the cost is linear in the markers.
     Of more than 2,000 patients, which no figure could show, an even spread of 2,000 is taken.
     """
-    from scipy.cluster.hierarchy import linkage
-    from scipy.linalg import eigh
-    from scipy.spatial.distance import squareform
-
     rows, size = numeric_markers(cohort)[1], min(len(cohort), MOST_ARRAYS)
     shown, batches = np.arange(size) * len(cohort) // size, batches_of(cohort)
     codes = np.empty(len(cohort), int)
@@ -80,13 +81,3 @@ def expression_structure(cohort: Cohort) -> Structure:
         tree,
         float(np.mean(codes[distance.argmin(axis=1)] == codes)),
     )
-
-
-def compare_structures(stages: Mapping[str, Structure]) -> pd.DataFrame:
-    """Tabulate, as shares, how far the study dominates at each stage of processing."""
-    rows = {
-        stage: [*structure.components.iloc[0], structure.same_study]
-        for stage, structure in stages.items()
-    }
-    columns = ["variance in PC1", "PC1 explained by study", "nearest array in same study"]
-    return pd.DataFrame.from_dict(rows, "index", columns=columns).rename_axis("stage")

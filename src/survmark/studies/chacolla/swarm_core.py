@@ -19,17 +19,12 @@ class CoreSignature:
     Attributes:
         prefiltered: The search at each size of prefilter.
         core: The markers that those searches chose most often.
-        completion: The search in which every model held the core.
         markers: The core, then the markers that most often joined it.
     """
 
     prefiltered: dict[int, SwarmSearch]
     core: list[str]
-    completion: SwarmSearch
     markers: list[str]
-
-    def __repr__(self) -> str:
-        return f"Core {self.core}, completed by {self.markers[len(self.core) :]}"
 
 
 def core_signature(
@@ -46,11 +41,9 @@ def core_signature(
     The thesis describes these steps only in its figure titles, so this is a reconstruction.
 
     Args:
-        cohort: Training patients with no gaps.
         prefilters: Numbers of top-ranked markers to search among; held between ``size`` and all.
         size: Markers in each model, and in the signature; at most one for every two events.
         core_size: How many of them form the core; at least one is left to search for.
-        seed: Fixes every search.
         **search: Other keywords of ``swarm_search``.
     """
     if not prefilters or core_size < 0:
@@ -72,7 +65,7 @@ def core_signature(
     shares = pd.concat([found.frequency for found in prefiltered.values()], axis=1).mean(axis=1)
     core = shares.round(12).nlargest(core_size).index.tolist()
     completion = swarm_search(cohort, size=size, core=core, seed=derive(seed, "core"), **search)
-    return CoreSignature(prefiltered, core, completion, completion.most_frequent(size))
+    return CoreSignature(prefiltered, core, completion.most_frequent(size))
 
 
 def core_coef(cohort: Cohort, seed: int = 0, **settings: Any) -> pd.Series:

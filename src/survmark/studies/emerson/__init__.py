@@ -3,19 +3,12 @@
 from survmark.lazy import exported
 
 _NAMES = {
-    "studies.emerson.cohorts": ["TwoCohorts", "enrolled"],
-    "studies.emerson.coverage": ["coverage_study"],
-    "studies.emerson.figures": ["bias_and_coverage", "picks_by_rule"],
-    "studies.emerson.panel_model": ["imputed_model", "standardised"],
+    "studies.emerson.coverage": ["bias_and_coverage", "coverage_study"],
+    "studies.emerson.panel": ["imputed_model", "panel_stability", "standardised"],
     "studies.emerson.recovery": [
-        "Blocks",
-        "Recovery",
-        "bayesian_panel",
-        "marker_recovery",
-        "published_rules",
-        "simulated_cohort",
+        *("Blocks", "Recovery", "bayesian_panel", "marker_recovery", "picks_by_rule"),
+        *("published_rules", "simulated_cohort"),
     ],
-    "studies.emerson.split": ["split_at_random", "split_by_column"],
-    "studies.emerson.stability": ["panel_stability"],
+    "studies.emerson.split": ["TwoCohorts", "enrolled", "split_at_random", "split_by_column"],
 }
 __all__, __getattr__, __dir__ = exported(__name__, _NAMES)

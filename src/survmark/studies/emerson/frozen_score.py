@@ -1,7 +1,7 @@
 """Test, in new patients, whether part of a frozen model adds to the rest."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,8 +18,7 @@ from survmark.validation.confounders import confounders
 from survmark.validation.null_model import FEWEST_EVENTS
 
 
-@dataclass(frozen=True)
-class FrozenScoreTest:
+class FrozenScoreTest(NamedTuple):
     """What a frozen score adds to a refitted model.
 
     Attributes:

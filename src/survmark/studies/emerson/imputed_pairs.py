@@ -14,14 +14,12 @@ from survmark.metrics.calibration import calibration_slope
 from survmark.metrics.concordance import concordance_gain, concordance_interval
 from survmark.metrics.estimate import Estimate
 from survmark.plots.theme import PALETTE, REFERENCE, figure_text, new_figure, readable
-from survmark.resampling.loops import require_positive
 from survmark.resampling.seeds import derive
 from survmark.selection.blocks.forward import without_comparator
 from survmark.selection.blocks.forward_fits import ImputedFits
 from survmark.selection.blocks.panel import imputed_coef
-from survmark.studies.common import intervals
+from survmark.studies.common import interval
 from survmark.studies.emerson.frozen_score import filled_design, frozen_score_test
-from survmark.studies.emerson.split import require_separate
 
 _COMPARISONS = (
     ("Markers", "Baseline"),
@@ -39,12 +37,11 @@ class PanelValidation:
     comparator, Comparator and Combined.
 
     Attributes:
-        tests: A row for each ``model`` set ``against`` a smaller one. The default test gives
-            ``slope``, ``p`` and ``patients`` (see ``frozen_score_test``), and
-            ``c_gain`` is the gain in Harrell's C, each with 95% limits. As published,
-            ``median_gain`` in log-likelihood is doubled and read as a chi-square on ``df``, which
-            gives ``published_p``.
-        models: Each frozen model's ``c_index`` and calibration ``slope``, with 95% limits.
+        tests: A row for each ``model`` set ``against`` a smaller one: the fields of
+            ``FrozenScoreTest``, and the ``Estimate`` of the gain in Harrell's C, ``c_gain``. As
+            published, ``median_gain`` in log-likelihood is doubled and read as a chi-square on
+            ``df``, which gives ``published_p``.
+        models: The ``Estimate`` of each frozen model's ``c_index`` and calibration ``slope``.
         loglik_gain: For each imputed pair, each model's gain on Baseline.
         r2_gain: The same in Harrell's R2.
         comparator: The column that the panel is set against, if there is one.
@@ -67,18 +64,15 @@ class PanelValidation:
             "Published test": tests["published_p"].map(written_p),
             "Default test": tests["p"].map(written_p),
             "Patients in it": tests["patients"],
-            "Slope": intervals(tests, ["slope", "slope_low", "slope_high"]),
-            "Gain in C": intervals(tests, ["c_gain", "c_gain_low", "c_gain_high"], "z.3f"),
+            "Slope": _cells(tests["slope"], "z.2f"),
+            "Gain in C": _cells(tests["c_gain"], "z.3f"),
         }
         return pd.DataFrame(shown).reset_index(drop=True)
 
     def performance(self) -> pd.DataFrame:
         """The ``models`` for a reader."""
-        shown = {
-            "Harrell's C": intervals(self.models, ["c_index", "c_low", "c_high"], ".3f"),
-            "Calibration slope": intervals(self.models, ["slope", "slope_low", "slope_high"]),
-        }
-        return pd.DataFrame(shown, self.models.index.rename("Model"))
+        c, slope = _cells(self.models["c_index"], ".3f"), _cells(self.models["slope"], "z.2f")
+        return pd.DataFrame({"Harrell's C": c, "Calibration slope": slope}).rename_axis("Model")
 
     def plot(self) -> Figure:
         """Draw each model's gain on Baseline over the imputed pairs (the paper's Figure 3)."""
@@ -97,9 +91,6 @@ class PanelValidation:
         figure.set_label("Each model's gain in log-likelihood and R squared, by imputed pair.")
         return figure
 
-    def __repr__(self) -> str:
-        return self.tests.to_string(float_format="{:.3g}".format)
-
 
 def validate_panel(
     training: Cohort,
@@ -113,18 +104,10 @@ def validate_panel(
     """Fit a panel's models to the training patients, freeze them, and test them on the others.
 
     The two cohorts are imputed apart, and validation outcomes never help to fill a gap.
-
-    Args:
-        training: The patients who chose the panel. Its clinical variables are the baseline.
-        validation: Other patients, with the same columns on the same scale.
-        panel: The markers.
-        comparator: A column, such as positive nodes, to set the panel against.
-        imputations: Imputed pairs for the published test, and imputations behind the frozen
-            coefficients of the default one.
-        seed: Fixes the imputations.
+    The training cohort's clinical variables are the baseline, and a ``comparator`` is a column,
+    such as positive nodes, to set the panel against. ``imputations`` counts the published test's
+    pairs, and the copies behind the frozen coefficients of the default one.
     """
-    require_positive(imputations=imputations)
-    require_separate(training, validation)
     clinical = without_comparator(training, comparator).clinical
     if not panel or set(panel) & {*clinical, comparator}:
         raise ValueError("panel must name markers, and no clinical variable or comparator.")
@@ -144,9 +127,10 @@ def validate_panel(
         loglik[name] = tested.frozen_loglik(variables, fitted.fit(variables))
         coef[name] = imputed_coef(training.select(markers=own), imputations, seed)
         score[name] = coef[name].to_numpy() @ filled_design(validation.select(markers=own)).x
-        c = concordance_interval(outcome, score[name])
-        slope = calibration_slope(outcome, score[name])
-        models[name] = (c.value, c.low, c.high, slope.value, slope.low, slope.high)
+        models[name] = (
+            concordance_interval(outcome, score[name]),
+            calibration_slope(outcome, score[name]),
+        )
 
     tests = {}
     # The default test gives each clinical variable a curve of its own.
@@ -155,33 +139,21 @@ def validate_panel(
         extra = set(added[larger]) - set(added[smaller])
         given = [comparator] if comparator is not None and smaller == "Comparator" else []
         patients = validation.select(markers=added[larger], clinical=[*recorded, *given])
-        test = frozen_score_test(patients, coef[larger], extra)
-        gain = concordance_gain(outcome, score[larger], score[smaller])
         median, df = np.median(loglik[larger] - loglik[smaller]), len(fitted.columns(extra))
-        tests[larger, smaller] = {
-            "slope": test.slope.value,
-            "slope_low": test.slope.low,
-            "slope_high": test.slope.high,
-            "p": test.p,
-            "patients": test.patients,
-            "c_gain": gain.value,
-            "c_gain_low": gain.low,
-            "c_gain_high": gain.high,
+        tests[larger, smaller] = frozen_score_test(patients, coef[larger], extra)._asdict() | {
+            "c_gain": concordance_gain(outcome, score[larger], score[smaller]),
             "median_gain": median,
             "df": df,
             "published_p": ChiSquareTest(2 * median, df).p,
         }
     by_pair = pd.DataFrame(loglik).rename_axis("pair")
-    measures = ["c_index", "c_low", "c_high", "slope", "slope_low", "slope_high"]
     return PanelValidation(
         pd.DataFrame.from_dict(tests, orient="index").rename_axis(["model", "against"]),
-        pd.DataFrame.from_dict(models, orient="index", columns=measures).rename_axis("model"),
+        pd.DataFrame.from_dict(models, orient="index", columns=["c_index", "slope"]),
         _over_baseline(by_pair),
         _over_baseline(by_pair.apply(tested.r2, raw=True)),
         comparator,
-        None
-        if comparator is None
-        else concordance_gain(outcome, score["Markers"], score["Comparator"]),
+        concordance_gain(outcome, score["Markers"], score["Comparator"]) if comparator else None,
     )
 
 
@@ -193,14 +165,12 @@ def _coded_like(validation: Cohort, training: Cohort) -> Cohort:
     values, names = validation.values.copy(), list(training.levels)
     rows = [training.variables.index(name) for name in names]
     values[rows] = encode(validation.frame, names, training.levels)
-    time, event, strata = validation.time_column, validation.event_column, validation.strata
-    outcome = pd.DataFrame({time: validation.time, event: validation.event})
-    if strata:
-        outcome[strata] = validation.column(strata)
-    bare = Cohort(outcome, time=time, event=event, markers=(), strata=strata)
-    coded = bare.with_markers(training.variables, values, training.levels)
-    return coded.select(markers=training.markers, clinical=training.clinical)
+    return validation.with_values(values, training.levels)
 
 
 def _over_baseline(fit: pd.DataFrame) -> pd.DataFrame:
     return fit.drop(columns="Baseline").sub(fit["Baseline"], axis=0)
+
+
+def _cells(estimates: pd.Series, spec: str) -> pd.Series:
+    return estimates.map(lambda own: interval(own.value, own.low, own.high, spec))

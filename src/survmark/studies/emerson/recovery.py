@@ -5,18 +5,20 @@ The design is that of Emerson et al. (2009), Table 4.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.simulate import mask, simulate
 from survmark.datasets.panels import EMERSON_MARKERS
 from survmark.datasets.spec import Spec
 from survmark.io.layout import numbered
-from survmark.metrics.estimate import Estimate
+from survmark.metrics.estimate import Z95, Estimate
+from survmark.plots.theme import PALETTE, figure_text, label_rows, new_figure
 from survmark.resampling.loops import require_positive, run_tasks
 from survmark.resampling.seeds import derive, generator
 from survmark.selection.bayesian.inclusion import bayesian_selection
@@ -100,8 +102,9 @@ def marker_recovery(
     completely at random. Its scenarios differ only in their outcomes.
     """
     require_positive(datasets=datasets, patients=patients)
-    shared = (list(rules.values()), scenarios, missing, patients, seed)
-    rows = run_tasks(_one_dataset, shared, range(datasets), n_jobs=n_jobs, label="Data sets")
+    count = partial(_one_dataset, missing=missing, patients=patients, scenarios=scenarios)
+    seeds = [derive(seed, "recovery", dataset) for dataset in range(datasets)]
+    rows = run_tasks(count, list(rules.values()), seeds, n_jobs=n_jobs, label="Data sets")
     index = pd.MultiIndex.from_product([range(datasets), list(rules)], names=["dataset", "rule"])
     return [
         Recovery(
@@ -109,6 +112,30 @@ def marker_recovery(
         )
         for effects, own in zip(scenarios, zip(*rows, strict=True), strict=True)
     ]
+
+
+def picks_by_rule(scenarios: Mapping[str, Recovery]) -> Figure:
+    """True and false picks in a data set, with 95% intervals, for rules in every scenario."""
+    tried = [recovery.table.index for recovery in scenarios.values()]
+    rules = [rule for rule in tried[0] if all(rule in names for names in tried)]
+    rows = np.arange(len(rules))
+    figure, panels = new_figure(
+        1, len(scenarios), height=1.5 + 0.42 * len(rules), sharey=True, squeeze=False
+    )
+    for axes, (title, recovery) in zip(panels[0], scenarios.items(), strict=True):
+        datasets = len(recovery.picks) / len(recovery.table)
+        for k, kind in enumerate(("true picks", "false picks")):
+            mean, error = (
+                part[kind][rules] / datasets for part in (recovery.table, recovery.errors)
+            )
+            style = {"color": PALETTE[k], "error_kw": {"lw": 0.9}, "label": kind.capitalize()}
+            axes.barh(rows - 0.2 + 0.4 * k, mean, 0.38, xerr=Z95 * error.fillna(0), **style)
+        axes.set(title=figure_text(title), xlabel="Markers per data set")
+        axes.set_xlim(left=0)
+    label_rows(panels[0, 0], rules)
+    figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside upper right", ncols=2)
+    figure.set_label("Bars of true and false picks for each rule in each scenario.")
+    return figure
 
 
 def simulated_cohort(effects: Sequence[float], *, patients: int = 236, seed: int) -> Cohort:
@@ -143,11 +170,13 @@ def _placement(seed: int) -> list[str]:
 
 
 def _one_dataset(
-    shared: tuple[list[Rule], Sequence[Sequence[float]], float, int, int], dataset: int
+    rules: list[Rule],
+    seed: int,
+    scenarios: Sequence[Sequence[float]],
+    missing: float,
+    patients: int,
 ) -> list[list[list[int]]]:
     """The counts for each scenario and rule."""
-    rules, scenarios, missing, patients, seed = shared
-    seed = derive(seed, "recovery", dataset)
     complete = [simulated_cohort(effects, patients=patients, seed=seed) for effects in scenarios]
     masked = [mask(cohort, missing, seed=seed) for cohort in complete]
 

@@ -25,13 +25,8 @@ def rank_correlations(cohort: Cohort, pairs: Mapping[str, str]) -> pd.DataFrame:
         rho = np.clip(ranks.corr().iloc[0, 1], -1 + 1e-12, 1 - 1e-12)
         reach = Z95 * np.sqrt((1 + rho**2 / 2) / (len(both) - 3))
         low, high = np.tanh(np.arctanh(rho) + np.array([-reach, reach]))
-        rows[f"{first} with {second}"] = {
-            "Patients": len(both),
-            "rho": rho,
-            "low": low,
-            "high": high,
-        }
-    return pd.DataFrame.from_dict(rows, orient="index")
+        rows[f"{first} with {second}"] = len(both), rho, low, high
+    return pd.DataFrame.from_dict(rows, "index", columns=["Patients", "rho", "low", "high"])
 
 
 def index_groups(cohort: Cohort, column: str, cuts: Sequence[float]) -> pd.DataFrame:

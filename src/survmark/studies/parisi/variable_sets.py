@@ -12,7 +12,6 @@ from scipy.stats import mannwhitneyu
 
 from survmark.assays.repeats import find_repeats
 from survmark.cohort.cohort import Cohort
-from survmark.cohort.conditions import subgroup
 from survmark.metrics.auc import Ties
 from survmark.plots.theme import readable
 from survmark.resampling.loops import require_positive, run_tasks
@@ -63,9 +62,6 @@ class BySet:
 
     def __or__(self, other: "BySet") -> "BySet":
         return BySet(self.results | other.results, self.notes + other.notes)
-
-    def __repr__(self) -> str:
-        return "\n".join([self.table().to_string(float_format="{:.3f}".format), *self.notes])
 
     def table(self) -> pd.DataFrame:
         """A row for each set: its patients, its mean test scores and its final model."""
@@ -145,7 +141,7 @@ def nested_cv_in_subgroup(
 ) -> BySet:
     """:func:`nested_cv_by_set` in a subgroup; or no results, and the reason, if it is too small."""
     try:
-        patients = subgroup(cohort, name, conditions)
+        patients = cohort.subgroup(name, conditions)
     except ValueError as error:
         cause = str(error).partition(" The columns are")[0]
         return BySet({}, (f"{name} is skipped, as this cohort cannot form it. {cause}",))
@@ -164,7 +160,7 @@ def false_positive_rates(
     patients: int = 200,
     seed: int = 0,
     n_jobs: int = 1,
-    **settings: int,
+    **settings: Any,
 ) -> pd.DataFrame:
     """How often each test says, at 5%, that reduction changes the score when nothing predicts.
 
@@ -173,30 +169,25 @@ def false_positive_rates(
     ``settings`` are the repeats and folds of ``nested_cv``.
     """
     require_positive(datasets=datasets, patients=patients)
-    shared = (cohort, settings, patients, seed)
-    rows = run_tasks(
-        _null_data_set, shared, range(datasets), n_jobs=n_jobs, label="Null data", threads=True
-    )
-    columns = ["Full", "Reduced", "Corrected test", "Mann-Whitney"]
-    return pd.DataFrame(np.mean(rows, axis=0), list(TIE_RULES.values()), columns)
-
-
-def _null_data_set(
-    shared: tuple[Cohort, dict[str, Any], int, int], index: int
-) -> list[list[float]]:
-    cohort, settings, patients, seed = shared
-    rng = generator(seed, "null data", index)
     # Enough patients that rare events still fill every fold.
     size = max(patients, int(2 * MIN_SUBGROUP_EVENTS / cohort.event.mean()))
-    null = cohort.permuted(rng).take(rng.permutation(len(cohort))[:size])
-    if "spline" not in null.transform.values():
-        null = on_one_scale(null)  # once will do: no scale can tell of a shuffled outcome
-    results = nested_cv_by_rule(null, [*TIE_RULES], seed=derive(seed, "null", index), **settings)
-    rows = []
-    for result in results.values():
-        p_values = BySet({"": result}).comparisons()[["p", "p (Mann-Whitney)"]].iloc[0]
-        rows.append([*result.folds[["full", "reduced"]].mean(), *(p_values < 0.05)])
-    return rows
+
+    def null_data(cohort: Cohort, index: int) -> np.ndarray:
+        rng = generator(seed, "null data", index)
+        null = cohort.permuted(rng).take(rng.permutation(len(cohort))[:size])
+        if "spline" not in null.transform.values():
+            null = on_one_scale(null)  # once will do: no scale can tell of a shuffled outcome
+        found = nested_cv_by_rule(null, [*TIE_RULES], seed=derive(seed, "null", index), **settings)
+        tests = BySet({TIE_RULES[rule]: own for rule, own in found.items()}).comparisons(
+            between=False
+        )
+        rejects = tests[["p", "p (Mann-Whitney)"]] < 0.05
+        return np.hstack([[own.means()[["full", "reduced"]] for own in found.values()], rejects])
+
+    tasks = range(datasets)
+    rows = run_tasks(null_data, cohort, tasks, n_jobs=n_jobs, label="Null data", threads=True)
+    columns = ["Full", "Reduced", "Corrected test", "Mann-Whitney"]
+    return pd.DataFrame(np.mean(rows, axis=0), list(TIE_RULES.values()), columns)
 
 
 def constant_variables(cohort: Cohort) -> list[str]:

@@ -1,4 +1,4 @@
-"""How much a chosen panel changes when some patients are left out."""
+"""The model of a chosen panel, and how much the panel changes when patients are left out."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -13,16 +13,39 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from survmark.cohort.cohort import Cohort
+from survmark.model.finish import finish_cox
 from survmark.model.model import Model
+from survmark.model.step import prepared
+from survmark.model.steps import BatchRescale, ConditionalFill, Log, Rescale, splines_for
 from survmark.model.strategy import Strategy
 from survmark.plots.theme import figure_text, label_rows, new_figure
-from survmark.resampling.loops import require_positive
-from survmark.selection.blocks.panel import measured_markers
-from survmark.studies.emerson.panel_model import imputed_model, standardised
+from survmark.selection.blocks.panel import imputed_coef, measured_markers
 from survmark.validation.cross_validation import cross_validate
 
 Select = Callable[[Cohort, int], Sequence[str]]
 _FOLDS = 5
+
+
+def imputed_model(
+    cohort: Cohort, panel: Sequence[str], *, imputations: int = 20, seed: int = 0
+) -> Model:
+    """A model of the clinical variables and ``panel`` that also predicts for patients with gaps."""
+    chosen = cohort.select(markers=panel)
+    fill = [ConditionalFill.learn(chosen)] if chosen.variables else []
+    coef = imputed_coef(chosen, imputations, seed)
+    return finish_cox(cohort, coef, steps=fill, name="Random blocks and forward selection")
+
+
+def standardised(cohort: Cohort, *, log: bool = False) -> Cohort:
+    """The cohort with its numeric markers, or their logs, at mean 0 and SD 1 in each batch.
+
+    A clinical variable whose ``transform`` is a spline gets its terms.
+    """
+    markers = cohort.variables[len(cohort.clinical) :]
+    if numeric := tuple(name for name in markers if name not in cohort.levels):
+        scale = BatchRescale.learn if cohort.batch else partial(Rescale.learn, columns=numeric)
+        cohort = prepared(cohort, [Log(columns=numeric), scale] if log else [scale])
+    return prepared(cohort, splines_for(cohort))
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -76,9 +99,6 @@ class PanelStability:
         figure.set_label("Bars for the share of subsamples in which each rule chose each marker.")
         return figure
 
-    def __repr__(self) -> str:
-        return self.table.to_string(float_format="{:.2f}".format)
-
 
 def panel_stability(
     cohort: Cohort,
@@ -92,16 +112,9 @@ def panel_stability(
     """Choose the panel again on random four-fifths of the patients, by each rule.
 
     The subsamples share most of their patients, so a new cohort would agree less than they do.
-
-    Args:
-        cohort: The training patients, as recorded. Each subsample learns its own scaling.
-        rules: By name, functions that take a cohort and a seed and return markers' names.
-        log: Take logs of the markers.
-        repeats: Subsamples, the same for every rule, rounded up to a multiple of five.
-        seed: The result depends on this alone.
-        n_jobs: Cores to use.
+    Each learns its own scaling from the ``cohort`` as recorded, and all rules see the same ones.
+    ``repeats`` is rounded up to a multiple of five.
     """
-    require_positive(repeats=repeats)
     strategies = [
         Strategy(name, partial(_model, select, log), candidates=measured_markers)
         for name, select in rules.items()
