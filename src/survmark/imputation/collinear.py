@@ -1,10 +1,10 @@
 """Find columns that determine one another, which imputation's noise would otherwise hide."""
 
 import numpy as np
-import pandas as pd
 
 from survmark.cohort.design import Design
 from survmark.cohort.names import listing
+from survmark.cohort.outcome import stratum_rows
 from survmark.imputation.normal import standardise
 
 _SUSPECTS = 3
@@ -13,10 +13,11 @@ _SPARE_PATIENTS = 12  # beyond those who could satisfy any linear rule by chance
 
 def require_varying(design: Design, stratum: np.ndarray) -> None:
     """Raise a ValueError if a column's observed values never differ within a stratum."""
-    strata = pd.DataFrame(design.x.T).groupby(stratum)
-    flat = np.flatnonzero(~(strata.max() > strata.min()).any())
+    strata = [design.x[:, rows] for rows in stratum_rows(stratum)]
+    varies = [np.fmax.reduce(x, axis=1) > np.fmin.reduce(x, axis=1) for x in strata]
+    flat = np.flatnonzero(~np.any(varies, axis=0))
     if len(flat):
-        within = " within each stratum" if strata.ngroups > 1 else ""
+        within = " within each stratum" if len(strata) > 1 else ""
         raise ValueError(
             f"Column {design.columns[flat[0]]!r} is constant{within} wherever it is measured, "
             "so it has no coefficient. Leave it out."

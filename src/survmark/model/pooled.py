@@ -35,7 +35,7 @@ class PooledCox(FittedModel):
     def __init__(self, imputations: Imputations, normal: NormalModel, ties: str) -> None:
         cohort, count, names = imputations.cohort, len(imputations), normal.mean.index
         copies = imputations if np.isnan(cohort.values).any() else [cohort]
-        fits = [(f.coef, f.covariance) for f in (fit_cox(each, ties=ties) for each in copies)]
+        fits = [(f._coef, f._covariance) for f in (fit_cox(each, ties=ties) for each in copies)]
         coefs, within = (np.array(part * (count // len(fits))) for part in zip(*fits, strict=True))
         between = np.atleast_2d(np.cov(coefs, rowvar=False))
         pooled = rubin(coefs, within.diagonal(axis1=1, axis2=2), cohort.event.sum() - len(names))
