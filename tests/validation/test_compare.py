@@ -262,5 +262,6 @@ def test_the_heat_map_shows_only_the_strategies_that_choose():
     (axes,) = result.plot("stability").axes
     assert [label.get_text() for label in axes.get_xticklabels()] == ["sign-average-3"]
     shares = [float(cell.get_text()) / 100 for cell in axes.texts]
-    assert shares == pytest.approx(result.stability["sign-average-3"].tolist(), abs=0.005)
+    chosen = result.stability["sign-average-3"].loc[lambda share: share > 0]  # a zero is blank
+    assert shares == pytest.approx(chosen.tolist(), abs=0.005)
     assert compare(COHORT, strategies="ridge", **LIGHT).plot("stability") is None
