@@ -13,7 +13,8 @@ from benchmarks.results import Row
 from benchmarks.targets import COMPILED
 from survmark import Cohort, fit_cox
 from survmark.compiled import kernel
-from survmark.cox.engine import challenge
+from survmark.cox.engine import CONVERGED, challenge
+from survmark.cox.likelihood import centred_rows
 from survmark.cox.risk_sets import RiskSets, risk_sets
 
 _FITS = 50
@@ -47,7 +48,15 @@ def _fit_repeatedly(x: np.ndarray, risk: RiskSets, columns: np.ndarray) -> np.nd
     """The package's own loops are kernels too. Every fit starts from zero."""
     coef = zeros = np.zeros(columns.size)
     for _ in range(_FITS):
-        coef = challenge(x, risk, columns, zeros, zeros, -np.inf).coef
+        coef = challenge(
+            centred_rows(x, risk, columns),
+            risk,
+            np.arange(columns.size),
+            zeros,
+            zeros,
+            -np.inf,
+            CONVERGED,
+        ).coef
     return coef
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from numba.extending import register_jitable
+from numba.extending import intrinsic, register_jitable
 
 from survmark.kernel_cache import CACHE
 
@@ -37,6 +37,23 @@ def inner(function: Callable[..., Any]) -> Any:
     """A part of a kernel. It compiles sooner, as it has no compiled entry from Python."""
     _fingerprint(function)
     return register_jitable(**_OPTIONS)(function)
+
+
+def leaf(function: Callable[..., Any], **options: bool) -> Any:
+    """An `inner` that makes no array, and so is spared the cost of counting references."""
+    _fingerprint(function)
+    return register_jitable(**_OPTIONS, _nrt=False, **options)(function)
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """A `leaf` that does less work than it takes to pass its arguments."""
+    return leaf(function, forceinline=True)
+
+
+def instruction(function: Callable[..., Any]) -> Any:
+    """A part of a kernel that is written as LLVM instructions. See Numba's ``intrinsic``."""
+    _fingerprint(function)
+    return intrinsic(function)
 
 
 def _fingerprint(function: Callable[..., Any]) -> str:

@@ -9,11 +9,12 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from survmark import fit_cox, screen, stepwise
-from survmark.cox.elimination import eliminate
-from survmark.cox.engine import challenge, newton
+from survmark.cohort.outcome import Outcome
+from survmark.cox.elimination import DROPPED, eliminate
+from survmark.cox.engine import CONVERGED, SETTLED, challenge, newton
 from survmark.cox.inputs import checked_design
-from survmark.cox.likelihood import fast_exp, partial_loglik
-from survmark.cox.risk_sets import subset
+from survmark.cox.likelihood import centred_rows, fast_exp, partial_loglik
+from survmark.cox.risk_sets import risk_sets, subset
 from tests.cox.cohorts import cohort_of, random_frame
 
 seeds = st.integers(0, 10**6)
@@ -80,17 +81,51 @@ def test_a_fit_gives_up_only_on_a_hurdle_that_it_cannot_reach(seed, gap):
     design, risk = checked_design(cohort_of(random_frame(seed)), "efron")
     best = plain_fit(design, risk, np.arange(4))
     start = best.coef + np.random.default_rng(seed).normal(size=4) * 0.05
-    fit = challenge(design.x, risk, np.arange(4), start, np.zeros(4), best.loglik + gap)
+    z = centred_rows(design.x, risk, np.arange(4))
+    fit = challenge(z, risk, np.arange(4), start, np.zeros(4), best.loglik + gap, CONVERGED)
     assert fit.loglik == pytest.approx(best.loglik) or (fit.loglik == -np.inf and gap > 0)
     assert gap < 2 or fit.loglik == -np.inf
+
+
+@given(seeds, st.floats(0, 0.02))
+def test_a_settled_fit_is_as_close_as_the_engine_says(seed, spread):
+    design, risk = checked_design(cohort_of(random_frame(seed)), "efron")
+    columns, best = np.arange(4), plain_fit(design, risk, np.arange(4))
+    se = np.sqrt(best.covariance.diagonal())
+    start = best.coef + np.random.default_rng(seed).normal(size=4) * se * spread
+    z = centred_rows(design.x, risk, columns)
+    fit = challenge(z, risk, columns, start, np.zeros(4), -np.inf, SETTLED)
+    assert fit.loglik == pytest.approx(best.loglik, abs=1e-7)
+    assert_allclose(fit.coef / se, best.coef / se, atol=1e-4)
+    assert_allclose(fit.covariance.diagonal(), se**2, rtol=1e-2)
+
+
+@pytest.mark.parametrize("rule", ["efron", "breslow"])
+@pytest.mark.parametrize(("patients", "strata", "times"), [(13, 1, 4), (90, 30, 3), (2100, 2, 9)])
+def test_the_information_is_the_sum_of_the_risk_sets_covariances(rule, patients, strata, times):
+    """The largest cohort has ties that straddle the chunks in which patients are taken."""
+    rng = np.random.default_rng(patients)
+    x, event = rng.normal(size=(5, patients)), rng.random(patients) < 0.7
+    time, stratum = rng.integers(1, times + 1, patients), rng.integers(strata, size=patients)
+    risk = risk_sets(Outcome.of(time, event, strata=stratum), rule)
+    fit = newton(x, risk, np.arange(5), np.zeros(5), np.ones(5))
+    information, hazard = np.eye(5), np.exp(fit.coef @ x)
+    for when, where in set(zip(time[event], stratum[event], strict=True)):
+        at_risk = (time >= when) & (stratum == where)
+        tied = at_risk & event & (time == when)
+        for k in range(tied.sum()):
+            weight = hazard * (at_risk - tied * k / tied.sum() * (rule == "efron"))
+            information += np.cov(x, aweights=weight, ddof=0)
+    assert_allclose(fit.covariance @ information, np.eye(5), atol=1e-5)
 
 
 @given(seeds, st.booleans(), st.sampled_from([40, 150]))
 def test_elimination_gives_the_exhaustive_answer(seed, by_aic, patients):
     cohort = cohort_of(random_frame(seed, patients, 8), ["m1", "stage", "m*"])
     design, risk = checked_design(cohort, "efron")
-    kept, forced = np.arange(len(design.columns)), design.variable == 0
-    path, _ = eliminate(design.x, risk, design.variable, forced, np.zeros(len(kept)), by_aic)
+    kept, everyone = np.arange(len(design.columns)), np.ones((1, patients), bool)
+    paths = eliminate(design.x[None], risk, everyone, design.variable, 1, by_aic)
+    path = [np.flatnonzero(own != DROPPED) for own in paths.status[0, : paths.last[0] + 1]]
 
     def merit(columns):
         return plain_fit(design, risk, columns).loglik - by_aic * len(columns)

@@ -1,5 +1,6 @@
 from itertools import combinations
 
+import numba
 import numpy as np
 import pandas as pd
 import pytest
@@ -199,12 +200,14 @@ def test_the_ceiling_is_above_each_fit_and_usually_close(strata):
     time = np.ceil(20 * rng.exponential(np.exp(-0.5 * x[0] + 0.3 * x[1])))
     risk = risk_sets(Outcome.of(time, rng.random(300) < 0.7, strata=np.arange(300) % strata))
     own, anchor, zeros = np.arange(5), no_anchor(60, risk, 5), np.zeros(5)
-    set_anchor(anchor, x, risk, own, newton(x, risk, own, zeros, zeros).coef)
+    place = numba.njit(lambda *given: set_anchor(*given))
+    ceiling = numba.njit(lambda *given: ceiling_of(*given))
+    place(anchor, x, risk, own, newton(x, risk, own, zeros, zeros).coef)
     room = []
     for _ in range(300):
         rows, swaps = rng.permutation(own), rng.integers(1, 3)
         rows[:swaps] = 5 + rng.choice(55, swaps, replace=False)
         fit = newton(x, risk, rows, zeros, zeros)
-        room.append(ceiling_of(anchor, x, risk, rows, np.inf) - fit.loglik)
+        room.append(ceiling(anchor, x, risk, rows, np.inf) - fit.loglik)
     assert min(room) > 0
     assert np.quantile(room, 0.25) < 0.5

@@ -1,48 +1,57 @@
 """Small dense linear algebra, where LAPACK's call overhead would outweigh the work."""
 
+from typing import Any
+
 import numpy as np
 
-from survmark.compiled import inner
-
-BLOCK = 4  # rows that `cross_products` takes at a time
-_CHUNK = 1024  # columns at a time, so that a tall cohort is read from memory once
+from survmark.compiled import inner, leaf
 
 
-@inner
-def cross_products(z: np.ndarray, weight: np.ndarray, out: np.ndarray) -> None:
-    """Write the lower triangle of ``z diag(weight) z'``. Rows come in multiples of ``BLOCK``.
+@leaf
+def add_cross_products(z: np.ndarray, weight: np.ndarray, out: np.ndarray) -> None:
+    """Add the lower triangle of ``z diag(weight) z'`` to that of ``out``.
 
     Sixteen sums share each eight loads, which keeps the multipliers busy.
     """
-    rows, width = z.shape
-    for a in range(rows):
-        for b in range(rows):
-            out[a, b] = 0.0
-    for first in range(0, width, _CHUNK):
-        for a in range(0, rows, BLOCK):
-            for b in range(0, a + 1, BLOCK):
-                s00 = s01 = s02 = s03 = s10 = s11 = s12 = s13 = 0.0
-                s20 = s21 = s22 = s23 = s30 = s31 = s32 = s33 = 0.0
-                for i in range(np.uint32(first), np.uint32(min(first + _CHUNK, width))):
-                    w = weight[i]
-                    v0, v1, v2, v3 = z[b, i] * w, z[b + 1, i] * w, z[b + 2, i] * w, z[b + 3, i] * w
-                    u = z[a, i]
-                    s00, s01, s02, s03 = s00 + u * v0, s01 + u * v1, s02 + u * v2, s03 + u * v3
-                    u = z[a + 1, i]
-                    s10, s11, s12, s13 = s10 + u * v0, s11 + u * v1, s12 + u * v2, s13 + u * v3
-                    u = z[a + 2, i]
-                    s20, s21, s22, s23 = s20 + u * v0, s21 + u * v1, s22 + u * v2, s23 + u * v3
-                    u = z[a + 3, i]
-                    s30, s31, s32, s33 = s30 + u * v0, s31 + u * v1, s32 + u * v2, s33 + u * v3
-                sums = (
-                    s00, s01, s02, s03, s10, s11, s12, s13, s20, s21, s22, s23, s30, s31, s32, s33,
-                )  # fmt: skip
-                for r in range(BLOCK):
-                    for c in range(BLOCK):
-                        out[a + r, b + c] += sums[BLOCK * r + c]
+    rows = len(out)
+    for a in range(0, rows, 4):
+        a0, a1, a2, a3 = four_from(a, rows)
+        for b in range(0, a + 1, 4):
+            b0, b1, b2, b3 = four_from(b, rows)
+            s00 = s01 = s02 = s03 = s10 = s11 = s12 = s13 = 0.0
+            s20 = s21 = s22 = s23 = s30 = s31 = s32 = s33 = 0.0
+            for i in range(weight.size):
+                w = weight[i]
+                v0, v1, v2, v3 = z[b0, i] * w, z[b1, i] * w, z[b2, i] * w, z[b3, i] * w
+                u = z[a0, i]
+                s00, s01, s02, s03 = s00 + u * v0, s01 + u * v1, s02 + u * v2, s03 + u * v3
+                u = z[a1, i]
+                s10, s11, s12, s13 = s10 + u * v0, s11 + u * v1, s12 + u * v2, s13 + u * v3
+                u = z[a2, i]
+                s20, s21, s22, s23 = s20 + u * v0, s21 + u * v1, s22 + u * v2, s23 + u * v3
+                u = z[a3, i]
+                s30, s31, s32, s33 = s30 + u * v0, s31 + u * v1, s32 + u * v2, s33 + u * v3
+            sums = (
+                s00, s01, s02, s03, s10, s11, s12, s13, s20, s21, s22, s23, s30, s31, s32, s33,
+            )  # fmt: skip
+            for r in range(4):
+                for c in range(4):
+                    if b + c <= a + r < rows:
+                        out[np.uint64(a + r), np.uint64(b + c)] += sums[4 * r + c]
 
 
 @inner
+def four_from(first: int, count: int) -> tuple[Any, ...]:
+    """Four positions from ``first`` on. The last of ``count`` stands in for any beyond it."""
+    one, two, three = (
+        min(first + 1, count - 1),
+        min(first + 2, count - 1),
+        min(first + 3, count - 1),
+    )
+    return np.uint64(first), np.uint64(one), np.uint64(two), np.uint64(three)
+
+
+@leaf
 def cholesky(a: np.ndarray, floor: np.ndarray) -> None:
     """Overwrite the lower triangle of the leading ``floor.size`` rows with its Cholesky factor.
 
@@ -64,7 +73,7 @@ def cholesky(a: np.ndarray, floor: np.ndarray) -> None:
             a[i, j] = value * scale
 
 
-@inner
+@leaf
 def solve(factor: np.ndarray, b: np.ndarray) -> None:
     """Overwrite ``b`` with the solution of ``factor factor' x = b``."""
     for i in range(b.size):

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.outcome import Outcome
-from survmark.cox.likelihood import evaluate
+from survmark.cox.likelihood import SHARE, evaluate_sorted
 from survmark.cox.risk_sets import RiskSets, risk_sets
 
 
@@ -30,9 +30,8 @@ def hazard_steps(
     outcome: Outcome, risk: RiskSets, linear_predictor: ArrayLike
 ) -> dict[str, tuple[np.ndarray, np.ndarray, float]]:
     """Each stratum's event times, the cumulative hazard at each, and its longest follow-up."""
-    hazard, jump, expected = np.empty((3, len(outcome)))
-    evaluate(np.asarray(linear_predictor, dtype=float)[risk.order], risk, hazard, jump, expected)
-    jumps = np.bincount(risk.through, jump[: len(risk.through)], minlength=len(outcome))
+    work = evaluate_sorted(np.asarray(linear_predictor, dtype=float)[risk.order], risk)
+    jumps = np.bincount(risk.through, work[SHARE, : len(risk.through)], minlength=len(outcome))
     steps = {}
     for start, stop in zip(risk.starts[:-1], risk.starts[1:], strict=True):
         time, step = risk.time[start:stop][::-1], jumps[start:stop][::-1]

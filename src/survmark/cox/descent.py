@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from survmark.compiled import inner, kernel
-from survmark.cox.algebra import BLOCK, cross_products
-from survmark.cox.engine import linear_predictor, risk_set_means, round_up
-from survmark.cox.likelihood import evaluate, gather_centred
+from survmark.compiled import kernel, leaf
+from survmark.cox.engine import linear_predictor
+from survmark.cox.information import differentiate, room_to_differentiate
+from survmark.cox.likelihood import ETA, centred_rows, evaluate, room_to_evaluate
 from survmark.cox.risk_sets import RiskSets
-from survmark.cox.workspace import LINE, aligned_zeros
 
 _MAX_EVALUATIONS = 300
 _MAX_WORK = 2e7  # multiplications in one step's descent, so that no setting can hang
@@ -26,24 +25,14 @@ def descend(
     """Move ``coef`` until a step gains less than ``tolerance`` in penalised log-likelihood.
 
     The first columns each have a ``ridge`` penalty, and the rest ``penalty`` times their size.
-    The score and information are formed as in the engine.
     """
-    size, patients = columns.size, risk.order.size
-    rows, padded = round_up(size, BLOCK), round_up(patients, LINE)
-    z = aligned_zeros(rows, padded + round_up(risk.before.size, LINE))
-    work = aligned_zeros(4 + BLOCK, z.shape[1])
-    eta, hazard, share, weight, running = work[0], work[1], work[2], work[3], work[4:]
-    for k in range(risk.before.size):
-        weight[padded + k] = -1.0
-    information, trial, score = np.empty((rows, rows)), np.zeros(rows), np.zeros(rows)
-    for j in range(size):
-        gather_centred(x[columns[j]], risk, z[j])
-        trial[j] = coef[j]
-
-    best = -np.inf
+    size, patients, trial = columns.size, risk.order.size, coef.copy()
+    z, rows, work = centred_rows(x, risk, columns), np.arange(size), room_to_evaluate(risk)
+    room, best = room_to_differentiate(size, risk), -np.inf
+    score, information = room.score, room.information
     for _ in range(_MAX_EVALUATIONS):
-        linear_predictor(z, trial, eta[:padded])
-        value = evaluate(eta, risk, hazard, share, weight)
+        linear_predictor(z, rows, trial, work[ETA])
+        value = evaluate(work[ETA], risk, work)
         for j in range(size):
             value -= 0.5 * ridge[j] * trial[j] ** 2 if j < ridge.size else penalty * abs(trial[j])
         if not value >= best - 1e-13 * (patients + abs(best)):
@@ -55,19 +44,14 @@ def descend(
             coef[j] = trial[j]
         if gain < tolerance:
             return
-        risk_set_means(z, padded, risk, hazard, share, running)
-        cross_products(z, weight, information)
+        differentiate(z, rows, risk, work, room)
         for j in range(size):
-            total = 0.0
-            for i in range(patients):
-                total += z[j, i] * (risk.event[i] - weight[i])
-            score[j] = total
             for k in range(j):
                 information[k, j] = information[j, k]
-        _cycle(information, score, trial[:size], ridge, penalty, 1e-3 * tolerance)
+        _cycle(information, score, trial, ridge, penalty, 1e-3 * tolerance)
 
 
-@inner
+@leaf
 def _cycle(
     information: np.ndarray,
     score: np.ndarray,

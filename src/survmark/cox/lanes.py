@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from survmark.compiled import inner, kernel
+from survmark.compiled import kernel, leaf
 from survmark.cox.engine import SINGULAR
 from survmark.cox.likelihood import fast_exp
 from survmark.cox.risk_sets import RiskSets
-from survmark.cox.workspace import LINE, aligned_zeros
+from survmark.cox.vectors import LINE
+from survmark.cox.workspace import aligned_empty
 
 _LANES = 64
 _MAX_STEPS = 8
@@ -35,8 +36,9 @@ def fit_each(x: np.ndarray, risk: RiskSets, columns: np.ndarray) -> np.ndarray:
     patients = risk.order.size
     found = np.empty((3, columns.size))
     coef, variance, ratio = found[0], found[1], found[2]
-    z = aligned_zeros(patients + 1, np.int64(_LANES))
-    state = aligned_zeros(np.int64(1), np.int64(_END))[0]
+    z = aligned_empty(patients + 1, np.int64(_LANES))
+    state = aligned_empty(np.int64(1), np.int64(_END))[0]
+    z.fill(0.0)
     position = np.empty(x.shape[1], np.uint32)
     for i in range(position.size):
         position[i] = patients  # the spare row, for a patient outside the risk sets
@@ -71,7 +73,7 @@ def fit_each(x: np.ndarray, risk: RiskSets, columns: np.ndarray) -> np.ndarray:
     return found
 
 
-@inner
+@leaf
 def _deal(x: np.ndarray, columns: np.ndarray, position: np.ndarray, z: np.ndarray) -> None:
     """Copy each column to a lane, in risk-set order: reads run on, and each write fills a line."""
     last = columns.size - 1
@@ -87,7 +89,7 @@ def _deal(x: np.ndarray, columns: np.ndarray, position: np.ndarray, z: np.ndarra
                 z[row, np.uint32(base + k)] = line[k]
 
 
-@inner
+@leaf
 def _centre(z: np.ndarray, risk: RiskSets, state: np.ndarray) -> None:
     """Centre each stratum, and start each lane's state afresh."""
     lanes, starts, event = z.shape[1], risk.starts, risk.event
@@ -111,7 +113,7 @@ def _centre(z: np.ndarray, risk: RiskSets, state: np.ndarray) -> None:
                 state[_LARGEST + lane] = abs(value) if abs(value) > largest else largest
 
 
-@inner
+@leaf
 def _sweep(z: np.ndarray, risk: RiskSets, state: np.ndarray, moved: bool) -> None:
     """For each lane, the sums over events of the risk set's first three weighted cumulants.
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from survmark.compiled import inner, kernel
-from survmark.cox.likelihood import evaluate
+from survmark.compiled import kernel, leaf
+from survmark.cox.likelihood import EXPECTED, evaluate, room_to_evaluate
 from survmark.cox.risk_sets import RiskSets
 
 _MEMORY = 10
@@ -26,8 +26,8 @@ def climb(
     returned. ``information`` is a guess at each row's. A step that lowers the objective is halved.
     """
     size, patients = z.shape
-    work, own = np.empty((4, patients)), np.zeros((3, size))
-    eta, hazard, share, expected = work[0], work[1], work[2], work[3]
+    work, own = room_to_evaluate(risk), np.zeros((3, size))
+    eta, expected = np.empty(patients), work[EXPECTED, :patients]
     trial, step, score = own[0], own[1], own[2]
     moves, falls = np.zeros((_MEMORY, size)), np.zeros((_MEMORY, size))  # of coef, and of score
     curvature, weight = np.zeros(_MEMORY), np.zeros(_MEMORY)
@@ -40,7 +40,7 @@ def climb(
             trial[j] = coef[j] + step[j]
             value -= 0.5 * ridge[j] * trial[j] * trial[j]
             _add(eta, trial[j], z[j])
-        value += evaluate(eta, risk, hazard, share, expected)
+        value += evaluate(eta, risk, work)
         if not value >= best - 1e-13 * (patients + abs(best)):
             _add(step, -0.5, step)
             continue
@@ -72,7 +72,7 @@ def climb(
     return expected
 
 
-@inner
+@leaf
 def _dot(a: np.ndarray, b: np.ndarray) -> float:
     total = 0.0
     for i in range(a.size):
@@ -80,7 +80,7 @@ def _dot(a: np.ndarray, b: np.ndarray) -> float:
     return total
 
 
-@inner
+@leaf
 def _add(total: np.ndarray, times: float, values: np.ndarray) -> None:
     for i in range(total.size):
         total[i] += times * values[i]

@@ -6,6 +6,8 @@ import numpy as np
 
 from survmark.cohort.outcome import Outcome
 from survmark.compiled import kernel
+from survmark.cox.vectors import LINE
+from survmark.cox.workspace import round_up
 
 _MANY_ROWS = 1000
 
@@ -23,6 +25,8 @@ class RiskSets(NamedTuple):
     event: np.ndarray  # 1.0 or 0.0 for each position
     time: np.ndarray
     starts: np.ndarray  # first position of each stratum, then the number of patients
+    place: np.ndarray  # in its stratum, for whole vectors of positions; then counted from the end
+    ties: np.ndarray  # the first event of each tie in which the sum before has a share
     before: np.ndarray  # the remaining arrays have one entry for each event
     through: np.ndarray
     before_share: np.ndarray
@@ -92,15 +96,23 @@ def index_events(
         events += int(event[i])
     before, through = np.empty(events, np.uint32), np.empty(events, np.uint32)
     before_share, through_share = np.empty(events), np.empty(events)
-    k = 0
+    padded = round_up(event.size, np.int64(LINE))
+    place, ties = np.empty((2, padded), np.uint32), np.empty(events, np.uint32)
+    for i in range(event.size, padded):
+        place[0, i], place[1, padded - 1 - i] = i, 0
+    k = found = 0
     for s in range(starts.size - 1):
         start, stop = np.int64(starts[s]), np.int64(starts[s + 1])
+        for i in range(stop - start):
+            place[0, np.uint32(start + i)] = place[1, np.uint32(padded - stop + i)] = i
         first = start
         while first < stop:
             end = first + 1
             if event[first]:
                 while end < stop and time[end] == time[first]:
                     end += 1
+                ties[found] = k
+                found += efron and start < first < end - 1
                 for tied in range(end - first):
                     share = tied / (end - first) if efron else 0.0
                     before[k], through[k] = max(first - 1, start), end - 1
@@ -108,4 +120,16 @@ def index_events(
                     through_share[k] = 1.0 - share
                     k += 1
             first = end
-    return RiskSets(order, event, time, starts, before, through, before_share, through_share, efron)
+    return RiskSets(
+        order,
+        event,
+        time,
+        starts,
+        place,
+        ties[:found],
+        before,
+        through,
+        before_share,
+        through_share,
+        efron,
+    )

@@ -8,7 +8,7 @@ import pandas as pd
 from survmark.cohort.design import Design
 from survmark.cox.engine import FITTED, Fit
 from survmark.cox.inference import ChiSquareTest
-from survmark.cox.likelihood import evaluate, gather_centred
+from survmark.cox.likelihood import HAZARD, SHARE, centred_rows, evaluate_sorted
 from survmark.cox.risk_sets import RiskSets
 
 _NO_INFORMATION = 1e-6  # an eigenvalue, once each measurement has an information of 1
@@ -20,12 +20,9 @@ def trend_tests(design: Design, names: Sequence[str], risk: RiskSets, fit: Fit) 
     g is one minus the Kaplan-Meier curve. A direction about which the events say nothing, such as
     a level with no events, is left out of the test and of its degrees of freedom.
     """
-    x = np.empty((len(design.x), len(risk.order)))
-    for values, row in zip(design.x, x, strict=True):
-        gather_centred(np.array(values), risk, row)
-    x, stratum = x.T, np.repeat(np.arange(len(risk.starts) - 1), np.diff(risk.starts))
-    hazard, share, expected = np.empty((3, len(x)))
-    evaluate(x @ fit.coef, risk, hazard, share, expected)
+    x = centred_rows(design.x, risk, np.arange(len(design.x))).T[: len(risk.order)]
+    stratum = np.repeat(np.arange(len(risk.starts) - 1), np.diff(risk.starts))
+    hazard, share = evaluate_sorted(x @ fit.coef, risk)[[HAZARD, SHARE], : len(x)]
     before, through = (
         part * share[: len(part)] for part in (risk.before_share, risk.through_share)
     )

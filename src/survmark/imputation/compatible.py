@@ -9,9 +9,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from survmark.compiled import inner, kernel
+from survmark.compiled import inner, kernel, leaf
 from survmark.cox.algebra import cholesky
-from survmark.cox.likelihood import evaluate, fast_exp, gather_centred
+from survmark.cox.engine import Fit
+from survmark.cox.likelihood import (
+    ETA,
+    SHARE,
+    evaluate,
+    expected_by_row,
+    fast_exp,
+    gather_centred,
+    room_to_evaluate,
+    share_out,
+)
 from survmark.cox.risk_sets import RiskSets
 from survmark.imputation.conditional import Gaps, move, whiten
 
@@ -29,50 +39,48 @@ class CoxState(NamedTuple):
 
 
 @kernel
-def draw_coefficients(
-    mode: np.ndarray, covariance: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """A draw from the normal approximation to the coefficients' posterior."""
-    factor, coef = covariance.copy(), mode.copy()
-    cholesky(factor, np.zeros(mode.size))
-    for b in range(mode.size):
-        noise = rng.standard_normal()
-        for a in range(b, mode.size):
-            coef[a] += factor[a, b] * noise
-    return coef
+def draw_model(
+    x: np.ndarray,
+    risk: RiskSets,
+    columns: np.ndarray,
+    fit: Fit,
+    penalty: np.ndarray,
+    rng: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The ``coef`` and ``expected`` of a posterior draw around this ``fit`` of ``columns``.
 
-
-def draw_ridge(coef: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Each coefficient's prior precision, given its value.
-
-    A Cauchy prior is a normal prior whose precision is chi-squared(1) / scale². So a ridge
-    fit, with its penalties redrawn at each step, samples under the Cauchy prior.
+    Their ``penalty`` is redrawn too. A Cauchy prior is a normal prior whose precision is
+    chi-squared(1) / scale². So a ridge fit, with its penalties redrawn at each step, samples under
+    the Cauchy prior.
     """
-    return 2.0 * rng.standard_exponential(coef.size) / (PRIOR_SCALE**2 + coef**2)
+    factor, coef, eta = fit.covariance.copy(), np.zeros(len(x)), np.zeros(x.shape[1])
+    cholesky(factor, np.zeros(columns.size))
+    for b in range(columns.size):
+        noise = rng.standard_normal()
+        coef[columns[b]] += fit.coef[b]
+        for a in range(b, columns.size):
+            coef[columns[a]] += factor[a, b] * noise
+    for j in columns:
+        value = coef[j]
+        penalty[j] = 2.0 * rng.standard_exponential() / (PRIOR_SCALE**2 + value * value)
+        for i in range(eta.size):
+            eta[i] += value * x[j, i]
+    return coef, draw_expected(eta, risk, rng)
 
 
-@kernel
+@inner
 def draw_expected(eta: np.ndarray, risk: RiskSets, rng: np.random.Generator) -> np.ndarray:
     """Each patient's cumulative hazard, under a posterior draw of the baseline hazard.
 
     Each event's step in the baseline is exponential, with the usual estimate as its mean.
     """
-    work = np.empty((4, eta.size))
-    hazard, share, steps = work[1], work[2], work[3]
-    gather_centred(eta, risk, work[0])
-    evaluate(work[0], risk, hazard, share, steps)
-    steps.fill(0.0)
+    work = room_to_evaluate(risk)
+    gather_centred(eta, risk, work[ETA])
+    evaluate(work[ETA], risk, work)
     for k in range(risk.before.size):
-        step = share[k] * rng.standard_exponential()
-        steps[risk.before[k]] += risk.before_share[k] * step
-        steps[risk.through[k]] += risk.through_share[k] * step
-    expected = np.empty(eta.size)
-    for s in range(risk.starts.size - 1):
-        baseline = 0.0
-        for i in range(np.int64(risk.starts[s + 1]) - 1, np.int64(risk.starts[s]) - 1, -1):
-            baseline += steps[i]
-            expected[risk.order[i]] = baseline * hazard[i]
-    return expected
+        work[SHARE, k] *= rng.standard_exponential()
+    share_out(risk, work)
+    return expected_by_row(risk, work, eta.size)
 
 
 @kernel
@@ -114,7 +122,7 @@ def fill_compatibly(
         move(z, patient, columns, first, count, factor, shift)
 
 
-@inner
+@leaf
 def draw_change(
     centre: float, variance: float, event: int, expected: float, rng: np.random.Generator
 ) -> float:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from survmark.compiled import inner, kernel
+from survmark.compiled import inlined, kernel
 
 # Added to a correlation matrix's diagonal, so that collinear columns can be inverted.
 JITTER = 1e-9
@@ -97,7 +97,7 @@ def fill_gaps(
         move(z, patients[k], columns, first, count, factor, shift)
 
 
-@inner
+@inlined
 def whiten(
     z: np.ndarray,
     patient: int,
@@ -139,7 +139,7 @@ def whiten(
         shift[a] = pull * factor[a, a]
 
 
-@inner
+@inlined
 def move(
     z: np.ndarray,
     patient: int,

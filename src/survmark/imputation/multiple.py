@@ -11,12 +11,7 @@ from survmark.cohort.cohort import Cohort
 from survmark.cox.engine import newton
 from survmark.cox.likelihood import expected_events
 from survmark.cox.risk_sets import risk_sets
-from survmark.imputation.compatible import (
-    CoxState,
-    draw_coefficients,
-    draw_expected,
-    draw_ridge,
-)
+from survmark.imputation.compatible import CoxState, draw_model
 from survmark.imputation.normal_model import prior_patients
 from survmark.imputation.sampler import Sampler
 from survmark.resampling.loops import require_positive
@@ -135,9 +130,11 @@ def impute(
         outcome = None
         if form == "cox":
             fit = newton(sampler.x, risk, columns, mode, penalty)
-            mode, coef[columns] = fit.coef, draw_coefficients(fit.coef, fit.covariance, rng)
-            penalty = draw_ridge(coef[columns], rng)
-            outcome = CoxState(coef, cohort.event, draw_expected(coef @ sampler.x, risk, rng))
+            mode, (coef, expected) = (
+                fit.coef,
+                draw_model(sampler.x, risk, columns, fit, penalty, rng),
+            )
+            outcome = CoxState(coef, cohort.event, expected)
         sampler.advance(rng, outcome)
         history.append(((sampler.x[traced] * weights).sum(axis=1), coef[traced]))
         if step > 0 and (step - 1) % steps == 0:

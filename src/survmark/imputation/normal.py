@@ -6,7 +6,7 @@ The ridge prior adds ``ridge`` imaginary patients in whom the columns are uncorr
 import numpy as np
 
 from survmark.compiled import inner, kernel
-from survmark.cox.algebra import cholesky, invert
+from survmark.cox.algebra import add_cross_products, cholesky, invert
 from survmark.imputation.conditional import JITTER, Gaps, fill_gaps, find_gaps, move, whiten
 
 # EM only has to start the sampler, whose first draw moves much further than this.
@@ -187,17 +187,15 @@ def _expect(z: np.ndarray, gaps: Gaps, mean: np.ndarray, precision: np.ndarray) 
 def _scatter(z: np.ndarray, ridge: float, mean: np.ndarray) -> np.ndarray:
     """Cross-products about the mean, which is written to ``mean``, plus the prior's share."""
     width, size = z.shape
-    scatter = np.empty((width, width))
+    scatter, ones = np.zeros((width, width)), np.full(size, 1.0)
+    add_cross_products(z, ones, scatter)
     for a in range(width):
         total = 0.0
         for i in range(size):
             total += z[a, i]
         mean[a] = total / size
         for b in range(a + 1):
-            total = 0.0
-            for i in range(size):
-                total += z[a, i] * z[b, i]
-            scatter[a, b] = scatter[b, a] = total - size * mean[a] * mean[b]
+            scatter[a, b] = scatter[b, a] = scatter[a, b] - size * mean[a] * mean[b]
         scatter[a, a] += ridge
     return scatter
 

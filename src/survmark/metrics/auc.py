@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from survmark.cohort.arrays import checked_numbers
 from survmark.cohort.outcome import Outcome
-from survmark.compiled import inner, kernel
+from survmark.compiled import kernel, leaf
 from survmark.cox.risk_sets import RiskSets, risk_sets
 
 Ties = Literal["half", "staircase"]
@@ -45,13 +45,13 @@ def mean_auc(
     """
     outcome = Outcome.of(time, event, strata=strata)
     score = checked_numbers(risk, "risk", len(outcome))
-    value = average_auc(score, risk_sets(outcome), tie_credit(ties))
-    if np.isnan(value):
+    credit, (won, tied) = tie_credit(ties), average_auc(score, risk_sets(outcome))
+    if np.isnan(won):
         raise ValueError(
             "No event can be scored: the AUC needs an event, and another patient of the same "
             "stratum who was followed for longer."
         )
-    return value
+    return won + credit * tied
 
 
 def tie_credit(ties: Ties) -> float:
@@ -62,73 +62,80 @@ def tie_credit(ties: Ties) -> float:
 
 
 @kernel
-def average_auc(score: np.ndarray, risk: RiskSets, credit: float) -> float:
-    """`mean_auc` of the patients in ``risk``; NaN if no event has a control.
+def average_auc(score: np.ndarray, risk: RiskSets) -> tuple[float, float]:
+    """The shares of pairs won and tied, averaged as in `mean_auc`; NaN if no event has a control.
 
     Time runs forwards. Each patient leaves the controls, and joins the cases if they had the
     event, while two Fenwick trees over score ranks keep the total of the cases' wins.
     """
-    total, scored = 0.0, 0
+    won, tied, scored = 0.0, 0.0, 0
+    rank, work = np.empty(score.size, np.int64), np.empty((2, risk.order.size + 1), np.int64)
     for s in range(risk.starts.size - 1):
         start, stop = np.int64(risk.starts[s]), np.int64(risk.starts[s + 1])
-        rank = _ranks(score, risk.order[start:stop])
-        case_tree, control_tree = np.zeros(rank.size + 1), np.zeros(rank.size + 1)
-        for r in rank:
-            _add(control_tree, r, 1.0)
-        wins, cases, new_cases = 0.0, 0, 0
+        rows, case_tree, control_tree = (
+            risk.order[start:stop],
+            work[0, : stop - start + 1],
+            work[1, : stop - start + 1],
+        )
+        _rank(score, rows, rank, case_tree, control_tree)
+        for r in range(case_tree.size):
+            case_tree[r] = control_tree[r] = 0
+        for row in rows:
+            _add(control_tree, rank[row], np.int64(1))
+        wins = draws = cases = new_cases = 0
         for i in range(stop - 1, start - 1, -1):
-            r = rank[i - start]
-            _add(control_tree, r, -1.0)
-            wins -= cases - _credit_below(case_tree, r, 1.0 - credit)
+            r = rank[risk.order[i]]
+            _add(control_tree, r, np.int64(-1))
+            below, through = _up_to(case_tree, r - 1), _up_to(case_tree, r)
+            wins, draws = wins - (cases - through), draws - (through - below)
             if risk.event[i]:
-                _add(case_tree, r, 1.0)
-                wins += _credit_below(control_tree, r, credit)
+                _add(case_tree, r, np.int64(1))
+                below, through = _up_to(control_tree, r - 1), _up_to(control_tree, r)
+                wins, draws = wins + below, draws + through - below
                 cases, new_cases = cases + 1, new_cases + 1
             if new_cases and i > start and risk.time[i - 1] != risk.time[i]:
-                total += new_cases * wins / (cases * (i - start))
+                share = new_cases / (cases * (i - start))
+                won, tied = won + share * wins, tied + share * draws
                 scored, new_cases = scored + new_cases, 0
-    return total / scored if scored else np.nan
+    return (won / scored, tied / scored) if scored else (np.nan, np.nan)
 
 
-@inner
-def _ranks(score: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Ranks from 1, equal for equal scores, by a bottom-up merge sort."""
+@leaf
+def _rank(
+    score: np.ndarray, rows: np.ndarray, rank: np.ndarray, order: np.ndarray, spare: np.ndarray
+) -> None:
+    """Give these rows ranks from 1, equal for equal scores, by a bottom-up merge sort."""
     size = rows.size
-    order, spare = np.empty(size, np.int64), np.empty(size, np.int64)
-    value = np.empty(size)
     for i in range(size):
-        order[i], value[i] = i, score[rows[i]]
+        order[i] = rows[i]
     run = 1
     while run < size:
         for low in range(0, size, 2 * run):
             middle, high = min(low + run, size), min(low + 2 * run, size)
             left, right = low, middle
             for out in range(low, high):
-                if right == high or (left < middle and value[order[left]] <= value[order[right]]):
+                if right == high or (left < middle and score[order[left]] <= score[order[right]]):
                     spare[out], left = order[left], left + 1
                 else:
                     spare[out], right = order[right], right + 1
         order, spare, run = spare, order, 2 * run
     current = 0
     for k in range(size):
-        current += k == 0 or value[order[k]] != value[order[k - 1]]
-        spare[order[k]] = current
-    return spare
+        current += k == 0 or score[order[k]] != score[order[k - 1]]
+        rank[order[k]] = current
 
 
-@inner
-def _add(tree: np.ndarray, rank: int, count: float) -> None:
+@leaf
+def _add(tree: np.ndarray, rank: int, count: int) -> None:
     while rank < tree.size:
         tree[rank] += count
         rank += rank & -rank
 
 
-@inner
-def _credit_below(tree: np.ndarray, rank: int, credit: float) -> float:
-    """The count below ``rank``, plus ``credit`` for each at it."""
-    total = 0.0
-    for top, weight in ((rank - 1, 1.0 - credit), (rank, credit)):
-        while top > 0:
-            total += weight * tree[top]
-            top -= top & -top
+@leaf
+def _up_to(tree: np.ndarray, rank: int) -> int:
+    total = 0
+    while rank > 0:
+        total += tree[rank]
+        rank -= rank & -rank
     return total

@@ -3,7 +3,7 @@
 import numpy as np
 
 from survmark.cohort.cohort import Cohort
-from survmark.cox.elimination import eliminate
+from survmark.cox.elimination import DROPPED, eliminate
 from survmark.cox.inputs import checked_design
 from survmark.model.cox import CoxModel, fit_cox
 
@@ -19,8 +19,9 @@ def stepwise(cohort: Cohort, *, ties: str = "efron", strict: bool = True) -> Cox
     ('age', 'size', 'grade', 'nodes', 'pr')
     """
     design, risk = checked_design(cohort, ties)
-    forced = design.variable < len(cohort.clinical)
-    path, _ = eliminate(design.x, risk, design.variable, forced, np.zeros(len(forced)), True)
-    names = {cohort.variables[variable] for variable in design.variable[path[-1]]}
+    everyone, forced = np.ones((1, len(cohort)), bool), len(cohort.clinical)
+    paths = eliminate(design.x[None], risk, everyone, design.variable, forced, True)
+    kept = paths.status[0, paths.last[0]] != DROPPED
+    names = {cohort.variables[variable] for variable in design.variable[kept]}
     markers = [marker for marker in cohort.markers if marker in names]
     return fit_cox(cohort.select(markers=markers), ties=ties, strict=strict)

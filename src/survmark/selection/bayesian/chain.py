@@ -5,13 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from survmark.imputation.compatible import (
-    PRIOR_SCALE,
-    CoxState,
-    draw_coefficients,
-    draw_expected,
-    draw_ridge,
-)
+from survmark.cox.likelihood import centred_rows
+from survmark.imputation.compatible import PRIOR_SCALE, CoxState, draw_model
 from survmark.imputation.sampler import Sampler
 from survmark.resampling.seeds import generator
 from survmark.selection.bayesian.moves import ModelSpace, move_models
@@ -24,6 +19,7 @@ class Settings(NamedTuple):
 
     sampler: Sampler
     space: ModelSpace
+    event: np.ndarray
     warm_up: int
     half: int  # sweeps in each half of what is kept
     seed: int
@@ -40,7 +36,7 @@ class Chain(NamedTuple):
 
 def run_chain(settings: Settings, chain: int) -> Chain:
     """Run the chain of this number. Chains start from random panels of different sizes."""
-    sampler, space, warm_up, half, seed = settings
+    sampler, space, event, warm_up, half, seed = settings
     sampler = deepcopy(sampler) if sampler.has_gaps else sampler
     x, rng = sampler.x, generator(seed, "bayesian", chain)
     candidates = np.flatnonzero(space.candidate)
@@ -49,19 +45,17 @@ def run_chain(settings: Settings, chain: int) -> Chain:
     moves = max(12, round(4 * np.log2(len(candidates) + 1)))
     mode, penalty = np.zeros(len(x)), np.full(len(x), PRIOR_SCALE**-2)
     visits, total = np.zeros((3, len(space.candidate)), np.int64), np.zeros(len(x))
-    panels, loglik = [], []
+    panels, loglik, every = [], [], np.arange(space.starts[-1])
+    z = centred_rows(x, space.risk, every)
     for sweep in range(-warm_up, 2 * half):
         part = sweep // half if sweep >= 0 else 2
         members, columns, fit = move_models(
-            x, space, members, mode, penalty, moves, visits[part], rng
+            z, space, members, mode, penalty, moves, visits[part], rng
         )
-        drawn = draw_coefficients(fit.coef, fit.covariance, rng)
-        mode[columns], penalty[columns] = fit.coef, draw_ridge(drawn, rng)
+        coef, expected = draw_model(x, space.risk, columns, fit, penalty, rng)
         if sampler.has_gaps:
-            coef = np.zeros(len(x))
-            coef[columns] = drawn
-            expected = draw_expected(drawn @ x[columns], space.risk, rng)
-            sampler.advance(rng, CoxState(coef, space.event, expected))
+            sampler.advance(rng, CoxState(coef, event, expected))
+            z = centred_rows(x, space.risk, every)
         if sweep >= 0:
             total[columns] += fit.coef
         panels.append(tuple(sorted(members[space.forced :].tolist())))

@@ -132,8 +132,10 @@ def bayesian_selection(
     candidate = np.bincount(design.variable, scale) > 0
     candidate[:forced] = False
     starts = np.searchsorted(design.variable, np.arange(len(candidate) + 1))
-    space = ModelSpace(risk, cohort.event, starts, forced, candidate, int(largest))
-    settings = Settings(sampler, space, sweeps // 4, sweeps // 2, derive(seed, "selection"))
+    space = ModelSpace(risk, starts, forced, candidate, int(largest))
+    settings = Settings(
+        sampler, space, cohort.event, sweeps // 4, sweeps // 2, derive(seed, "selection")
+    )
     runs = run_tasks(
         run_chain, settings, range(chains), n_jobs=n_jobs, label="Chains", threads=True
     )

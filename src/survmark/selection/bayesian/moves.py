@@ -9,21 +9,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from survmark.compiled import inner, kernel
-from survmark.cox.engine import Fit, challenge
-from survmark.cox.likelihood import evaluate_unsorted, fast_exp
+from survmark.compiled import inner, kernel, leaf
+from survmark.cox.engine import Fit, challenge, linear_predictor, without
+from survmark.cox.likelihood import ETA, EXPECTED, evaluate, fast_exp, room_to_evaluate
 from survmark.cox.risk_sets import RiskSets
 from survmark.imputation.compatible import PRIOR_SCALE
 
 PRIOR_IN, PRIOR_OUT = 1.0, 4.0  # the Beta prior on the share of markers that matter
 _ADD, _DROP = 0, 1  # anything else is a swap
+# A Newton decrement at which the log evidence is right to about 0.001, well within Laplace's error.
+_SETTLED = 1e-3
 
 
 class ModelSpace(NamedTuple):
     """The models to choose from."""
 
     risk: RiskSets
-    event: np.ndarray
     starts: np.ndarray  # each variable's first column, then the number of columns
     forced: int  # the first so many variables are in every model
     candidate: np.ndarray  # whether each variable may enter
@@ -32,7 +33,7 @@ class ModelSpace(NamedTuple):
 
 @kernel
 def move_models(
-    x: np.ndarray,
+    z: np.ndarray,
     space: ModelSpace,
     members: np.ndarray,
     mode: np.ndarray,
@@ -53,13 +54,11 @@ def move_models(
     for variable in range(space.candidate.size):
         candidates += space.candidate[variable]
     nobody, no_hurdle = np.int64(-1), np.float64(-np.inf)
-    columns, fit, evidence = _weigh(x, space, members, mode, penalty, no_hurdle)
+    columns, fit, evidence = _weigh(z, space, members, mode, penalty, no_hurdle)
     offers = np.empty(0)
     # The present model without a member is weighed only once: these are the ones known so far.
     smaller = [(nobody, columns, fit, evidence, offers)]
     for _move in range(moves):
-        for k in range(columns.size):
-            mode[columns[k]] = fit.coef[k]
         for variable in members:
             visits[variable] += 1
         size, kind = members.size - forced, int(3 * rng.random())
@@ -70,7 +69,7 @@ def move_models(
         # Every move passes through a smaller model, whose residuals say which marker to offer.
         if kind == _ADD:
             if offers.size == 0:
-                offers = _offers(x, space, members, columns, fit.coef)
+                offers = _offers(z, space, members, columns, fit.coef)
             trial, trial_columns, trial_fit, weight = members, columns, fit, evidence
             chances = offers
             threshold += np.log(size + 1.0) - _log_prior_odds(size, candidates)
@@ -86,10 +85,16 @@ def move_models(
             while known < len(smaller) and smaller[known][0] != leaving:
                 known += 1
             if known == len(smaller):
-                trial_columns, trial_fit, weight = _weigh(x, space, trial, mode, penalty, hurdle)
+                first = 0
+                while columns[first] != starts[leaving]:
+                    first += 1
+                width = starts[leaving + 1] - starts[leaving]
+                rest, warm = without(columns, fit, first, first + width)
+                _remember(rest, warm, mode)
+                trial_columns, trial_fit, weight = _weigh(z, space, trial, mode, penalty, hurdle)
                 if not weight > hurdle:
                     continue
-                chances = _offers(x, space, trial, trial_columns, trial_fit.coef)
+                chances = _offers(z, space, trial, trial_columns, trial_fit.coef)
                 smaller.append((leaving, trial_columns, trial_fit, weight, chances))
             _, trial_columns, trial_fit, weight, chances = smaller[known]
             threshold -= np.log(chances[leaving])
@@ -103,16 +108,24 @@ def move_models(
         entering = _choose(chances, rng.random())
         if kind != _ADD and entering == leaving:
             continue
+        _remember(trial_columns, trial_fit.coef, mode)
         for column in range(starts[entering], starts[entering + 1]):
             mode[column], penalty[column] = 0.0, (rng.standard_normal() / PRIOR_SCALE) ** 2
         trial = _edited(trial, nobody, entering)
-        without = (entering, trial_columns, trial_fit, weight, chances)
+        origin = (entering, trial_columns, trial_fit, weight, chances)
         threshold += np.log(chances[entering])
-        trial_columns, trial_fit, weight = _weigh(x, space, trial, mode, penalty, threshold)
+        trial_columns, trial_fit, weight = _weigh(z, space, trial, mode, penalty, threshold)
         if weight > threshold:
             members, columns, fit, evidence = trial, trial_columns, trial_fit, weight
-            offers, smaller = np.empty(0), [without]
+            offers, smaller = np.empty(0), [origin]
+    _remember(columns, fit.coef, mode)
     return members, columns, fit
+
+
+@leaf
+def _remember(columns: np.ndarray, coef: np.ndarray, mode: np.ndarray) -> None:
+    for k in range(columns.size):
+        mode[columns[k]] = coef[k]
 
 
 @inner
@@ -123,7 +136,7 @@ def _log_prior_odds(size: int, candidates: int) -> float:
 
 @inner
 def _weigh(
-    x: np.ndarray,
+    z: np.ndarray,
     space: ModelSpace,
     members: np.ndarray,
     mode: np.ndarray,
@@ -144,7 +157,7 @@ def _weigh(
         for column in range(starts[variable], starts[variable + 1]):
             columns[k], start[k], ridge[k] = column, mode[column], penalty[column]
             k += 1
-    fit = challenge(x, space.risk, columns, start, ridge, hurdle)
+    fit = challenge(z, space.risk, columns, start, ridge, hurdle, _SETTLED)
     evidence = fit.loglik - 0.5 * fit.log_det
     for k in range(size):
         evidence += 0.5 * (np.log(ridge[k]) - ridge[k] * fit.coef[k] ** 2)
@@ -153,27 +166,26 @@ def _weigh(
 
 @inner
 def _offers(
-    x: np.ndarray, space: ModelSpace, members: np.ndarray, columns: np.ndarray, coef: np.ndarray
+    z: np.ndarray, space: ModelSpace, members: np.ndarray, columns: np.ndarray, coef: np.ndarray
 ) -> np.ndarray:
     """Each outside marker's chance of being proposed, from its score statistic.
 
     Blind proposals would seldom find the few good markers among thousands. The cap keeps one
     marker that looks better than it is from taking every turn.
     """
-    starts, event, candidate = space.starts, space.event, space.candidate
-    residual = np.zeros(event.size)
-    for k in range(columns.size):
-        for i in range(event.size):
-            residual[i] += coef[k] * x[columns[k], i]
-    expected = evaluate_unsorted(residual, space.risk)[1]
+    starts, event, candidate = space.starts, space.risk.event, space.candidate
+    work = room_to_evaluate(space.risk)
+    residual = work[ETA]
+    linear_predictor(z, columns, coef, residual)
+    evaluate(residual, space.risk, work)
     for i in range(event.size):
-        residual[i] = event[i] - expected[i]
+        residual[i] = event[i] - work[EXPECTED, i]
     chances, half = np.zeros(candidate.size), 0.5 / space.risk.before.size
     for variable in range(candidate.size):
         for column in range(np.uint32(starts[variable]), np.uint32(starts[variable + 1])):
             score = 0.0
             for i in range(event.size):
-                score += x[column, i] * residual[i]
+                score += z[column, i] * residual[i]
             chances[variable] = max(chances[variable], half * score * score)
     for variable in range(candidate.size):
         chances[variable] = (
@@ -189,7 +201,7 @@ def _offers(
     return chances
 
 
-@inner
+@leaf
 def _choose(chances: np.ndarray, uniform: float) -> int:
     chosen = 0
     for variable in range(chances.size):

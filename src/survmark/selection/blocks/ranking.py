@@ -12,8 +12,9 @@ from scipy.special import chdtrc, ndtri
 
 from survmark.cohort.cohort import Cohort
 from survmark.cohort.outcome import Outcome
+from survmark.cox.elimination import eliminate
 from survmark.cox.inputs import require_an_event
-from survmark.cox.risk_sets import RiskSets, risk_sets, subset
+from survmark.cox.risk_sets import RiskSets, risk_sets
 from survmark.imputation.gaps import require_observed
 from survmark.imputation.normal import impute_normal
 from survmark.imputation.single import fill_nearest
@@ -208,16 +209,17 @@ def _run(study: _Study, allocations: range) -> np.ndarray:
 
 def _block_means(study: _Study, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Each outcome's tally of these rows' variables, averaged over the block's completed sets."""
-    x, risks, variable = study.x[rows], study.risks, study.variable[rows]
-    gaps = np.isnan(x)
-    if not gaps.any():
-        sets = x[None]
-    elif study.deletion:
-        sets, risks = x[None], [subset(risk, ~gaps.any(axis=0)) for risk in risks]
-    else:
+    x, variable = study.x[rows], study.variable[rows]
+    gaps, sets = np.isnan(x), x[None]
+    used = ~gaps.any(axis=0, keepdims=True)
+    if not (study.deletion or used.all()):
         scarce = x.shape[1] - gaps.sum(axis=1).max() < _PATIENTS_PER_COLUMN * len(x)
-        sets = impute_normal(x, float(len(x) * scarce), study.imputations, _STEPS, rng)
-    counts = np.stack([tally(sets, risk, variable, variable < study.forced) for risk in risks], 1)
+        sets, used[:] = (
+            impute_normal(x, float(len(x) * scarce), study.imputations, _STEPS, rng),
+            True,
+        )
+    paths = (eliminate(sets, risk, used, variable, study.forced, True) for risk in study.risks)
+    counts = np.stack([tally(own, variable) for own in paths], 1)
     several = counts[DEGREES] > 1
     if several.any():
         p = chdtrc(counts[DEGREES][several], counts[T][several] ** 2)

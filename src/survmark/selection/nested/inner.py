@@ -3,12 +3,11 @@
 import numpy as np
 
 from survmark.compiled import kernel
-from survmark.cox.elimination import eliminate
+from survmark.cox.elimination import DROPPED, Paths, eliminate
 from survmark.cox.risk_sets import RiskSets, subset
 from survmark.metrics.auc import average_auc
 
 
-@kernel
 def best_reduced_models(
     x: np.ndarray,
     risk: RiskSets,
@@ -26,44 +25,51 @@ def best_reduced_models(
         For each credit, each fold's score (NaN if it has no event to score) and which variables
         its model holds; and each column's status in each fold's full model.
     """
-    size, patients = variable.size, fold.size
-    scores = np.full((credits.size, folds), np.nan)
-    held = np.zeros((credits.size, folds, variable[-1] + 1))
-    status = np.empty((folds, size), np.int64)
-    training, testing = np.empty(patients, np.bool_), np.empty(patients, np.bool_)
-    for k in range(folds):
-        for i in range(patients):
-            training[i], testing[i] = fold[i] != k, fold[i] == k
-        test = subset(risk, testing)
-        path, fits = eliminate(
-            x,
-            subset(risk, training),
-            variable,
-            np.zeros(size, np.bool_),
-            np.zeros(size),
-            np.bool_(False),
-        )
-        for j in range(size):
-            status[k, j] = fits[0].status[j]
-        for rule in range(credits.size):
-            best = len(path) - 1  # the model with no variables
-            for step in range(1, len(path) - 1):
-                score = held_out_auc(x, test, path[step], fits[step].coef, credits[rule])
-                if not (np.isnan(score) or score < scores[rule, k] - 1e-12):
-                    scores[rule, k], best = score, step
-            for column in path[best]:
-                held[rule, k, variable[column]] = 1.0
-    return scores, held, status
+    training = fold != np.arange(folds)[:, None]
+    paths = eliminate(x[None], risk, training, variable, 0, False)
+    scores, best = _best_steps(x, risk, ~training, paths, credits)
+    firsts = np.searchsorted(variable, np.arange(variable[-1] + 1))
+    return (
+        scores,
+        (paths.status[np.arange(folds), best] != DROPPED)[..., firsts],
+        paths.status[:, 0],
+    )
 
 
 @kernel
-def held_out_auc(
-    x: np.ndarray, risk: RiskSets, columns: np.ndarray, coef: np.ndarray, credit: float
-) -> float:
-    """The mean AUC of fixed coefficients on the patients in ``risk``."""
-    score = np.zeros(x.shape[1])
-    for j in range(columns.size):
-        values = x[columns[j]]
-        for row in risk.order:
-            score[row] += coef[j] * values[row]
-    return average_auc(score, risk, credit)
+def _best_steps(
+    x: np.ndarray, risk: RiskSets, testing: np.ndarray, paths: Paths, credits: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    scores = np.empty((credits.size, len(testing)))
+    best = np.empty((credits.size, len(testing)), np.int64)
+    for k in range(len(testing)):
+        last = paths.last[k]  # the model with no variables
+        found = held_out_aucs(x, risk, testing[k], paths.coef[k, 1:last], credits)
+        for rule in range(credits.size):
+            scores[rule, k], best[rule, k] = np.nan, last
+            for step in range(1, last):
+                score = found[rule, step - 1]
+                if not (np.isnan(score) or score < scores[rule, k] - 1e-12):
+                    scores[rule, k], best[rule, k] = score, step
+    return scores, best
+
+
+@kernel
+def held_out_aucs(
+    x: np.ndarray, risk: RiskSets, testing: np.ndarray, coef: np.ndarray, credits: np.ndarray
+) -> np.ndarray:
+    """The mean AUC on the ``testing`` patients, for each credit for a tie and row of ``coef``."""
+    test, score = subset(risk, testing), np.empty(x.shape[1])
+    found = np.empty((credits.size, len(coef)))
+    for model in range(len(coef)):
+        for row in test.order:
+            score[row] = 0.0
+        for j in range(len(x)):
+            weight = coef[model, j]
+            if weight != 0.0:
+                for row in test.order:
+                    score[row] += weight * x[j, row]
+        won, tied = average_auc(score, test)
+        for rule in range(credits.size):
+            found[rule, model] = won + credits[rule] * tied
+    return found

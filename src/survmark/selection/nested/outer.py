@@ -18,7 +18,7 @@ from survmark.model.cox import CoxModel, fit_cox
 from survmark.resampling.folds import balanced_folds
 from survmark.resampling.loops import require_positive, run_tasks
 from survmark.resampling.seeds import generator
-from survmark.selection.nested.inner import best_reduced_models, held_out_auc
+from survmark.selection.nested.inner import best_reduced_models, held_out_aucs
 from survmark.selection.nested.scaling import FoldDesigns, on_one_scale
 
 MAX_VARIABLES = 200  # an elimination path costs up to the fourth power of this
@@ -207,33 +207,29 @@ def _outer_fold(
     (problem, design_for, deals), (repeat, fold) = shared, task
     training = deals[repeat] != fold
     design, rng = design_for(training), generator(problem.seed, "inner folds", repeat, fold)
-    train, test = subset(problem.risk, training), subset(problem.risk, ~training)
+    train, x, variable = subset(problem.risk, training), design.x, design.variable
     votes, status = _choose(problem, design, train, training, rng)
-    x, variable = design.x, design.variable
-
-    fits: dict[bytes, tuple[np.ndarray, Fit]] = {}
-
-    def fitted(kept: np.ndarray) -> tuple[np.ndarray, Fit]:
-        if (key := kept.tobytes()) not in fits:  # the tie rules mostly choose alike
-            columns, zeros = np.flatnonzero(kept), np.zeros((2, np.count_nonzero(kept)))
-            fits[key] = columns, newton(x, train, columns, *zeros)
-        return fits[key]
-
-    full = fitted(np.ones(len(variable)))
-    status = np.vstack([status, full[1].status])
+    # The full model, then each rule's. The rules mostly choose alike.
+    models = [np.ones(len(variable)), *votes[:, 0, variable]]
+    coef, fits = np.zeros((len(models), len(variable))), dict[bytes, Fit]()
+    for own, kept in zip(coef, models, strict=True):
+        columns = np.flatnonzero(kept)
+        if (key := kept.tobytes()) not in fits:
+            fits[key] = newton(x, train, columns, *np.zeros((2, len(columns))))
+        own[columns] = fits[key].coef
+    tested, trained = (
+        held_out_aucs(x, problem.risk, rows, coef, problem.credits)
+        for rows in (~training, training)
+    )
+    status = np.vstack([status, fits[models[0].tobytes()].status])
     firsts = np.searchsorted(variable, np.arange(variable[-1] + 1))
     sat_out = np.logical_and.reduceat(status == ALIASED, firsts, axis=1)
     unbounded = np.logical_or.reduceat(status == UNBOUNDED, firsts, axis=1)
-    flags, results = np.array([sat_out.sum(axis=0), unbounded.sum(axis=0)]), []
-    for vote, credit in zip(votes, problem.credits, strict=True):
-        models = full, fitted(vote[0, variable])
-        scores = [
-            held_out_auc(x, patients, columns, fit.coef, credit)
-            for patients in (test, train)
-            for columns, fit in models
-        ]
-        results.append((scores, vote, flags))
-    return results
+    flags = np.array([sat_out.sum(axis=0), unbounded.sum(axis=0)])
+    return [
+        ([tested[k, 0], tested[k, k + 1], trained[k, 0], trained[k, k + 1]], vote, flags)
+        for k, vote in enumerate(votes)
+    ]
 
 
 def _choose(
@@ -242,7 +238,7 @@ def _choose(
     risk: RiskSets,
     training: np.ndarray,
     rng: np.random.Generator,
-) -> tuple[list[np.ndarray], np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray]:
     """Each tie rule's vote, and each column's status in each inner fold."""
     fold = np.full(len(training), -1)
     patient = None if problem.patient is None else problem.patient[training]
@@ -252,19 +248,20 @@ def _choose(
     scores, held, status = best_reduced_models(
         design.x, risk, design.variable, fold, problem.inner_folds, problem.credits
     )
-    return list(map(_vote, scores, held)), status
+    return _votes(scores, held), status
 
 
-def _vote(scores: np.ndarray, held: np.ndarray) -> np.ndarray:
-    """For each variable: 1 if it is chosen, its plain stability, and its weighted stability."""
-    held, scores = held[scores >= 0], scores[scores >= 0]
-    if not len(scores):
+def _votes(scores: np.ndarray, held: np.ndarray) -> np.ndarray:
+    """For each rule and variable: 1 if it is chosen, its plain stability, and its weighted one."""
+    scored = scores[0] >= 0
+    if not scored.any():
         raise ValueError("No inner fold has an event to score. Use fewer folds or larger strata.")
-    weights = scores if scores.any() else np.ones(len(scores))
-    weighted = (held * weights[:, None]).sum(axis=0) / weights.sum()
-    chosen = np.zeros(len(weighted))
-    chosen[np.argsort(-weighted, kind="stable")[: _rounded(weighted.sum())]] = 1.0
-    return np.array([chosen, held.mean(axis=0), weighted])
+    held, weights = held.compress(scored, 1), scores.compress(scored, 1)
+    weights = weights + ~weights.any(axis=1, keepdims=True)
+    weighted = (held * weights[..., None]).sum(axis=1) / weights.sum(axis=1, keepdims=True)
+    rank = np.argsort(-weighted, kind="stable").argsort()
+    chosen = rank < np.floor(weighted.sum(axis=1, keepdims=True) + 0.5)
+    return np.array([chosen, held.sum(axis=1) / held.shape[1], weighted]).swapaxes(0, 1)
 
 
 def _rounded(size: float) -> int:

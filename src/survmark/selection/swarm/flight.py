@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from survmark.compiled import inner, kernel
-from survmark.cox.engine import FITTED, UNBOUNDED, challenge
-from survmark.cox.likelihood import evaluate_unsorted
+from survmark.cox.engine import CONVERGED, FITTED, SETTLED, UNBOUNDED, challenge
+from survmark.cox.likelihood import centred_rows, evaluate_unsorted
 from survmark.cox.residuals import deviance_residuals
 from survmark.cox.risk_sets import RiskSets
 from survmark.selection.swarm.bound import Anchor, ceiling_of, no_anchor, set_anchor
@@ -187,12 +187,15 @@ def _advance(
                     seen[entry], ceiling[entry], exact[entry] = key, bound, False
                     continue
                 start, no_ridge = np.empty(rows.size), np.zeros(rows.size)
-                hurdle = -np.inf if space.by_residuals else target
+                z, own = centred_rows(x, space.risk, rows), np.arange(rows.size)
+                hurdle, tolerance = (
+                    (-np.inf, CONVERGED) if space.by_residuals else (target, SETTLED)
+                )
                 # A warm start can make a redundant marker look unbounded, so try that one cold.
                 for cold in range(2):
                     for j in range(rows.size):
                         start[j] = 0.0 if cold else warm[rows[j]]
-                    fit = challenge(x, space.risk, rows, start, no_ridge, hurdle)
+                    fit = challenge(z, space.risk, own, start, no_ridge, hurdle, tolerance)
                     abandoned, unbounded = fit.loglik == -np.inf, False
                     for j in range(fixed.size, rows.size):
                         unbounded |= fit.status[j] == UNBOUNDED and not abandoned
