@@ -28,18 +28,32 @@ def test_a_task_never_spreads_over_more_cores(n_jobs):
     assert run_tasks(outer, None, range(2), n_jobs=n_jobs, label="Outer") == [(True, {1})] * 2
 
 
-@pytest.mark.parametrize(("seconds", "here"), [(0.01, 20), (0.45, 3), (5, 1)])
+@pytest.mark.parametrize(("seconds", "here"), [(0.1, 20), (0.2, 2), (5, 1)])
 def test_workers_start_only_when_they_would_save_time(monkeypatch, seconds, here):
     ticks = count(-1)
     monkeypatch.setattr(loops, "_WORKERS_START_SECONDS", 3.0)
     monkeypatch.setattr(loops, "perf_counter", lambda: max(next(ticks), 0) * seconds)
     places = run_tasks(lambda *_: os.getpid(), None, range(20), n_jobs=2, label="Where")
-    assert [place == os.getpid() for place in places] == [True] * here + [False] * (20 - here)
+    elsewhere = [k for k, place in enumerate(places) if place != os.getpid()]
+    assert min(elsewhere, default=20) >= here and bool(elsewhere) == (here < 20)
+    assert os.getpid() in places[-(20 - here) :]  # this process does not stand idle
 
 
 def test_a_killed_worker_is_reported_as_a_lack_of_memory():
     with pytest.raises(MemoryError, match="worker"):
-        run_tasks(lambda *_: os._exit(1), None, range(4), n_jobs=2, label="Killed")
+        run_tasks(
+            lambda own, _: own == os.getpid() or os._exit(1),
+            os.getpid(),
+            range(4),
+            n_jobs=2,
+            label="Killed",
+        )
+    assert run_tasks(max, 1, range(3), n_jobs=2, label="Afterwards") == [1, 1, 2]
+
+
+def test_workers_never_mistake_one_loops_data_for_anothers():
+    for shared in range(3):
+        assert run_tasks(max, shared, [0] * 9, n_jobs=3, label="Shared") == [shared] * 9
 
 
 def test_an_error_in_a_task_reaches_the_caller():

@@ -112,7 +112,7 @@ def index_events(
                 while end < stop and time[end] == time[first]:
                     end += 1
                 ties[found] = k
-                found += efron and start < first < end - 1
+                found += 1 if efron and start < first < end - 1 else 0
                 for tied in range(end - first):
                     share = tied / (end - first) if efron else 0.0
                     before[k], through[k] = max(first - 1, start), end - 1

@@ -4,8 +4,7 @@ import sys
 import threading
 from asyncio import CancelledError
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import ceil
 from time import perf_counter
 from typing import Any, TypeVar
@@ -23,6 +22,7 @@ Result = TypeVar("Result")
 _CONNECT_SECONDS = 10
 # What it takes a worker process to import the package and load its kernels.
 _WORKERS_START_SECONDS = 3.0
+_BATCH_SECONDS = 0.2  # of tasks, for each message to a worker
 _thread = threading.local()
 _client: Any = None
 
@@ -108,24 +108,32 @@ def _on_this_machine(
     n_jobs: int,
     threads: bool,
 ) -> Iterator[Result]:
-    from joblib import Parallel, delayed, parallel_config
+    from joblib import Parallel, delayed, effective_n_jobs
+    from numba.core.event import TimingListener, install_listener
 
-    done = 0
-    if not threads:
-        for result in _until_workers_pay(function, shared, tasks, n_jobs):
-            done += 1
-            yield result
-    if done == len(tasks):
+    if threads:
+        loop = Parallel(n_jobs, backend="threading", return_as="generator")
+        yield from loop(delayed(_run_one)(function, shared, task) for task in tasks)
         return
-    # Copy-on-write maps stay writable, so kernels need no second, read-only compilation.
-    processes = {"backend": "loky", "inner_max_num_threads": 1, "mmap_mode": "c"}
-    try:
-        with parallel_config(**({"backend": "threading"} if threads else processes)):
-            yield from Parallel(n_jobs, return_as="generator")(
-                delayed(_run_one)(function, shared, task) for task in tasks[done:]
-            )
-    except BrokenExecutor:
-        raise MemoryError("(A worker process was killed.)") from None
+    # Tasks run here until their pace shows that workers would be ready in time to help. So the
+    # kernels are compiled once, and that does not count towards the pace.
+    done, cores, start = 0, effective_n_jobs(n_jobs), perf_counter()
+    with install_listener("numba:compiler_lock", TimingListener()) as compiling:
+        while True:
+            spent = perf_counter() - start - (compiling.duration if compiling.done else 0)
+            pace, left = spent / max(done, 1), len(tasks) - done
+            if not left:
+                return
+            if min(cores, left) > 1 and min(12 * spent, pace * left) >= _WORKERS_START_SECONDS:
+                break
+            yield _run_one(function, shared, tasks[done])
+            done += 1
+    from survmark.resampling.workers import with_workers
+
+    size = ceil(min(_BATCH_SECONDS / max(pace, 1e-6), left / (4 * cores)))
+    batches = [tasks[first : first + size] for first in range(done, len(tasks), size)]
+    for results in with_workers(partial(_run_all, function, shared), batches, cores - 1):
+        yield from results
 
 
 def _on_cluster(
@@ -170,6 +178,12 @@ def _until_workers_pay(
 def _run_numbered(number: int, job: tuple[Callable[[Any, Any], Result], Any, list[Any]]) -> Result:
     function, shared, tasks = job
     return _run_one(function, shared, tasks[number])
+
+
+def _run_all(
+    function: Callable[[Shared, Task], Result], shared: Shared, tasks: list[Task]
+) -> list[Result]:
+    return [_run_one(function, shared, task) for task in tasks]
 
 
 def _run_one(function: Callable[[Shared, Task], Result], shared: Shared, task: Task) -> Result:

@@ -25,7 +25,7 @@ from survmark.validation.entrants import Entrant, Entrants, Ranker, entrants
 
 NEVER_TESTED = -1
 _MEMORY = 2.5e9  # bytes for the folds that run at once, unless n_jobs is a number
-_MANY_CELLS = 20_000
+_MANY_CELLS = 500_000
 _COPIES = 8  # of the cohort's values, that a fold may hold
 #: Scores, risks and groups (a row each), and the markers of the model.
 Predicted: TypeAlias = tuple[np.ndarray, tuple[str, ...]]
@@ -132,7 +132,7 @@ def cross_validate(
     at = at or cohort.outcome.usual_horizon()
     splits = list(np.ndindex(len(fold), fold.max() + 1))
     job = _Job(cohort, entered, fold, patient, by_study or test is not None, at, strict, seed)
-    # Threads start at once and share the cohort, but on a small one they wait for each other.
+    # Threads start at once and share the cohort, but unless it is large they wait for each other.
     threads = cohort.values.size >= _MANY_CELLS and all(isinstance(e, BuiltIn) for e in entered)
     cores = _cores_within_memory(cohort) if n_jobs == -1 else n_jobs
     results = run_tasks(_predict_fold, job, splits, n_jobs=cores, label="Folds", threads=threads)

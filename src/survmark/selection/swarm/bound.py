@@ -96,13 +96,13 @@ def ceiling_of(
             _admit(anchor, x[rows[a]], risk, rows[a])
         slots[a] = slot_of[rows[a]]
     total = size
-    for s in range(own):
+    for k in range(own):
         leaves = True
         for a in range(size):
-            leaves &= slots[a] != s
+            leaves &= slots[a] != k
         if leaves:
-            limit = _LEAVING_LIMIT / numbers[2, s]
-            slots[total], step[total] = s, -max(-limit, min(limit, _LEAVING_SHARE * numbers[0, s]))
+            limit = _LEAVING_LIMIT / numbers[2, k]
+            slots[total], step[total] = k, -max(-limit, min(limit, _LEAVING_SHARE * numbers[0, k]))
             total += 1
 
     for a in range(total):
@@ -142,9 +142,9 @@ def ceiling_of(
     found = linear + squares * _divergence(extent(move[:padded])[0] - extent(move[padded:])[1])
     if not found < hurdle:
         u = 0.0
-        for s in range(starts.size - 1):
+        for k in range(starts.size - 1):
             least = np.inf
-            for i in range(starts[s], starts[s + 1]):
+            for i in range(starts[k], starts[k + 1]):
                 move[i] = least = move[i] if move[i] < least else least
         for k in range(through.size):
             u = min(u, move[through[k]] - move[np.uint32(padded + k)])
