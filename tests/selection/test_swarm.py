@@ -54,7 +54,7 @@ def plain_swarm(cohort, size, particles, epochs, fitness, rng):
     for epoch in range(epochs):
         for k, position in enumerate(positions):
             if epoch:
-                move_particle(position, own[k], leader, held, rng)
+                move_particle(position, own[k], leader, held, position.copy(), rng)
             if (value := score(position)) > best[k] + MARGIN:
                 own[k], best[k] = position, value
         for k in range(particles):
@@ -102,7 +102,7 @@ def test_a_move_always_gives_another_set_of_different_markers(seed, size, spare)
     position, own, leader = (rng.permutation(size + spare)[:size] for _ in range(3))
     for _ in range(30):
         before = set(position)
-        move_particle(position, own, leader, held, rng)
+        move_particle(position, own, leader, held, position.copy(), rng)
         assert len(set(position)) == size and set(position) != before and not held.any()
 
 
@@ -110,7 +110,7 @@ def test_slots_take_from_each_source_at_the_stated_rates():
     rng, held, first = np.random.default_rng(0), np.zeros(100_000, bool), []
     for _ in range(5000):
         position = np.arange(10)
-        move_particle(position, np.arange(10, 20), np.arange(20, 30), held, rng)
+        move_particle(position, np.arange(10, 20), np.arange(20, 30), held, position.copy(), rng)
         first.append(min(position[0] // 10, 3))
     np.testing.assert_allclose(np.bincount(first) / 5000, [0.07, 0.2, 0.7, 0.03], atol=0.015)
 

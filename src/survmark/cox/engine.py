@@ -73,7 +73,7 @@ def challenge(
     score, factor = room.score, room.information
     for j in range(size):
         values, total = z[columns[j]], 0.0
-        for i in range(values.size):
+        for i in range(eta.size):
             total += values[i] * values[i]
         norm[j], step[j] = np.sqrt(total), start[j]
 

@@ -50,7 +50,7 @@ def differentiate(
 ) -> None:
     """Fill ``room`` for these rows of ``z``, from the ``work`` that `evaluate` left."""
     score, information, squares, carried, distance, between = room
-    size, padded, ties, place = columns.size, z.shape[1], risk.ties, risk.place[0]
+    size, padded, ties, place = columns.size, work.shape[1], risk.ties, risk.place[0]
     hazard, earlier, total, expected = work[HAZARD], work[EARLIER], work[TOTAL], work[EXPECTED]
     inverse, weight, residual = work[SPARE], work[SPARE + 1], work[SPARE + 2]
     for i in range(0, padded, LINE):

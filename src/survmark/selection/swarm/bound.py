@@ -56,6 +56,7 @@ def no_anchor(columns: int, risk: RiskSets, widest: int) -> Anchor:
     z[:], z[_WEIGHT] = 0.0, -1.0
     row, slot, filled, asked = (np.zeros(size, np.int64) for size in (slots, columns, 2, slots))
     work, (information, factor) = aligned_empty(SPARE + 1, padded), np.empty((2, slots, slots))
+    work[:] = 0.0
     return Anchor(z, work, information, np.zeros((6, slots)), row, slot, filled, asked, factor)
 
 
@@ -83,18 +84,21 @@ def set_anchor(
 def ceiling_of(
     anchor: Anchor, x: np.ndarray, risk: RiskSets, rows: np.ndarray, hurdle: float
 ) -> float:
-    """A log-likelihood that no fit of ``rows`` exceeds, if one below ``hurdle``; else infinity."""
+    """A log-likelihood that no fit of ``rows`` exceeds, if one below ``hurdle``; else infinity.
+
+    It leaves the rows in the slots that ``asked`` begins with, ready for a fit.
+    """
     z, _, information, numbers, row_of, slot_of, filled, slots, factor = anchor
     step, floor, weights, move = numbers[4], numbers[5], z[_WEIGHT], z[_MOVE]
     own, size = filled[_OWN], rows.size
-    if own == 0:
-        return np.inf
     if filled[_USED] + size > row_of.size:
         filled[_USED] = own
     for a in range(size):
         if slot_of[rows[a]] >= filled[_USED] or row_of[slot_of[rows[a]]] != rows[a]:
             _admit(anchor, x[rows[a]], risk, rows[a])
         slots[a] = slot_of[rows[a]]
+    if own == 0:
+        return np.inf
     total = size
     for k in range(own):
         leaves = True

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from survmark.compiled import inner, kernel
+from survmark.compiled import inner, kernel, leaf
 from survmark.cox.engine import CONVERGED, FITTED, SETTLED, UNBOUNDED, challenge
-from survmark.cox.likelihood import centred_rows, evaluate_unsorted
+from survmark.cox.likelihood import evaluate_unsorted
 from survmark.cox.residuals import deviance_residuals
 from survmark.cox.risk_sets import RiskSets
 from survmark.selection.swarm.bound import Anchor, ceiling_of, no_anchor, set_anchor
@@ -49,6 +49,7 @@ class Swarm(NamedTuple):
     seen: np.ndarray  # a hash table of the sets already scored
     ceiling: np.ndarray  # their fitness, or a bound on it if the fit was abandoned
     exact: np.ndarray
+    rows: np.ndarray  # a set's rows of x; in the end, the leader's
     counts: np.ndarray  # different sets weighed, and fits with an unbounded marker
 
 
@@ -56,6 +57,7 @@ def fly(
     space: SearchSpace, size: int, particles: int, epochs: int, rng: np.random.Generator
 ) -> Swarm:
     """Run one swarm of sets of ``size`` markers. Its first epoch scores the starting positions."""
+    widest = len(space.fixed) + size * space.width.max()
     table = 1 << (2 * particles * epochs).bit_length()
     swarm = Swarm(
         position=np.zeros((particles, size), np.int64),
@@ -68,22 +70,19 @@ def fly(
         seen=np.zeros(table, np.int64),
         ceiling=np.empty(table),
         exact=np.empty(table, np.bool_),
+        rows=np.zeros(widest, np.int64),
         counts=np.zeros(2, np.int64),
     )
-    anchor = no_anchor(len(space.x), space.risk, len(space.fixed) + size * space.width.max())
+    anchor = no_anchor(len(space.x), space.risk, widest)
     stride = max(1, _WORK_PER_CALL // (particles * len(space.event) * (size + len(space.fixed))))
     for epoch in range(0, epochs, stride):
         _advance(space, swarm, anchor, epoch, min(epoch + stride, epochs), rng)
-    return swarm
+    return swarm._replace(rows=swarm.rows[: write_rows(space, swarm.leader, swarm.rows)])
 
 
-@kernel
-def rows_of(space: SearchSpace, markers: np.ndarray) -> np.ndarray:
-    """The rows of ``x`` in the model that holds these markers."""
-    count = space.fixed.size
-    for marker in markers:
-        count += space.width[marker]
-    rows = np.empty(count, np.int64)
+@leaf
+def write_rows(space: SearchSpace, markers: np.ndarray, rows: np.ndarray) -> int:
+    """Write the rows of ``x`` in the model that holds these markers, and count them."""
     count = space.fixed.size
     for j in range(count):
         rows[j] = space.fixed[j]
@@ -91,10 +90,10 @@ def rows_of(space: SearchSpace, markers: np.ndarray) -> np.ndarray:
         for level in range(space.width[marker]):
             rows[count] = space.first[marker] + level
             count += 1
-    return rows
+    return count
 
 
-@inner
+@leaf
 def scatter(
     position: np.ndarray, origin: np.ndarray, held: np.ndarray, rng: np.random.Generator
 ) -> None:
@@ -108,21 +107,21 @@ def scatter(
         held[marker] = False
 
 
-@inner
+@leaf
 def move_particle(
     position: np.ndarray,
     own_best: np.ndarray,
     leader: np.ndarray,
     held: np.ndarray,
+    before: np.ndarray,
     rng: np.random.Generator,
 ) -> None:
     """Let each slot take a marker that the particle lacks; force a swap if nothing changes."""
     size = position.size
     if size == held.size:
         return
-    before = position.copy()
-    for marker in position:
-        held[marker] = True
+    for slot in range(size):
+        before[slot], held[position[slot]] = position[slot], True
     for turn in range(size + 1):
         slot, marker = turn, -1
         if turn < size:
@@ -160,56 +159,56 @@ def _advance(
     stop: int,
     rng: np.random.Generator,
 ) -> None:
-    x, fixed, warm, seen, ceiling = space.x, space.fixed, swarm.warm, swarm.seen, swarm.ceiling
-    own_best, own_fitness, exact = swarm.own_best, swarm.own_fitness, swarm.exact
+    # Taking a field in the loop would count a reference each time.
+    x, risk, _, fixed, _, _, tag, origin, by_residuals = space
+    positions, own_best, own_fitness, leader, trace, held = swarm[:6]
+    warm, seen, ceiling, exact, rows, counts = swarm[6:]
     particles, size = own_best.shape
+    before, start, no_ridge = np.empty(size, np.int64), np.empty(rows.size), np.zeros(rows.size)
     for epoch in range(first, stop):
-        record, winner = swarm.trace[epoch - 1] if epoch else -np.inf, -1 if epoch else 0
+        record, winner = trace[epoch - 1] if epoch else -np.inf, -1 if epoch else 0
         for particle in range(particles):
-            position = swarm.position[particle]
+            position = positions[particle]
             if epoch:
-                move_particle(position, own_best[particle], swarm.leader, swarm.held, rng)
+                move_particle(position, own_best[particle], leader, held, before, rng)
             else:
-                scatter(position, space.origin, swarm.held, rng)
+                scatter(position, origin, held, rng)
             target = own_fitness[particle] + MARGIN
 
             key = 0
             for marker in position:
-                key += space.tag[marker]
+                key += tag[marker]
             entry = key & (seen.size - 1)
             while seen[entry] != key and seen[entry] != 0:
                 entry = (entry + 1) & (seen.size - 1)
             if seen[entry] == 0 or not (exact[entry] or ceiling[entry] <= target):
-                rows = rows_of(space, position)
-                swarm.counts[0] += seen[entry] == 0
-                bound = ceiling_of(anchor, x, space.risk, rows, own_fitness[particle])
+                count = write_rows(space, position, rows)
+                counts[0] += seen[entry] == 0
+                bound = ceiling_of(anchor, x, risk, rows[:count], own_fitness[particle])
                 if bound < np.inf:
                     seen[entry], ceiling[entry], exact[entry] = key, bound, False
                     continue
-                start, no_ridge = np.empty(rows.size), np.zeros(rows.size)
-                z, own = centred_rows(x, space.risk, rows), np.arange(rows.size)
-                hurdle, tolerance = (
-                    (-np.inf, CONVERGED) if space.by_residuals else (target, SETTLED)
-                )
+                z, own = anchor.z, anchor.asked[:count]
+                hurdle, tolerance = (-np.inf, CONVERGED) if by_residuals else (target, SETTLED)
                 # A warm start can make a redundant marker look unbounded, so try that one cold.
                 for cold in range(2):
-                    for j in range(rows.size):
+                    for j in range(count):
                         start[j] = 0.0 if cold else warm[rows[j]]
-                    fit = challenge(z, space.risk, own, start, no_ridge, hurdle, tolerance)
+                    fit = challenge(z, risk, own, start, no_ridge, hurdle, tolerance)
                     abandoned, unbounded = fit.loglik == -np.inf, False
-                    for j in range(fixed.size, rows.size):
+                    for j in range(fixed.size, count):
                         unbounded |= fit.status[j] == UNBOUNDED and not abandoned
                     if not unbounded:
                         break
-                swarm.counts[1] += unbounded
+                counts[1] += unbounded
                 fitness = hurdle if abandoned else -np.inf if unbounded else fit.loglik
-                if space.by_residuals and not unbounded:
-                    fitness = -_squared_residuals(space, rows, fit.coef)
+                if by_residuals and not unbounded:
+                    fitness = -_squared_residuals(space, rows[:count], fit.coef)
                 seen[entry], ceiling[entry], exact[entry] = key, fitness, not abandoned
                 if fitness > target:
-                    if epoch and fitness > record and not space.by_residuals:
-                        set_anchor(anchor, x, space.risk, rows, fit.coef)
-                    for j in range(rows.size):
+                    if epoch and fitness > record and not by_residuals:
+                        set_anchor(anchor, x, risk, rows[:count], fit.coef)
+                    for j in range(count):
                         if fit.status[j] == FITTED and (fitness > record or warm[rows[j]] == 0.0):
                             warm[rows[j]] = fit.coef[j]
 
@@ -219,10 +218,10 @@ def _advance(
                     own_best[particle, slot] = position[slot]
                 if ceiling[entry] > record + MARGIN:
                     record, winner = ceiling[entry], particle
-        swarm.trace[epoch] = record
+        trace[epoch] = record
         if winner >= 0:
             for slot in range(size):
-                swarm.leader[slot] = own_best[winner, slot]
+                leader[slot] = own_best[winner, slot]
 
 
 @inner

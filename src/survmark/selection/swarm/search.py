@@ -23,7 +23,7 @@ from survmark.selection.panel import (
     ranked_markers,
     variable_positions,
 )
-from survmark.selection.swarm.flight import SearchSpace, fly, rows_of
+from survmark.selection.swarm.flight import SearchSpace, fly
 
 Fitness = Literal["likelihood", "residuals"]
 MAX_STEPS = 10_000_000  # particles x epochs of one swarm, each of which it may have to remember
@@ -247,9 +247,8 @@ class _Flight:
 def _one_swarm(shared: tuple[SearchSpace, int, int, int, int], model: int) -> _Flight:
     space, slots, particles, epochs, seed = shared
     swarm = fly(space, slots, particles, epochs, generator(seed, "swarm", model))
-    rows = rows_of(space, swarm.leader)
-    fit = finite_fit(space.x, space.risk, rows)
-    return _Flight(swarm.leader, rows, fit.coef, fit.loglik, swarm.trace, swarm.counts)
+    fit = finite_fit(space.x, space.risk, swarm.rows)
+    return _Flight(swarm.leader, swarm.rows, fit.coef, fit.loglik, swarm.trace, swarm.counts)
 
 
 def _frequency(chosen: np.ndarray, names: pd.Index, first_marker: int) -> pd.Series:
