@@ -4,7 +4,6 @@ import sys
 from collections import Counter
 
 from numba.core import event
-from numba.extending import is_jitted
 
 import survmark
 from benchmarks.inputs import Shape, draw
@@ -27,10 +26,10 @@ def main() -> None:
     functions = (each.data["dispatcher"].py_func for _, each in recorder.buffer if each.is_end)
     compiled = Counter(f for f in functions if f.__module__.startswith("survmark."))
     kernels = {
-        value.py_func
+        value.dispatcher.py_func
         for name, module in list(sys.modules.items())
         for value in (vars(module).values() if name.startswith("survmark.") else ())
-        if is_jitted(value)
+        if hasattr(value, "dispatcher")
     }
     print(compiled.total(), *sorted(kernel.__name__ for kernel in kernels - compiled.keys()))
 

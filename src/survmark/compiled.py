@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import numba
 from numba.extending import intrinsic, register_jitable
 
 from survmark.kernel_cache import CACHE
+from survmark.linking import Linker, call_by_address
 
 _OPTIONS: dict[str, Any] = {
     # Sums may be reordered so that loops vectorise. NaN and infinity keep their meaning.
@@ -25,35 +27,44 @@ def kernel(function: Callable[..., Any]) -> Any:
     Numba notices an edit to a kernel's own file but not to the kernels that it calls, so the
     cache folder is named after both. Import kernels by name for this to see them.
     """
-    config: Any = numba.config
-    default, config.CACHE_DIR = config.CACHE_DIR, str(CACHE / _fingerprint(function))
-    try:
-        return numba.njit(function, cache=True, nogil=True, **_OPTIONS)
-    finally:
-        config.CACHE_DIR = default
+    compiled = _cached(function, nogil=True, _nrt=True)
+
+    @wraps(function)
+    def entry(*arguments: Any) -> Any:
+        return compiled(*arguments)
+
+    return call_by_address(entry, compiled)
 
 
 def inner(function: Callable[..., Any]) -> Any:
     """A part of a kernel. It compiles sooner, as it has no compiled entry from Python."""
-    _fingerprint(function)
-    return register_jitable(**_OPTIONS)(function)
+    return call_by_address(function, _cached(function, no_cpython_wrapper=True, _nrt=True))
 
 
-def leaf(function: Callable[..., Any], **options: bool) -> Any:
+def leaf(function: Callable[..., Any]) -> Any:
     """An `inner` that makes no array, and so is spared the cost of counting references."""
-    _fingerprint(function)
-    return register_jitable(**_OPTIONS, _nrt=False, **options)(function)
+    return call_by_address(function, _cached(function, no_cpython_wrapper=True, _nrt=False))
 
 
 def inlined(function: Callable[..., Any]) -> Any:
-    """A `leaf` that does less work than it takes to pass its arguments."""
-    return leaf(function, forceinline=True)
+    """A `leaf` that does less work than a call would. It may call only others like it."""
+    _fingerprint(function)
+    return register_jitable(**_OPTIONS, _nrt=False, forceinline=True)(function)
 
 
 def instruction(function: Callable[..., Any]) -> Any:
     """A part of a kernel that is written as LLVM instructions. See Numba's ``intrinsic``."""
     _fingerprint(function)
     return intrinsic(function)
+
+
+def _cached(function: Callable[..., Any], **options: Any) -> Any:
+    config: Any = numba.config
+    default, config.CACHE_DIR = config.CACHE_DIR, str(CACHE / _fingerprint(function))
+    try:
+        return numba.njit(function, cache=True, pipeline_class=Linker, **(_OPTIONS | options))
+    finally:
+        config.CACHE_DIR = default
 
 
 def _fingerprint(function: Callable[..., Any]) -> str:
@@ -63,7 +74,8 @@ def _fingerprint(function: Callable[..., Any]) -> str:
             _fingerprints.get(getattr(value, "__module__", ""), "")
             for value in function.__globals__.values()
         }
-        source = Path(function.__code__.co_filename).read_bytes() + Path(__file__).read_bytes()
+        files = function.__code__.co_filename, __file__, call_by_address.__code__.co_filename
+        source = b"".join(Path(file).read_bytes() for file in files)
         digest = hashlib.sha256(source + "".join(sorted(called)).encode())
         _fingerprints[module] = digest.hexdigest()[:16]
     return _fingerprints[module]

@@ -1,4 +1,3 @@
-import numba
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -34,7 +33,6 @@ def test_baseline_draws_centre_on_the_usual_estimate(ties):
     rng = np.random.default_rng(0)
     time, event, stratum = rng.integers(1, 6, 30), rng.integers(0, 2, 30), rng.integers(0, 2, 30)
     risk, eta = risk_sets(Outcome(time, event, 0 * event, stratum), ties), rng.normal(size=30)
-    draw = numba.njit(lambda *given: draw_expected(*given))
-    draws = np.array([draw(eta, risk, rng) for _ in range(8000)])
+    draws = np.array([draw_expected(eta, risk, rng) for _ in range(8000)])
     assert_allclose(draws.mean(axis=0), expected_events(eta, risk), rtol=0.04)
     assert draws.sum(axis=1).var() == pytest.approx(event.sum(), rel=0.06)

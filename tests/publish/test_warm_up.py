@@ -41,4 +41,4 @@ def test_none_starts_on_one_core_or_a_second_time(done):
 
 def test_it_reaches_the_kernels_that_come_late():
     warm_up.use_late_kernels()  # in use, an error here would pass unseen
-    assert all(late.signatures for late in (move_models, descend, fit_each))
+    assert all(late.dispatcher.signatures for late in (move_models, descend, fit_each))

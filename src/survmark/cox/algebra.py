@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from survmark.compiled import inner, leaf
+from survmark.compiled import inlined, inner, leaf
 
 
 @leaf
@@ -40,7 +40,7 @@ def add_cross_products(z: np.ndarray, weight: np.ndarray, out: np.ndarray) -> No
                         out[np.uint64(a + r), np.uint64(b + c)] += sums[4 * r + c]
 
 
-@inner
+@inlined
 def four_from(first: int, count: int) -> tuple[Any, ...]:
     """Four positions from ``first`` on. The last of ``count`` stands in for any beyond it."""
     one, two, three = (

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from survmark.compiled import inner, kernel, leaf
+from survmark.compiled import inlined, inner, kernel
 from survmark.cox.algebra import four_from
 from survmark.cox.engine import (
     ALIASED,
@@ -55,15 +55,15 @@ def eliminate(
     runs, size, price = max(len(sets), len(training)), variable.size, 1.0 if by_aic else 0.0
     status, coef = np.full((runs, size + 1, size), DROPPED), np.zeros((runs, size + 1, size))
     last, covariance = np.zeros(runs, np.int64), np.zeros((runs, size, size))
-    start, zeros, own, no_hurdle = np.zeros(size), np.zeros(size), risk, np.float64(-np.inf)
+    start, zeros, own = np.zeros(size), np.zeros(size), risk
     for run in range(runs):
         if run < len(training):
             own = subset(risk, training[run])
         kept = np.arange(size)
         z = centred_rows(sets[run % len(sets)], own, kept)
-        fit = challenge(z, own, kept, start, zeros, no_hurdle, SETTLED)
+        fit = challenge(z, own, kept, start, zeros, -np.inf, SETTLED)
         if run and _counts(fit)[FITTED] < size:  # a warm start must not decide who is unbounded
-            fit = challenge(z, own, kept, zeros, zeros, no_hurdle, SETTLED)
+            fit = challenge(z, own, kept, zeros, zeros, -np.inf, SETTLED)
         start = fit.coef if _counts(fit)[FITTED] == size else zeros  # the next run is much alike
         while True:
             for j in range(kept.size):
@@ -98,7 +98,7 @@ def eliminate(
             kept, fit = best_kept, best_fit
             last[run] += 1
         if _counts(fit)[FITTED] == kept.size:
-            fit = challenge(z, own, kept, fit.coef, zeros, no_hurdle, CONVERGED)
+            fit = challenge(z, own, kept, fit.coef, zeros, -np.inf, CONVERGED)
         for j in range(kept.size):
             coef[run, last[run], kept[j]] = fit.coef[j]
             for k in range(kept.size):
@@ -163,7 +163,7 @@ def _reach(z: np.ndarray, columns: np.ndarray, covariance: np.ndarray) -> float:
     return 2.0 * np.sqrt(2.0 * extent(halves)[1])
 
 
-@leaf
+@inlined
 def _counts(fit: Fit) -> tuple[int, int, int]:
     """The number of columns with each status."""
     aliased = unbounded = 0

@@ -36,8 +36,8 @@ def fit_each(x: np.ndarray, risk: RiskSets, columns: np.ndarray) -> np.ndarray:
     patients = risk.order.size
     found = np.empty((3, columns.size))
     coef, variance, ratio = found[0], found[1], found[2]
-    z = aligned_empty(patients + 1, np.int64(_LANES))
-    state = aligned_empty(np.int64(1), np.int64(_END))[0]
+    z = aligned_empty(patients + 1, _LANES)
+    state = aligned_empty(1, _END)[0]
     z.fill(0.0)
     position = np.empty(x.shape[1], np.uint32)
     for i in range(position.size):

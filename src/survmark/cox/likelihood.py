@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from survmark.compiled import inner, kernel, leaf
+from survmark.compiled import inlined, inner, kernel, leaf
 from survmark.cox.risk_sets import RiskSets
 from survmark.cox.vectors import LINE, load, repeated, store, sums_before
 from survmark.cox.workspace import aligned_empty
@@ -22,7 +22,7 @@ _EXPONENT_BIAS = 1023
 _SAFE_PRODUCT = 1000  # this many mantissas, each under 2, cannot overflow
 
 
-@inner
+@inlined
 def fast_exp(value: float) -> float:
     """``exp`` to 14 digits, clamped at ``PREDICTOR_LIMIT``. Unlike libm's, it vectorises."""
     value = value if value < PREDICTOR_LIMIT else PREDICTOR_LIMIT
@@ -63,7 +63,7 @@ def centred_rows(x: np.ndarray, risk: RiskSets, rows: np.ndarray) -> np.ndarray:
 @inner
 def room_to_evaluate(risk: RiskSets) -> np.ndarray:
     """The ``work`` of `evaluate`."""
-    return aligned_empty(np.int64(SPARE + 3), risk.place.shape[1])
+    return aligned_empty(SPARE + 3, risk.place.shape[1])
 
 
 @leaf

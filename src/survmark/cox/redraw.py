@@ -8,8 +8,15 @@ import numpy as np
 
 from survmark.cohort.outcome import Outcome
 from survmark.compiled import kernel
-from survmark.cox.engine import newton
-from survmark.cox.likelihood import expected_events
+from survmark.cox.engine import SETTLED, challenge, linear_predictor, newton
+from survmark.cox.likelihood import (
+    ETA,
+    EXPECTED,
+    centred_rows,
+    evaluate,
+    expected_events,
+    room_to_evaluate,
+)
 from survmark.cox.risk_sets import RiskSets, index_events, risk_sets
 
 _CELLS_AT_ONCE = 2_000_000
@@ -21,21 +28,37 @@ def null_residuals(
     """Martingale residuals of the model of ``x``: a row as observed, then ``count`` simulated."""
     risk = risk_sets(outcome)
     columns, penalty = np.arange(len(x)), np.full(len(x), ridge)
-
-    def refit(risk: RiskSets, start: np.ndarray, residuals: np.ndarray) -> np.ndarray:
-        coef = newton(x, risk, columns, start, penalty).coef if len(x) else start
-        residuals[risk.order] = risk.event
-        residuals -= expected_events(coef @ x, risk)
-        return coef
-
+    coef = newton(x, risk, columns, np.zeros(len(x)), penalty).coef
     residuals = np.empty((1 + count, len(outcome)))
-    coef = refit(risk, np.zeros(len(x)), residuals[0])
+    residuals[0] = outcome.event - expected_events(coef @ x, risk)
     step = max(1, _CELLS_AT_ONCE // len(outcome))
     for first in range(0, count, step):
         drawn = redraw(risk, coef @ x, min(step, count - first), rng)
-        for row, (order, event, time) in enumerate(zip(*drawn, strict=True), 1 + first):
-            refit(index_events(order, event, time, risk.starts, True), coef, residuals[row])
+        _refit(x, *drawn, risk.starts, coef, penalty, residuals[1 + first :])
     return residuals
+
+
+@kernel
+def _refit(
+    x: np.ndarray,
+    order: np.ndarray,
+    event: np.ndarray,
+    time: np.ndarray,
+    starts: np.ndarray,
+    start: np.ndarray,
+    penalty: np.ndarray,
+    residuals: np.ndarray,
+) -> None:
+    """Write a row of ``residuals`` for each of the risk sets that `redraw` gave."""
+    columns = np.arange(len(x))
+    for row in range(len(order)):
+        risk = index_events(order[row], event[row], time[row], starts, True)
+        z, work = centred_rows(x, risk, columns), room_to_evaluate(risk)
+        fit = challenge(z, risk, columns, start, penalty, -np.inf, SETTLED)
+        linear_predictor(z, columns, fit.coef, work[ETA])
+        evaluate(work[ETA], risk, work)
+        for i in range(order.shape[1]):
+            residuals[row, order[row, i]] = event[row, i] - work[EXPECTED, i]
 
 
 def redraw(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from survmark.compiled import inner, kernel
+from survmark.compiled import inlined, kernel
 from survmark.cox.vectors import LINE
 
 _HUGE_PAGE = 1 << 21
@@ -23,7 +23,7 @@ else:
         return 0
 
 
-@inner
+@inlined
 def round_up(count: int, multiple: int) -> int:
     """The least multiple that is no smaller than ``count``."""
     return (count + multiple - 1) // multiple * multiple

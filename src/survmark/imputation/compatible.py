@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from survmark.compiled import inner, kernel, leaf
+from survmark.compiled import kernel
 from survmark.cox.algebra import cholesky
 from survmark.cox.engine import Fit
 from survmark.cox.likelihood import (
@@ -68,7 +68,7 @@ def draw_model(
     return coef, draw_expected(eta, risk, rng)
 
 
-@inner
+@kernel
 def draw_expected(eta: np.ndarray, risk: RiskSets, rng: np.random.Generator) -> np.ndarray:
     """Each patient's cumulative hazard, under a posterior draw of the baseline hazard.
 
@@ -122,7 +122,7 @@ def fill_compatibly(
         move(z, patient, columns, first, count, factor, shift)
 
 
-@leaf
+@kernel
 def draw_change(
     centre: float, variance: float, event: int, expected: float, rng: np.random.Generator
 ) -> float:

@@ -25,7 +25,7 @@ def impute_normal(
     mean, precision, noise = np.zeros(width), np.zeros((width, width)), np.empty(gaps.columns.size)
     if noise.size:
         precision = precision_of(
-            maximise(z, gaps, mean, ridge, START_TOLERANCE, np.int64(START_ITERATIONS))[0]
+            maximise(z, gaps, mean, ridge, START_TOLERANCE, START_ITERATIONS)[0]
         )
     completed = np.empty((imputations, width, size))
     for k in range(imputations):
@@ -154,7 +154,7 @@ def draw_parameters(
         mean[a] += offset[a]
 
 
-@inner
+@kernel
 def _expect(z: np.ndarray, gaps: Gaps, mean: np.ndarray, precision: np.ndarray) -> np.ndarray:
     """Fill the gaps with their means, and sum their covariances into a lower triangle."""
     patients, starts, columns, repeats = gaps

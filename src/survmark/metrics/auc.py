@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from survmark.cohort.arrays import checked_numbers
 from survmark.cohort.outcome import Outcome
-from survmark.compiled import kernel, leaf
+from survmark.compiled import inlined, kernel, leaf
 from survmark.cox.risk_sets import RiskSets, risk_sets
 
 Ties = Literal["half", "staircase"]
@@ -125,14 +125,14 @@ def _rank(
         rank[order[k]] = current
 
 
-@leaf
+@inlined
 def _add(tree: np.ndarray, rank: int, count: int) -> None:
     while rank < tree.size:
         tree[rank] += count
         rank += rank & -rank
 
 
-@leaf
+@inlined
 def _up_to(tree: np.ndarray, rank: int) -> int:
     total = 0
     while rank > 0:

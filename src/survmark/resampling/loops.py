@@ -183,7 +183,8 @@ def _run_numbered(number: int, job: tuple[Callable[[Any, Any], Result], Any, lis
 def _run_all(
     function: Callable[[Shared, Task], Result], shared: Shared, tasks: list[Task]
 ) -> list[Result]:
-    return [_run_one(function, shared, task) for task in tasks]
+    with _thread_pools(len(sys.modules)).limit(limits=1):  # OpenMP's limit is for one thread
+        return [_run_one(function, shared, task) for task in tasks]
 
 
 def _run_one(function: Callable[[Shared, Task], Result], shared: Shared, task: Task) -> Result:

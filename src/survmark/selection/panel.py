@@ -33,9 +33,10 @@ def variable_positions(variables: pd.Index, wanted: Sequence[str]) -> np.ndarray
 
 def ranked_markers(cohort: Cohort) -> pd.DataFrame:
     """The screen, strongest first, without markers that are clinical or could not be tested."""
-    table = screen(cohort).dropna(subset="p")
-    table = table[~table.index.isin(cohort.clinical)]
-    return table.iloc[np.lexsort((-table["z"].abs(), table["p"]))]
+    table = screen(cohort)
+    p, z = table["p"].to_numpy(), table["z"].to_numpy()
+    order = np.lexsort((-np.abs(z), p))
+    return table.take(order[~(np.isnan(p) | table.index.isin(cohort.clinical))[order]])
 
 
 def largest_panel(cohort: Cohort, available: int) -> int:

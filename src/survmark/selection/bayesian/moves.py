@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from survmark.compiled import inner, kernel, leaf
+from survmark.compiled import inlined, inner, kernel
 from survmark.cox.engine import Fit, challenge, linear_predictor, without
 from survmark.cox.likelihood import ETA, EXPECTED, evaluate, fast_exp, room_to_evaluate
 from survmark.cox.risk_sets import RiskSets
@@ -17,6 +17,7 @@ from survmark.imputation.compatible import PRIOR_SCALE
 
 PRIOR_IN, PRIOR_OUT = 1.0, 4.0  # the Beta prior on the share of markers that matter
 _ADD, _DROP = 0, 1  # anything else is a swap
+_NOBODY = -1
 # A Newton decrement at which the log evidence is right to about 0.001, well within Laplace's error.
 _SETTLED = 1e-3
 
@@ -53,11 +54,10 @@ def move_models(
     forced, starts, candidates = space.forced, space.starts, 0
     for variable in range(space.candidate.size):
         candidates += space.candidate[variable]
-    nobody, no_hurdle = np.int64(-1), np.float64(-np.inf)
-    columns, fit, evidence = _weigh(z, space, members, mode, penalty, no_hurdle)
+    columns, fit, evidence = _weigh(z, space, members, mode, penalty, -np.inf)
     offers = np.empty(0)
     # The present model without a member is weighed only once: these are the ones known so far.
-    smaller = [(nobody, columns, fit, evidence, offers)]
+    smaller = [(np.int64(_NOBODY), columns, fit, evidence, offers)]
     for _move in range(moves):
         for variable in members:
             visits[variable] += 1
@@ -75,8 +75,8 @@ def move_models(
             threshold += np.log(size + 1.0) - _log_prior_odds(size, candidates)
         else:
             leaving = members[forced + int(size * rng.random())]
-            trial = _edited(members, leaving, nobody)
-            hurdle = no_hurdle
+            trial = _edited(members, leaving, _NOBODY)
+            hurdle = -np.inf
             if kind == _DROP:
                 # The chance of returning, which is not known yet, can only raise this.
                 threshold += _log_prior_odds(size - 1, candidates) - np.log(size)
@@ -111,7 +111,7 @@ def move_models(
         _remember(trial_columns, trial_fit.coef, mode)
         for column in range(starts[entering], starts[entering + 1]):
             mode[column], penalty[column] = 0.0, (rng.standard_normal() / PRIOR_SCALE) ** 2
-        trial = _edited(trial, nobody, entering)
+        trial = _edited(trial, _NOBODY, entering)
         origin = (entering, trial_columns, trial_fit, weight, chances)
         threshold += np.log(chances[entering])
         trial_columns, trial_fit, weight = _weigh(z, space, trial, mode, penalty, threshold)
@@ -122,13 +122,13 @@ def move_models(
     return members, columns, fit
 
 
-@leaf
+@inlined
 def _remember(columns: np.ndarray, coef: np.ndarray, mode: np.ndarray) -> None:
     for k in range(columns.size):
         mode[columns[k]] = coef[k]
 
 
-@inner
+@inlined
 def _log_prior_odds(size: int, candidates: int) -> float:
     """The prior of a model with one more marker, against one with ``size`` markers."""
     return np.log((PRIOR_IN + size) / (PRIOR_OUT + candidates - size - 1))
@@ -201,7 +201,7 @@ def _offers(
     return chances
 
 
-@leaf
+@inlined
 def _choose(chances: np.ndarray, uniform: float) -> int:
     chosen = 0
     for variable in range(chances.size):
@@ -214,7 +214,7 @@ def _choose(chances: np.ndarray, uniform: float) -> int:
 
 @inner
 def _edited(members: np.ndarray, leaving: int, entering: int) -> np.ndarray:
-    """``members`` without one variable or with one more; -1 stands for none."""
+    """``members`` without one variable or with one more; either may be nobody."""
     edited = np.full(members.size + (entering >= 0) - (leaving >= 0), entering)
     k = 0
     for variable in members:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from survmark.compiled import inner, leaf
+from survmark.compiled import inlined, leaf
 from survmark.cox.algebra import cholesky, solve
 from survmark.cox.engine import linear_predictor
 from survmark.cox.likelihood import (
@@ -156,7 +156,7 @@ def ceiling_of(
     return found if found < hurdle else np.inf
 
 
-@inner
+@inlined
 def _divergence(lowest: float) -> float:
     """The most that it can be for each unit of the sum of squares, since that falls as u rises."""
     u = min(lowest, -0.01)

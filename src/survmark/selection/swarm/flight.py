@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from survmark.compiled import inner, kernel, leaf
+from survmark.compiled import inlined, inner, kernel, leaf
 from survmark.cox.engine import CONVERGED, FITTED, SETTLED, UNBOUNDED, challenge
 from survmark.cox.likelihood import evaluate_unsorted
 from survmark.cox.residuals import deviance_residuals
@@ -80,7 +80,7 @@ def fly(
     return swarm._replace(rows=swarm.rows[: write_rows(space, swarm.leader, swarm.rows)])
 
 
-@leaf
+@inlined
 def write_rows(space: SearchSpace, markers: np.ndarray, rows: np.ndarray) -> int:
     """Write the rows of ``x`` in the model that holds these markers, and count them."""
     count = space.fixed.size
