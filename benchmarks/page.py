@@ -29,7 +29,7 @@ def speed_page(runs: Runs) -> str:
     sections = [
         "### Targets\n\nEach is judged on its worst input. A size is patients × variables.",
         targets_table(runs),
-        *_peers([row for row in _rows(runs, "jobs", *_RACES) if row.input in _KINDS]),
+        *_peers([row for row in _rows(runs, "jobs", *_RACES, "book") if row.input in _KINDS]),
         *_functions(_rows(runs, "functions"), _rows(runs, "measures")),
         *_commands(_rows(runs, "jobs", *_COMMANDS)),
         *_chapters(_rows(runs, "quick_book", "book", "chapters")),

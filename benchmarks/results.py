@@ -6,6 +6,7 @@ from pathlib import Path
 
 OURS = "survmark"
 FIRST_RELEASE = "the first release"
+OLDER_PAGES = "The pages that the book had in the first release"
 NOT_RUN = "not run"  # the peer is not installed
 REFUSED = "refused"  # a ValueError: the input is past a limit, or has no answer
 FAILED = "failed"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from benchmarks.results import FIRST_RELEASE, NOT_RUN, OURS, Row
+from benchmarks.results import FIRST_RELEASE, NOT_RUN, OLDER_PAGES, OURS, Row
 from benchmarks.units import duration, factor
 
 COMPILED = ("R coxph.fit", "PyPI coxph_fit", "PyPI coxph_fit_raw")
@@ -159,6 +159,7 @@ TARGETS = (
     Within("`survmark --help`: under 0.5 s", "commands", "`survmark --help`", 0.5),
     Within("First use of every kernel: under 60 s", "compilation", "", 60, input="empty cache"),
     Within("Later use compiles nothing", "compilation", "", 60, input="cached"),
+    Faster(f"{OLDER_PAGES}: 1.5× their first speed", "book", OLDER_PAGES, [FIRST_RELEASE], 1.5),
     Within("The book: under 10 minutes", "book", "`survmark book`", 600),
     *(
         Within(f"The quick book, {cache}: under 3 minutes", "quick_book", "`", 180, input=cache)

@@ -1,20 +1,18 @@
 """What a user waits for, against the first release, on the wall clock and the same libraries."""
 
-import subprocess
 import sys
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.checkout import ROOT
+from benchmarks.checkout import ROOT, copy_first_release
 from benchmarks.clock import Measured
 from benchmarks.inputs import Shape, draw
 from benchmarks.launch import SURVMARK, launch
 from benchmarks.race import as_row
 from benchmarks.results import FIRST_RELEASE, OURS, Row
 
-_COMMIT = "e08971d"
 _ROLES = "-p time time -p event event -p markers M* -p time_unit years"
 _NEARLY_EMPTY = """# %% [markdown]
 # # Almost nothing
@@ -35,9 +33,7 @@ def run(smoke: bool) -> Iterator[Row]:
         return  # a shallow clone has no first release
     with TemporaryDirectory() as text:
         folder = Path(text)
-        (old := folder / "old").mkdir()
-        archive = subprocess.check_output(["git", "archive", _COMMIT], cwd=ROOT)
-        subprocess.run(["tar", "-x"], input=archive, cwd=old, check=True)
+        old = copy_first_release(folder / "old")
         clinical = _write_inputs(folder)
         for program, root in (OURS, ROOT), (FIRST_RELEASE, old):
             for work, measured in _waits(folder, root, clinical):

@@ -28,10 +28,10 @@ def test_a_task_never_spreads_over_more_cores(n_jobs):
     assert run_tasks(outer, None, range(2), n_jobs=n_jobs, label="Outer") == [(True, {1})] * 2
 
 
-@pytest.mark.parametrize(("seconds", "here"), [(0.1, 20), (0.2, 2), (5, 1)])
+@pytest.mark.parametrize(("seconds", "here"), [(0.2, 20), (0.3, 1), (5, 1)])
 def test_workers_start_only_when_they_would_save_time(monkeypatch, seconds, here):
     ticks = count(-1)
-    monkeypatch.setattr(loops, "_WORKERS_START_SECONDS", 3.0)
+    monkeypatch.setattr(loops, "_WORKERS_START_SECONDS", 5.0)
     monkeypatch.setattr(loops, "perf_counter", lambda: max(next(ticks), 0) * seconds)
     places = run_tasks(lambda *_: os.getpid(), None, range(20), n_jobs=2, label="Where")
     elsewhere = [k for k, place in enumerate(places) if place != os.getpid()]

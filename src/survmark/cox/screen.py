@@ -14,6 +14,7 @@ from survmark.cox.likelihood import partial_loglik
 from survmark.cox.risk_sets import risk_sets
 
 _NOTES = {FITTED: "", ALIASED: "constant", UNBOUNDED: "unbounded"}
+_FEW = 8  # fewer markers would leave most of the lanes idle, so they go to the general engine
 
 
 def screen(cohort: Cohort, *, ties: str = "efron") -> pd.DataFrame:
@@ -39,7 +40,9 @@ def screen(cohort: Cohort, *, ties: str = "efron") -> pd.DataFrame:
     risk = risk_sets(cohort.outcome, ties)
     position = positions(cohort.variables)
     rows = np.array([position[name] for name in markers], dtype=np.int64)
-    coef, variance, ratio = found = fit_each(cohort.values, risk, rows)
+    few = len(rows) < _FEW
+    found = np.full((3, len(rows)), np.nan) if few else fit_each(cohort.values, risk, rows)
+    coef, variance, ratio = found
     null = partial_loglik(np.zeros(len(cohort)), risk)
     note, df = np.full(len(markers), "", dtype=object), np.ones(len(markers))
     for j in np.flatnonzero(np.isnan(variance)).tolist():

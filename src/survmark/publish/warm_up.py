@@ -38,16 +38,18 @@ def use_late_kernels() -> None:
     from survmark.selection.lasso import lasso_coef
 
     patients = survmark.load_cohort("gbsg")
-    survmark.fit_cox(patients)
-    survmark.bayesian_selection(patients, chains=1, sweeps=4)
     values = patients.values.copy()
     values[-1, 0] = float("nan")
-    survmark.bayesian_selection(patients.with_values(values), chains=1, sweeps=4)
+    survmark.fit_cox(patients)
+    for cohort in patients, patients.with_values(values):
+        survmark.bayesian_selection(cohort, chains=1, sweeps=4)
     lasso_coef(patients)
-    survmark.screen(patients)
-    survmark.added_value(patients)
+    survmark.block_selection(patients, allocations=1)
     survmark.compare(patients, strategies="clinical", repeats=1, bootstraps=2)
-    survmark.swarm_search(patients, size=1, models=1, epochs=2)
+    survmark.added_value(patients)
+    genes = survmark.load_cohort("gse7390")  # the rest serve only cohorts with more markers
+    survmark.screen(genes)
+    survmark.swarm_search(genes, size=1, models=1, epochs=2)
 
 
 if __name__ == "__main__":

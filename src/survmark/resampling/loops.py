@@ -20,8 +20,8 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 _CONNECT_SECONDS = 10
-# What it takes a worker process to import the package and load its kernels.
-_WORKERS_START_SECONDS = 3.0
+# A worker takes about half this long to import the package and load its kernels.
+_WORKERS_START_SECONDS = 5.0
 _BATCH_SECONDS = 0.2  # of tasks, for each message to a worker
 _thread = threading.local()
 _client: Any = None
@@ -124,7 +124,7 @@ def _on_this_machine(
             pace, left = spent / max(done, 1), len(tasks) - done
             if not left:
                 return
-            if min(cores, left) > 1 and min(12 * spent, pace * left) >= _WORKERS_START_SECONDS:
+            if min(cores, left) > 1 and min(20 * spent, pace * left) >= _WORKERS_START_SECONDS:
                 break
             yield _run_one(function, shared, tasks[done])
             done += 1
