@@ -12,6 +12,7 @@ from survmark.publish.primer import (
     Lesson,
     as_groups,
     lifelines_table,
+    rescaled,
     train_and_test,
 )
 from survmark.publish.run import checked_parameters
@@ -108,6 +109,12 @@ def test_held_out_patients_have_no_part_in_a_batchs_scale():
     by_plate = train.frame.groupby("plate")["time"]
     np.testing.assert_allclose(by_plate.std(), 1, atol=0.05)
     assert np.isfinite(test.values).all() and set(train.values[1]) == {0, 1}
+
+
+def test_a_rescaled_log_is_shown_in_sds():
+    table = awkward_table().assign(plate=np.arange(160) % 2, count=np.arange(160))
+    cohort = rescaled(cohort_of(table, ["count"], batch="plate", transform={"count": "log"}))
+    assert cohort.column("count").agg(["mean", "std"]).tolist() == pytest.approx([0, 1], abs=0.2)
 
 
 def test_unusable_variables_are_left_out_by_name():

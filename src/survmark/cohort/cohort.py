@@ -430,9 +430,15 @@ class Cohort:
         raw, steps, rows = self.origin
         return (raw if rows is None else raw.take(rows))._with(outcome=self.outcome), steps
 
-    def as_recorded(self) -> "Cohort":
-        """Return the cohort as if its present values were the recorded ones."""
-        return self._with(origin=None)
+    def as_recorded(self, rescaled: Collection[str] = ()) -> "Cohort":
+        """Return the cohort as if its present values were the recorded ones.
+
+        A log that has been ``rescaled`` is no longer the log of anything, and is shown as it is.
+        """
+        reading = self.reading
+        if logs := reading.zeros.keys() & rescaled:
+            reading = reading.of(self._columns().keys() - logs)
+        return self._with(origin=None, _aside=self._aside._replace(reading=reading))
 
     def _with(self, **changes: Any) -> "Cohort":
         other = object.__new__(Cohort)

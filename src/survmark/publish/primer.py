@@ -122,7 +122,7 @@ def rescaled(cohort: Cohort, held_out: np.ndarray | bool = False) -> Cohort:
     step = cohort.batch and batch_step(
         cohort.with_values(np.where(held_out, np.nan, cohort.values))
     )
-    return prepared(cohort, [step]).as_recorded() if step else cohort
+    return prepared(cohort, [step]).as_recorded(step.columns) if step else cohort
 
 
 def train_and_test(cohort: Cohort, held_out: np.ndarray) -> tuple[Cohort, Cohort]:
