@@ -100,6 +100,13 @@ def test_a_settled_fit_is_as_close_as_the_engine_says(seed, spread):
     assert_allclose(fit.covariance.diagonal(), se**2, rtol=1e-2)
 
 
+def test_a_fit_that_cannot_converge_claims_no_gain_that_it_did_not_make():
+    time = np.random.default_rng(0).lognormal(sigma=4, size=1000)
+    risk, x = risk_sets(Outcome.of(time, np.ones(1000))), -time[None]
+    fit = newton(x, risk, np.arange(1), np.zeros(1), np.zeros(1))
+    assert fit.status[0] and fit.loglik == pytest.approx(partial_loglik(fit.coef @ x, risk))
+
+
 @pytest.mark.parametrize("rule", ["efron", "breslow"])
 @pytest.mark.parametrize(("patients", "strata", "times"), [(13, 1, 4), (90, 30, 3), (2100, 2, 9)])
 def test_the_information_is_the_sum_of_the_risk_sets_covariances(rule, patients, strata, times):

@@ -118,7 +118,8 @@ def challenge(
             if high - low <= 1.0:
                 return Fit(coef, factor, -np.inf, status, 0.0)
 
-    loglik, log_det = best + 0.5 * decrement, 0.0
+    # Only near a maximum can the last step be trusted to gain what it promises.
+    loglik, log_det = best + 0.5 * decrement if decrement < tolerance else best, 0.0
     for j in range(size):
         if status[j] != UNBOUNDED:
             coef[j] = coef[j] + step[j] if status[j] == FITTED else 0.0
