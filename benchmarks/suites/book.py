@@ -21,7 +21,7 @@ def run(smoke: bool) -> Iterator[Row]:
         before = _pages(launch(SURVMARK, "book", cwd=old, environment=environment).answer)
     now = {row.work: row.seconds or 0.0 for row in rows}
     for program, times in (OURS, now), (FIRST_RELEASE, before):
-        yield Row(OLDER_PAGES, "plain", program, sum(times[page] for page in before))
+        yield Row(OLDER_PAGES, "plain", program, sum(times[page] for page in before.keys() & now))
 
 
 def build(scale: str, options: Sequence[str], caches: Sequence[str], smoke: bool) -> Iterator[Row]:

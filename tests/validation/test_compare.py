@@ -114,11 +114,11 @@ def test_the_bootstrap_takes_away_the_luck_of_the_winner():
     assert np.mean(corrected) == pytest.approx(0.5, abs=0.015)
 
 
-@pytest.mark.parametrize(("megabytes", "cores"), [(1, 16), (40, 7), (900, 2)])
+@pytest.mark.parametrize(("megabytes", "cores"), [(1, 9), (10, 16), (40, 7), (900, 2)])
 def test_a_large_cohort_gets_only_the_cores_that_memory_allows(monkeypatch, megabytes, cores):
     monkeypatch.setattr("joblib.cpu_count", lambda: 16)
     values = np.broadcast_to(0.0, megabytes * 125_000)
-    assert _cores_within_memory(SimpleNamespace(values=values)) == cores
+    assert _cores_within_memory(SimpleNamespace(values=values), megabytes > 1) == cores
 
 
 @pytest.mark.parametrize("other", [PLAIN, "bayesian"])  # built-in ones alone run in threads

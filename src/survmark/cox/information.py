@@ -34,14 +34,11 @@ class Derivatives(NamedTuple):
 @inner
 def room_to_differentiate(size: int, risk: RiskSets) -> Derivatives:
     """Room for so many columns."""
-    own, distance = (
-        np.empty((2 + LINE) * size),
-        aligned_empty(size, min(risk.place.shape[1], _CHUNK)),
-    )
-    information, between = np.empty((size, size)), np.empty((size + 1, risk.ties.size))
-    return Derivatives(
-        own[:size], information, own[size : 2 * size], own[2 * size :], distance, between
-    )
+    own, information = np.empty((2 + LINE) * size), np.empty((size, size))
+    score, squares, carried = own[:size], own[size : 2 * size], own[2 * size :]
+    distance = aligned_empty(size, min(risk.place.shape[1], _CHUNK))
+    between = np.empty((size + 1, risk.ties.size))
+    return Derivatives(score, information, squares, carried, distance, between)
 
 
 @leaf

@@ -132,7 +132,8 @@ def _on_this_machine(
 
     size = ceil(min(_BATCH_SECONDS / max(pace, 1e-6), left / (4 * cores)))
     batches = [tasks[first : first + size] for first in range(done, len(tasks), size)]
-    for results in with_workers(partial(_run_all, function, shared), batches, cores - 1):
+    workers = min(cores, len(batches)) - 1
+    for results in with_workers(partial(_run_all, function, shared), batches, workers):
         yield from results
 
 

@@ -27,6 +27,7 @@ NEVER_TESTED = -1
 _MEMORY = 2.5e9  # bytes for the folds that run at once, unless n_jobs is a number
 _MANY_CELLS = 500_000
 _COPIES = 8  # of the cohort's values, that a fold may hold
+_WORKER = 2.5e8  # bytes for a worker process's own libraries
 #: Scores, risks and groups (a row each), and the markers of the model.
 Predicted: TypeAlias = tuple[np.ndarray, tuple[str, ...]]
 
@@ -113,7 +114,7 @@ def cross_validate(
         adjust: How the named strategies put the markers of different batches on one scale.
         strict: Stop if a strategy fails in a fold. If false, drop it and say why in ``failed``.
         seed: Fixes the result, whatever ``n_jobs`` is.
-        n_jobs: Cores to use; -1 means all, or as few as two for a very large cohort.
+        n_jobs: Cores to use; -1 means as many as 2.5 GB of memory will serve, and at least two.
 
     >>> from survmark import cross_validate, load_cohort
     >>> cross_validate(load_cohort("gbsg"), ["clinical", "smooth"], repeats=1).c_index.idxmax()
@@ -134,7 +135,7 @@ def cross_validate(
     job = _Job(cohort, entered, fold, patient, by_study or test is not None, at, strict, seed)
     # Threads start at once and share the cohort, but unless it is large they wait for each other.
     threads = cohort.values.size >= _MANY_CELLS and all(isinstance(e, BuiltIn) for e in entered)
-    cores = _cores_within_memory(cohort) if n_jobs == -1 else n_jobs
+    cores = _cores_within_memory(cohort, threads) if n_jobs == -1 else n_jobs
     results = run_tasks(_predict_fold, job, splits, n_jobs=cores, label="Folds", threads=threads)
     values, failed = np.full((3, len(entered), *fold.shape), np.nan), {}
     panels: list[list[tuple[str, ...]]] = [[] for _ in entered]
@@ -153,10 +154,11 @@ def cross_validate(
     )
 
 
-def _cores_within_memory(cohort: Cohort) -> int:
+def _cores_within_memory(cohort: Cohort, threads: bool) -> int:
     from joblib import cpu_count
 
-    return min(cpu_count(), max(2, int(_MEMORY / (_COPIES * cohort.values.nbytes + 1))))
+    each = _COPIES * cohort.values.nbytes + (0 if threads else _WORKER)
+    return min(cpu_count(), max(2, int(_MEMORY / each)))
 
 
 def _splits(cohort: Cohort, test: ArrayLike) -> np.ndarray:
