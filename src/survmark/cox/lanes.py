@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from survmark.compiled import kernel, leaf
+from survmark.compiled import inlined, kernel
 from survmark.cox.engine import SINGULAR
 from survmark.cox.likelihood import fast_exp
 from survmark.cox.risk_sets import RiskSets
@@ -73,7 +73,7 @@ def fit_each(x: np.ndarray, risk: RiskSets, columns: np.ndarray) -> np.ndarray:
     return found
 
 
-@leaf
+@inlined
 def _deal(x: np.ndarray, columns: np.ndarray, position: np.ndarray, z: np.ndarray) -> None:
     """Copy each column to a lane, in risk-set order: reads run on, and each write fills a line."""
     last = columns.size - 1
@@ -89,7 +89,7 @@ def _deal(x: np.ndarray, columns: np.ndarray, position: np.ndarray, z: np.ndarra
                 z[row, np.uint32(base + k)] = line[k]
 
 
-@leaf
+@inlined
 def _centre(z: np.ndarray, risk: RiskSets, state: np.ndarray) -> None:
     """Centre each stratum, and start each lane's state afresh."""
     lanes, starts, event = z.shape[1], risk.starts, risk.event
@@ -113,7 +113,7 @@ def _centre(z: np.ndarray, risk: RiskSets, state: np.ndarray) -> None:
                 state[_LARGEST + lane] = abs(value) if abs(value) > largest else largest
 
 
-@leaf
+@inlined
 def _sweep(z: np.ndarray, risk: RiskSets, state: np.ndarray, moved: bool) -> None:
     """For each lane, the sums over events of the risk set's first three weighted cumulants.
 
