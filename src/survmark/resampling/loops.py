@@ -59,8 +59,12 @@ def run_tasks(
         results = _on_this_machine(function, shared, tasks, n_jobs, threads)
     else:
         results = _on_cluster(function, shared, tasks)
-    with _thread_pools(len(sys.modules)).limit(limits=1):
+    with _one_thread():
         return list(track(results, len(tasks), label))
+
+
+def _one_thread() -> Any:
+    return _thread_pools(len(sys.modules)).limit(limits=1)
 
 
 @lru_cache(1)
@@ -184,7 +188,7 @@ def _run_numbered(number: int, job: tuple[Callable[[Any, Any], Result], Any, lis
 def _run_all(
     function: Callable[[Shared, Task], Result], shared: Shared, tasks: list[Task]
 ) -> list[Result]:
-    with _thread_pools(len(sys.modules)).limit(limits=1):  # OpenMP's limit is for one thread
+    with _one_thread():  # OpenMP's limit is for one thread
         return [_run_one(function, shared, task) for task in tasks]
 
 

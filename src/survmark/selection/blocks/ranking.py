@@ -214,10 +214,8 @@ def _block_means(study: _Study, rows: np.ndarray, rng: np.random.Generator) -> n
     used = ~gaps.any(axis=0, keepdims=True)
     if not (study.deletion or used.all()):
         scarce = x.shape[1] - gaps.sum(axis=1).max() < _PATIENTS_PER_COLUMN * len(x)
-        sets, used[:] = (
-            impute_normal(x, float(len(x) * scarce), study.imputations, _STEPS, rng),
-            True,
-        )
+        sets = impute_normal(x, float(len(x) * scarce), study.imputations, _STEPS, rng)
+        used[:] = True
     paths = (eliminate(sets, risk, used, variable, study.forced, True) for risk in study.risks)
     counts = np.stack([tally(own, variable) for own in paths], 1)
     several = counts[DEGREES] > 1

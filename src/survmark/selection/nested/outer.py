@@ -260,7 +260,7 @@ def _votes(scores: np.ndarray, held: np.ndarray) -> np.ndarray:
     weights = weights + ~weights.any(axis=1, keepdims=True)
     weighted = (held * weights[..., None]).sum(axis=1) / weights.sum(axis=1, keepdims=True)
     rank = np.argsort(-weighted, kind="stable").argsort()
-    chosen = rank < np.floor(weighted.sum(axis=1, keepdims=True) + 0.5)
+    chosen = rank < [[_rounded(size)] for size in weighted.sum(axis=1)]
     return np.array([chosen, held.sum(axis=1) / held.shape[1], weighted]).swapaxes(0, 1)
 
 

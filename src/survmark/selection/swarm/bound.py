@@ -22,10 +22,11 @@ from survmark.cox.likelihood import (
     evaluate,
     gather_centred,
     mix_sums,
+    room_to_evaluate,
 )
 from survmark.cox.risk_sets import RiskSets
 from survmark.cox.vectors import LINE, extent, load, repeated, store, summed, sums_before
-from survmark.cox.workspace import aligned_empty
+from survmark.cox.workspace import aligned_empty, round_up
 
 _SPARE_SLOTS = 40
 # Any move of a column that leaves gives a ceiling. This share of its coefficient gives a low one,
@@ -52,10 +53,10 @@ class Anchor(NamedTuple):
 def no_anchor(columns: int, risk: RiskSets, widest: int) -> Anchor:
     """Room for an anchor among so many ``columns``, for sets of up to ``widest`` of them."""
     slots, padded = 2 * widest + _SPARE_SLOTS, risk.place.shape[1]
-    z = aligned_empty(slots + 2, padded + -(-len(risk.before) // LINE) * LINE)
+    z = aligned_empty(slots + 2, padded + round_up(len(risk.before), LINE))
     z[:], z[_WEIGHT] = 0.0, -1.0
     row, slot, filled, asked = (np.zeros(size, np.int64) for size in (slots, columns, 2, slots))
-    work, (information, factor) = aligned_empty(SPARE + 1, padded), np.empty((2, slots, slots))
+    work, (information, factor) = room_to_evaluate(risk), np.empty((2, slots, slots))
     work[:] = 0.0
     return Anchor(z, work, information, np.zeros((6, slots)), row, slot, filled, asked, factor)
 
